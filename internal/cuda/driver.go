@@ -74,6 +74,7 @@ var (
 	cuEventCreate      = declare("cuEventCreate")
 	cuEventDestroy     = declare("cuEventDestroy_v2")
 	cuEventRecord      = declare("cuEventRecord")
+	cuEventQuery       = declare("cuEventQuery")
 	cuEventSynchronize = declare("cuEventSynchronize")
 	cuEventElapsedTime = declare("cuEventElapsedTime")
 )

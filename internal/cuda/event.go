@@ -44,6 +44,9 @@ func (d *Device) newEvent(flags uintptr) (*Event, error) {
 // Sync returns when the work that e stands for is done.
 func (e *Event) Sync() error { return e.device.call(cuEventSynchronize, e.Handle()) }
 
+// Done reports whether Sync would return nil at once.
+func (e *Event) Done() bool { return e.device.call(cuEventQuery, e.Handle()) == nil }
+
 // Since returns the device's time from start to e. Both must be timers, recorded and done.
 func (e *Event) Since(start *Event) (time.Duration, error) {
 	var milliseconds float32

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 func TestCopiesThroughPinnedMemoryAndTwoStreams(t *testing.T) {
@@ -29,6 +30,26 @@ func TestCopiesThroughPinnedMemoryAndTwoStreams(t *testing.T) {
 		t.Errorf("got %q, want %q", pinned, want)
 	}
 	must(t, errors.Join(ready.Close(), d.FreePinned(pinned[:0])))
+}
+
+func TestAnEventIsDoneOnlyAfterItsCopy(t *testing.T) {
+	d, s := openStream(t)
+	pinned, pinnedErr := d.AllocPinned(1 << 20)
+	copied, copiedErr := d.NewEvent()
+	addr, addrErr := s.Alloc(1 << 20)
+	must(t, errors.Join(pinnedErr, copiedErr, addrErr))
+	last := &pinned[len(pinned)-1]
+	*last = 1
+	must(t, errors.Join(s.Zero(addr, 1<<20), s.Download(pinned, addr), s.Record(copied)))
+	for deadline := time.Now().Add(time.Minute); !copied.Done(); {
+		if time.Now().After(deadline) {
+			t.Fatal("the event is never done")
+		}
+	}
+	if *last != 0 {
+		t.Error("the event is done, and its copy is not")
+	}
+	must(t, errors.Join(copied.Close(), s.Free(addr), d.FreePinned(pinned)))
 }
 
 func TestNoBytesAndNoBlocks(t *testing.T) {

@@ -27,6 +27,8 @@ const char* name_of(Result result) {
       return "CUDA_ERROR_INVALID_HANDLE";
     case kNotFound:
       return "CUDA_ERROR_NOT_FOUND";
+    case kNotReady:
+      return "CUDA_ERROR_NOT_READY";
     case kIllegalAddress:
       return "CUDA_ERROR_ILLEGAL_ADDRESS";
     case kMisalignedAddress:

@@ -1,4 +1,6 @@
 // The driver's calls for streams and events. Only the link's copies are left to wait for.
+#include <utility>
+
 #include "state.h"
 
 namespace emulator {
@@ -53,12 +55,23 @@ EXPORT Result cuEventRecord(Handle event, Handle stream) {
     if (!state().events.belongs(event, device)) return kInvalidHandle;
     state().events.find(event)->recorded = std::chrono::steady_clock::now();
     state().events.find(event)->mark = state().link.mark(stream);
+    state().events.find(event)->queried = false;
     return kSuccess;
   });
 }
 
 EXPORT Result cuEventSynchronize(Handle event) {
   return call_in_context([&](Device&) { return wait_for(event); });
+}
+
+// An event with waiting copies is not ready the first time, and they have happened by the second.
+EXPORT Result cuEventQuery(Handle event) {
+  return call_in_context([&](Device&) {
+    Object* found = state().events.find(event);
+    if (found == nullptr) return kInvalidHandle;
+    if (!std::exchange(found->queried, true) && state().link.awaits(found->mark)) return kNotReady;
+    return wait_for(event);
+  });
 }
 
 EXPORT Result cuEventElapsedTime(float* milliseconds, Handle start, Handle end) {

@@ -31,6 +31,14 @@ class Link {
     finish_if([](Mark) { return true; });
   }
 
+  // Reports whether finish would have a copy to do.
+  bool awaits(Mark mark) const {
+    for (const Copy& copy : waiting_) {
+      if (copy.end.stream == mark.stream && copy.end.copies <= mark.copies) return true;
+    }
+    return false;
+  }
+
   // Reports whether a waiting copy starts, on either side, within the range.
   bool needs(uintptr_t address, size_t size) const {
     for (const Copy& copy : waiting_) {

@@ -14,6 +14,7 @@ enum Result : int {
   kInvalidContext = 201,
   kInvalidHandle = 400,
   kNotFound = 500,
+  kNotReady = 600,
   kIllegalAddress = 700,
   kMisalignedAddress = 716,
   kLaunchFailed = 719,

@@ -31,6 +31,7 @@ struct Object {
   bool timed = false;  // events only
   std::optional<std::chrono::steady_clock::time_point> recorded = std::nullopt;
   Link::Mark mark = {};
+  bool queried = false;  // since it was recorded
 };
 
 using Handle = uintptr_t;
