@@ -39,7 +39,7 @@ type Queue interface {
 
 	// Borrow returns host memory for the size bytes at dst, at most PieceSize.
 	// A piece that is sent arrives before every command since the last Wait.
-	Borrow(dst kernel.Ptr[byte], size int) Piece
+	Borrow(dst kernel.Ptr[byte], size int) (Piece, error)
 	// Fill borrows, sends and returns memory of any size.
 	Fill(dst kernel.Ptr[byte], size int, fill func([]byte) error) error
 
@@ -60,10 +60,10 @@ type Queue interface {
 
 // Piece is host memory on its way to a device.
 type Piece interface {
-	// Send has fill write the bytes, and starts their copy.
-	Send(fill func([]byte) error) error
-	// Bytes may be read, but not changed, between Send and Return.
+	// Bytes may be written until Send, and read until Return.
 	Bytes() []byte
+	// Send starts the copy.
+	Send() error
 	Return()
 }
 

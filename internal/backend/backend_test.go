@@ -7,6 +7,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/backend"
 	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/emulator"
 	"github.com/pqgpu/parquet-gpu/internal/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/kerneltest"
 )
@@ -76,6 +77,41 @@ func TestABufferIsNotReusedBeforeItsCopy(t *testing.T) {
 		}
 		if got := kerneltest.Get(r, dst, len(want)); !bytes.Equal(got, want) {
 			t.Errorf("got %v", got)
+		}
+	})
+}
+
+func TestWorkInTurnPinsNoMoreMemory(t *testing.T) {
+	if !emulator.Active() {
+		t.Skip("skipped: only the emulator counts pinned memory")
+	}
+	columntest.Each(t, func(t *testing.T, device backend.Device) {
+		r, data := kerneltest.New(t, device), make([]byte, backend.PieceSize)
+		dst := kerneltest.Alloc[byte](r, len(data))
+		var warm emulator.Counts
+		for round := range 20 {
+			if err := backend.Upload(r, dst, data); err != nil {
+				t.Fatal(err)
+			}
+			kerneltest.Get(r, dst, 1)         // in a lane
+			kerneltest.Get(r, dst, len(data)) // through the ring
+			if round <= 1 {
+				warm = emulator.Live()
+			} else if live := emulator.Live(); live != warm {
+				t.Fatalf("round %d holds %+v, and the one before %+v", round, live, warm)
+			}
+		}
+	})
+}
+
+func TestAPieceThatNeverComesHoldsUpNoOtherQueue(t *testing.T) {
+	columntest.Each(t, func(t *testing.T, device backend.Device) {
+		stalled, r := kerneltest.New(t, device), kerneltest.New(t, device)
+		defer columntest.Must(stalled.Borrow(kerneltest.Alloc[byte](stalled, 1), 1)).Return()
+		dst := kerneltest.Alloc[byte](r, 1)
+		r.Write(dst, []byte{7})
+		if got := kerneltest.Get(r, dst, 1); got[0] != 7 {
+			t.Errorf("got %d", got[0])
 		}
 	})
 }

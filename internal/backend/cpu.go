@@ -42,8 +42,8 @@ type read struct {
 func (*cpuQueue) Device() Device { return cpu{} }
 func (*cpuQueue) Close()         {}
 
-func (*cpuQueue) Borrow(dst kernel.Ptr[byte], size int) Piece {
-	return cpuPiece(dst.Slice(size))
+func (*cpuQueue) Borrow(dst kernel.Ptr[byte], size int) (Piece, error) {
+	return cpuPiece(dst.Slice(size)), nil
 }
 
 func (*cpuQueue) Fill(dst kernel.Ptr[byte], size int, fill func([]byte) error) error {
@@ -77,6 +77,6 @@ func (q *cpuQueue) Wait() error {
 // cpuPiece is its own destination.
 type cpuPiece []byte
 
-func (p cpuPiece) Bytes() []byte                      { return p }
-func (p cpuPiece) Send(fill func([]byte) error) error { return fill(p) }
-func (cpuPiece) Return()                              {}
+func (p cpuPiece) Bytes() []byte { return p }
+func (cpuPiece) Send() error     { return nil }
+func (cpuPiece) Return()         {}

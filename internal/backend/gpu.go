@@ -12,34 +12,33 @@ import (
 )
 
 const (
-	upSlots        = 28 // two for each reader of a file
-	downSlots      = 16
-	smallPieceSize = 512 << 10
-	smallSlots     = 32
+	upSlots   = 28
+	downSlots = 16
 	// uplinks take pieces in turn, so that one copy starts while another ends.
 	uplinks = 2
 	// lanes is how many queues run kernels at once. The driver maps streams to eight
 	// hardware channels, and streams that share one wait for each other's kernels.
-	lanes = 8
-	// maxSpinners is how many lanes may be waited for by spinning. More would take
-	// the cores that read the file.
-	maxSpinners = 1
+	lanes       = 8
+	spareEvents = 32 * uplinks
 	idleTime    = recycle.IdleTime
 )
 
 // gpu holds the streams and pools that all reads on one device share.
 type gpu struct {
-	device          *cuda.Device
-	up, small, down *ring
+	device   *cuda.Device
+	up, down *ring
 
 	// memory orders allocations and frees, and runs nothing else. Memory is freed
 	// only when its queue is done with it, so any queue can reuse it at once.
 	memory *cuda.Stream
 	// Pieces cross the link on streams of their own, so they never wait for a kernel.
-	uplinks  []*cuda.Stream
-	downlink *cuda.Stream
-	pieces   atomic.Uint32 // sent so far
-	lanes    chan *lane
+	uplinks    []*cuda.Stream
+	downlink   *cuda.Stream
+	pieces     atomic.Uint32 // sent so far
+	lanes      [lanes]lane
+	lanesTaken chan struct{} // a semaphore
+	// events are those of closed queues. To destroy one, the driver waits for its other callers.
+	events chan *cuda.Event
 
 	spinners atomic.Int32
 	trim     *time.Timer
@@ -73,14 +72,14 @@ func GPU(ordinal int) (Device, error) {
 	}
 	g := &gpu{
 		device: device,
-		up:     newRing(device, upSlots, PieceSize),
-		down:   newRing(device, downSlots, PieceSize),
-		small:  newRing(device, smallSlots, smallPieceSize),
+		up:     newRing(device, upSlots),
+		down:   newRing(device, downSlots),
 		memory: streams[0], downlink: streams[1], uplinks: streams[2:][:uplinks],
-		lanes: make(chan *lane, lanes),
+		lanesTaken: make(chan struct{}, lanes),
+		events:     make(chan *cuda.Event, spareEvents),
 	}
-	for _, stream := range streams[2+uplinks:] {
-		g.lanes <- &lane{stream: stream}
+	for i, stream := range streams[2+uplinks:] {
+		g.lanes[i].stream = stream
 	}
 	// A trim that fails leaves the memory pooled, which harms no read.
 	g.trim = time.AfterFunc(idleTime, func() { _ = errors.Join(g.memory.Sync(), device.Trim()) })
@@ -103,11 +102,14 @@ func Drain(device Device) error {
 	if !ok {
 		return nil
 	}
-	err := errors.Join(g.up.drain(), g.small.drain(), g.down.drain())
+	err := errors.Join(g.up.drain(), g.down.drain())
 	for range lanes {
-		l := <-g.lanes
+		l := g.takeLane()
+		defer g.returnLane(l)
 		err = errors.Join(err, l.drain(g))
-		g.lanes <- l
+	}
+	for len(g.events) > 0 {
+		err = errors.Join(err, (<-g.events).Close())
 	}
 	return err
 }
@@ -117,7 +119,7 @@ func (g *gpu) CUDA() *cuda.Device { return g.device }
 func (g *gpu) Queue() (Queue, error) {
 	q := &gpuQueue{gpu: g, program: programs.Get()}
 	for range uplinks {
-		sent, err := g.device.NewEvent()
+		sent, err := g.event()
 		if err != nil {
 			q.Close()
 			return nil, err
@@ -125,6 +127,24 @@ func (g *gpu) Queue() (Queue, error) {
 		q.sent = append(q.sent, sent)
 	}
 	return q, nil
+}
+
+// event returns an event that is done.
+func (g *gpu) event() (*cuda.Event, error) {
+	select {
+	case event := <-g.events:
+		return event, nil
+	default:
+		return g.device.NewEvent()
+	}
+}
+
+func (g *gpu) recycle(event *cuda.Event) {
+	select {
+	case g.events <- event:
+	default:
+		insist(event.Close)
+	}
 }
 
 func (g *gpu) alloc(size int64) (allocation, error) {

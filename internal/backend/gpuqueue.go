@@ -43,7 +43,7 @@ func (q *gpuQueue) Device() Device { return q.gpu }
 func (q *gpuQueue) Close() {
 	insist(q.syncPieces)
 	for _, sent := range q.sent {
-		insist(sent.Close)
+		q.gpu.recycle(sent)
 	}
 	q.reset()
 	programs.Put(q.program)
@@ -123,13 +123,12 @@ type gpuPiece struct {
 
 func (p gpuPiece) Bytes() []byte { return p.data[:p.size] }
 
-func (p gpuPiece) Send(fill func([]byte) error) error {
-	if err := p.prepare(); err != nil {
-		return err
-	}
-	if err := fill(p.Bytes()); err != nil {
-		return err
-	}
+func (p gpuPiece) Return() {
+	p.slot.Return()
+	p.queue.gpu.unpark()
+}
+
+func (p gpuPiece) Send() error {
 	q := p.queue
 	turn := q.gpu.pieces.Add(1) % uint32(uplinks)
 	uplink := q.gpu.uplinks[turn]
@@ -140,12 +139,12 @@ func (p gpuPiece) Send(fill func([]byte) error) error {
 	return err
 }
 
-func (q *gpuQueue) Borrow(dst kernel.Ptr[byte], size int) Piece {
-	ring := q.gpu.up
-	if size <= smallPieceSize {
-		ring = q.gpu.small
+func (q *gpuQueue) Borrow(dst kernel.Ptr[byte], size int) (Piece, error) {
+	s, err := q.gpu.up.borrow()
+	if err != nil {
+		return nil, err
 	}
-	return gpuPiece{ring.take(), q, dst, size}
+	return gpuPiece{s, q, dst, size}, nil
 }
 
 func (q *gpuQueue) Fill(dst kernel.Ptr[byte], size int, fill func([]byte) error) error {
@@ -156,7 +155,13 @@ func (q *gpuQueue) Fill(dst kernel.Ptr[byte], size int, fill func([]byte) error)
 		}
 		return Upload(q, dst, data)
 	}
-	piece := q.Borrow(dst, size)
+	piece, err := q.Borrow(dst, size)
+	if err != nil {
+		return err
+	}
 	defer piece.Return()
-	return piece.Send(fill)
+	if err := fill(piece.Bytes()); err != nil {
+		return err
+	}
+	return piece.Send()
 }

@@ -41,7 +41,7 @@ func (q *gpuQueue) Wait() error {
 }
 
 func (q *gpuQueue) runInLane(status []read) (err error) {
-	l := <-q.gpu.lanes
+	l := q.gpu.takeLane()
 	var large allocation // for tables that outgrow the lane's
 	defer func() {
 		if err != nil {
@@ -51,7 +51,7 @@ func (q *gpuQueue) runInLane(status []read) (err error) {
 		if large.free != nil {
 			large.free()
 		}
-		q.gpu.lanes <- l
+		q.gpu.returnLane(l)
 	}()
 	if err := l.prepare(q.gpu); err != nil {
 		return err
@@ -125,13 +125,13 @@ func fitting(reads []read, size int) (first, rest []read) {
 
 // download carries out reads through one buffer of the ring.
 func (q *gpuQueue) download(reads []read) error {
-	s := q.gpu.down.take()
-	defer s.Return()
-	if err := s.prepare(); err != nil {
+	s, err := q.gpu.down.borrow()
+	if err != nil {
 		return err
 	}
+	defer s.Return()
 	downlink := q.gpu.downlink
-	err := q.step(downlink, DownloadStep, func() error {
+	err = q.step(downlink, DownloadStep, func() error {
 		for r, at := range placed(reads) {
 			if err := downlink.Download(s.data[at:][:len(r.dst)], uint64(r.src)); err != nil {
 				return err

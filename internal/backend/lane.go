@@ -2,6 +2,7 @@ package backend
 
 import (
 	"errors"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/pqgpu/parquet-gpu/internal/cuda"
@@ -22,6 +23,24 @@ type lane struct {
 	done   *cuda.Event
 	pinned []byte     // tables, status, seed
 	tables allocation // on the device
+
+	taken  atomic.Bool
+	parked atomic.Pointer[chan struct{}] // closed to wake the queue, see park
+}
+
+// takeLane waits for a lane. It prefers the first ones, so that light use prepares few.
+func (g *gpu) takeLane() *lane {
+	g.lanesTaken <- struct{}{}
+	for i := 0; ; i = (i + 1) % lanes {
+		if g.lanes[i].taken.CompareAndSwap(false, true) {
+			return &g.lanes[i]
+		}
+	}
+}
+
+func (g *gpu) returnLane(l *lane) {
+	l.taken.Store(false)
+	<-g.lanesTaken
 }
 
 // prepare gets what the lane needs, the first time that it is used.
@@ -47,25 +66,12 @@ func (l *lane) drain(g *gpu) (err error) {
 		l.tables.free()
 	}
 	err = errors.Join(err, g.device.FreePinned(l.pinned))
-	*l = lane{stream: l.stream}
+	l.done, l.pinned, l.tables = nil, nil, allocation{}
 	return err
 }
 
 func (l *lane) status() []byte { return l.pinned[laneTablesSize:][:laneStatusSize] }
 func (l *lane) seed() []byte   { return l.pinned[laneTablesSize+laneStatusSize:] }
-
-// sync waits for the lane: by spinning if few others are, and otherwise asleep.
-func (l *lane) sync(g *gpu) error {
-	if g.spinners.Add(1) <= maxSpinners {
-		defer g.spinners.Add(-1)
-		return l.stream.Sync()
-	}
-	g.spinners.Add(-1)
-	if err := l.stream.Record(l.done); err != nil {
-		return err
-	}
-	return l.done.Sync()
-}
 
 // pinnedAddress returns pinned memory's address on a device, which under unified
 // addressing is the host's.

@@ -47,7 +47,8 @@ func (f *Fetch) Start(q backend.Queue, spans []*Span) {
 	if err != nil {
 		f.fail(err)
 	} else if size > 0 {
-		f.readers.add(&stretch{fetch: f, q: q, cutter: cutter{spans: spans}, next: start, left: size, upcoming: f.newPiece(1)})
+		f.pieces.Add(1) // the first
+		f.readers.add(&stretch{fetch: f, q: q, cutter: cutter{spans: spans}, next: start, left: size})
 	}
 }
 

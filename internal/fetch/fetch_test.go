@@ -69,7 +69,22 @@ func TestSpansThatTouchShareARead(t *testing.T) {
 func TestPiecesThatArriveOutOfOrderAreSeenInOrder(t *testing.T) {
 	const long = 2*backend.PieceSize + 1
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
-		fetchRanges(t, device, false, [2]int64{0, long}, [2]int64{long, 1}, [2]int64{long + 9, leastPiece - 2}, [2]int64{2 * long, 3})
+		fetchRanges(t, device, false, [2]int64{0, long}, [2]int64{long, 1}, [2]int64{long + 9, shareSize - 2}, [2]int64{2 * long, 3})
+	})
+}
+
+func TestSpansOfAnySizeAcrossSharesAndPieces(t *testing.T) {
+	sizes := []int64{0, 1, 1000, shareSize - 1, shareSize, backend.PieceSize - 1000, backend.PieceSize}
+	columntest.Each(t, func(t *testing.T, device backend.Device) {
+		random := rand.New(rand.NewPCG(1, 2))
+		for round := range 10 {
+			ranges, at := make([][2]int64, 8), int64(0)
+			for i := range ranges {
+				ranges[i] = [2]int64{at + random.Int64N(2), sizes[random.IntN(len(sizes))]}
+				at = ranges[i][0] + ranges[i][1]
+			}
+			fetchRanges(t, device, round%3 == 0, ranges...)
+		}
 	})
 }
 

@@ -24,12 +24,7 @@ func newPageable(q backend.Queue, dst kernel.Ptr[byte], size int) *pageable {
 	return p
 }
 
-func (p *pageable) Send(fill func([]byte) error) error {
-	if err := fill(p.data); err != nil {
-		return err
-	}
-	return backend.Upload(p.q, p.dst, p.data)
-}
+func (p *pageable) Send() error { return backend.Upload(p.q, p.dst, p.data) }
 
 func (p *pageable) Bytes() []byte { return p.data }
 

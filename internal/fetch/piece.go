@@ -7,32 +7,54 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/parallel"
 )
 
-// piece is what one reader reads and sends at a time.
+// piece is what crosses the link at a time. Readers fill it share by share, and then
+// its spans see it turn by turn. No reader waits for another: whoever ends the last
+// wait for a step takes that step.
 type piece struct {
 	fetch  *Fetch
-	memory backend.Piece
-	parts  []part
-	// waits counts what must happen before the piece is seen: its own read, and maybe
-	// the seeing of the piece that it follows.
+	memory backend.Piece // or nil if the fetch has failed
+	turns  []*turn
+	unread atomic.Int64 // bytes
+	unseen atomic.Int64 // turns
+}
+
+// share is what one reader reads of a piece.
+type share struct {
+	*piece
+	parts    []part
+	from, to int64 // in the piece
+}
+
+// turn is what one span sees of a piece.
+type turn struct {
+	*piece
+	span     *Span
+	from, to int64 // in the piece
+	// waits counts what must happen first: the piece's reads, and maybe the span's turn
+	// at the piece before.
 	waits    atomic.Int32
-	follower *piece
+	follower *turn
 }
 
-func (f *Fetch) newPiece(waits int32) *piece {
-	f.pieces.Add(1)
-	p := &piece{fetch: f}
-	p.waits.Store(waits)
-	return p
+func newTurn(waits int32) *turn {
+	t := &turn{}
+	t.waits.Store(waits)
+	return t
 }
 
-// run reads and sends the piece. No reader waits for another: whoever ends a
-// piece's last wait shows it to its spans.
-func (p *piece) run() {
-	p.attempt(func() error { return p.memory.Send(p.read) })
-	for ; p != nil && p.waits.Add(-1) == 0; p = p.follower {
-		p.attempt(p.show)
-		p.memory.Return()
-		p.fetch.pieces.Done()
+func (s share) run() {
+	s.attempt(s.read)
+	if s.unread.Add(s.from-s.to) > 0 {
+		return
+	}
+	s.attempt(func() error { return s.memory.Send() })
+	for _, t := range s.turns {
+		for ; t != nil && t.waits.Add(-1) == 0; t = t.follower {
+			t.attempt(t.show)
+			if t.unseen.Add(-1) == 0 {
+				t.end()
+			}
+		}
 	}
 }
 
@@ -45,26 +67,30 @@ func (p *piece) attempt(step func() error) {
 	}
 }
 
-func (p *piece) show() error {
-	data := p.memory.Bytes()
-	for _, part := range p.parts {
-		part.span.See(data[:part.size])
-		data = data[part.size:]
+func (p *piece) end() {
+	if p.memory != nil {
+		p.memory.Return()
 	}
+	p.fetch.pieces.Done()
+}
+
+func (t *turn) show() error {
+	t.span.See(t.memory.Bytes()[t.from:t.to])
 	return nil
 }
 
-// read fills the piece, with one call for each run of parts that touch in a file.
-func (p *piece) read(data []byte) error {
-	if p.fetch.readers.Remote {
-		return p.request(data)
+// read fills the share, with one call for each run of parts that touch in a file.
+func (s share) read() error {
+	data := s.memory.Bytes()[s.from:s.to]
+	if s.fetch.readers.Remote {
+		return s.request(data)
 	}
-	for parts := p.parts; len(parts) > 0; {
+	for parts := s.parts; len(parts) > 0; {
 		source, offset, size := parts[0].span.Source, parts[0].offset, int64(0)
 		for ; len(parts) > 0 && parts[0].offset == offset+size && parts[0].span.Source == source; parts = parts[1:] {
 			size += parts[0].size
 		}
-		if err := source.Read(p.fetch.ctx, data[:size], offset); err != nil {
+		if err := source.Read(s.fetch.ctx, data[:size], offset); err != nil {
 			return source.Blame(err)
 		}
 		data = data[size:]

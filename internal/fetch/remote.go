@@ -31,20 +31,20 @@ func (c *cutter) request() (size int64) {
 	return size
 }
 
-// request fills the piece with one call, and drops what lies between its parts.
-func (p *piece) request(data []byte) error {
-	first, last := p.parts[0], p.parts[len(p.parts)-1]
+// request fills the share with one call, and drops what lies between its parts.
+func (s share) request(data []byte) error {
+	first, last := s.parts[0], s.parts[len(s.parts)-1]
 	source, all := first.span.Source, data
 	gaps := last.offset + last.size - first.offset - int64(len(data))
 	if gaps > 0 {
 		all = make([]byte, int64(len(data))+gaps)
 	}
-	if err := source.Read(p.fetch.ctx, all, first.offset); err != nil || gaps == 0 {
+	if err := source.Read(s.fetch.ctx, all, first.offset); err != nil || gaps == 0 {
 		return source.Blame(err)
 	}
-	for _, part := range p.parts {
+	for _, part := range s.parts {
 		data = data[copy(data, all[part.offset-first.offset:][:part.size]):]
 	}
-	p.fetch.gaps.Add(gaps)
+	s.fetch.gaps.Add(gaps)
 	return nil
 }
