@@ -47,8 +47,7 @@ func (f *Fetch) Start(q backend.Queue, spans []*Span) {
 	if err != nil {
 		f.fail(err)
 	} else if size > 0 {
-		f.pieces.Add(1) // the first
-		f.readers.add(&stretch{fetch: f, q: q, cutter: cutter{spans: spans}, next: start, left: size})
+		f.readers.add(f.cutShares(q, spans, start, size))
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"sync/atomic"
 
 	"github.com/pqgpu/parquet-gpu/internal/backend"
+	"github.com/pqgpu/parquet-gpu/internal/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/parallel"
 )
 
@@ -11,7 +12,12 @@ import (
 // its spans see it turn by turn. No reader waits for another: whoever ends the last
 // wait for a step takes that step.
 type piece struct {
-	fetch  *Fetch
+	fetch    *Fetch
+	q        backend.Queue
+	dst      kernel.Ptr[byte]
+	size     int64
+	mayStall bool
+
 	memory backend.Piece // or nil if the fetch has failed
 	turns  []*turn
 	unread atomic.Int64 // bytes
@@ -40,6 +46,15 @@ func newTurn(waits int32) *turn {
 	t := &turn{}
 	t.waits.Store(waits)
 	return t
+}
+
+func (p *piece) borrow() (err error) {
+	if p.mayStall && p.q.Device().CUDA() != nil {
+		p.memory = newPageable(p.q, p.dst, int(p.size))
+	} else {
+		p.memory, err = p.q.Borrow(p.dst, int(p.size))
+	}
+	return err
 }
 
 func (s share) run() {

@@ -23,12 +23,12 @@ type Readers struct {
 	Remote bool
 
 	mu      sync.Mutex
-	waiting []*stretch
-	running int64
+	waiting []share
+	running int
 }
 
-func (r *Readers) add(s *stretch) {
-	for range r.enqueue(s) { // Waking threads takes too long to do it under the lock.
+func (r *Readers) add(shares []share) {
+	for range r.enqueue(shares) { // Waking threads takes too long to do it under the lock.
 		go func() {
 			for next, ok := r.take(); ok; next, ok = r.take() {
 				next.run()
@@ -41,14 +41,15 @@ func (r *Readers) add(s *stretch) {
 }
 
 // enqueue returns how many more readers to start.
-func (r *Readers) enqueue(s *stretch) int64 {
+func (r *Readers) enqueue(shares []share) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.waiting = append(r.waiting, s)
-	more := min(maxReaders-r.running, 1+s.left/shareSize)
+	r.waiting = append(r.waiting, shares...)
+	most := maxReaders
 	if r.Remote {
-		more = min(store.Requests-r.running, int64(len(s.spans))+s.left/requestSize)
+		most = store.Requests
 	}
+	more := min(most-r.running, len(shares))
 	r.running += more
 	return more
 }
@@ -62,10 +63,10 @@ func (r *Readers) take() (share, bool) {
 		r.running--
 		return share{}, false
 	}
-	s := r.waiting[0]
-	next := s.take()
-	if s.left == 0 {
-		r.waiting[0], r.waiting = nil, r.waiting[1:]
+	next := r.waiting[0]
+	r.waiting[0], r.waiting = share{}, r.waiting[1:]
+	if next.from == 0 {
+		next.attempt(next.borrow)
 	}
 	return next, true
 }
