@@ -57,10 +57,11 @@ func (p *piece) borrow() (err error) {
 	return err
 }
 
-func (s share) run() {
+// run reads the share, and reports whether that completed its piece.
+func (s share) run() bool {
 	s.attempt(s.read)
 	if s.unread.Add(s.from-s.to) > 0 {
-		return
+		return false
 	}
 	s.attempt(func() error { return s.memory.Send() })
 	for _, t := range s.turns {
@@ -71,6 +72,7 @@ func (s share) run() {
 			}
 		}
 	}
+	return true
 }
 
 // attempt does a step, unless the fetch has failed.

@@ -31,10 +31,11 @@ func (r *Readers) add(shares []share) {
 	for range r.enqueue(shares) { // Waking threads takes too long to do it under the lock.
 		go func() {
 			for next, ok := r.take(); ok; next, ok = r.take() {
-				next.run()
-				// Readers may hold every processor, and the scheduler would leave the
-				// goroutines that decode waiting for up to 10 ms.
-				runtime.Gosched()
+				// A complete piece may wake goroutines that decode. Readers may hold every
+				// processor, and the scheduler would leave those waiting for up to 10 ms.
+				if next.run() {
+					runtime.Gosched()
+				}
 			}
 		}()
 	}
