@@ -15,6 +15,8 @@ class Link {
   struct Mark {
     uintptr_t stream = 0;
     uint64_t copies = 0;  // queued until then, on all streams
+
+    bool covers(Mark earlier) const { return earlier.stream == stream && earlier.copies <= copies; }
   };
 
   Mark mark(uintptr_t stream) const { return {stream, queued_}; }
@@ -24,7 +26,7 @@ class Link {
   }
 
   void finish(Mark mark) {
-    finish_if([&](Mark end) { return end.stream == mark.stream && end.copies <= mark.copies; });
+    finish_if([&](Mark end) { return mark.covers(end); });
   }
   void finish_stream(uintptr_t stream) { finish(mark(stream)); }
   void finish_all() {
@@ -34,7 +36,7 @@ class Link {
   // Reports whether finish would have a copy to do.
   bool awaits(Mark mark) const {
     for (const Copy& copy : waiting_) {
-      if (copy.end.stream == mark.stream && copy.end.copies <= mark.copies) return true;
+      if (mark.covers(copy.end)) return true;
     }
     return false;
   }
