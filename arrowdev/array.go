@@ -6,17 +6,20 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/slice"
 )
 
 // Array is an Arrow array on a device.
-type Array column.ArrayHandle
+type Array handle.Array
 
 // UploadArray is [Upload] for one array.
 func UploadArray(ctx context.Context, device Device, host arrow.Array) (*Array, error) {
-	a, err := column.WithQueue(ctx, device.backend(), func(q backend.Queue) (*column.Array, error) {
-		return column.UploadArray(q, host)
+	a, err := backend.WithQueue(ctx, device.backend(), func(q backend.Queue) (*column.Array, error) {
+		return hostcopy.UploadArray(q, host)
 	})
 	return arrayOf(a), err
 }
@@ -25,10 +28,10 @@ func arrayOf(a *column.Array) *Array {
 	if a == nil {
 		return nil
 	}
-	return (*Array)(a.Handle())
+	return (*Array)(handle.OfArray(a))
 }
 
-func (a *Array) inner() *column.Array { return (*column.ArrayHandle)(a).Array() }
+func (a *Array) inner() *column.Array { return (*handle.Array)(a).Array() }
 
 // Retain adds a reference. The columns of a batch share their memory, so one
 // that is retained keeps all of it.
@@ -58,7 +61,7 @@ func (a *Array) NumBuffers() int { return len(a.inner().Buffers) }
 // range.
 func (a *Array) Buffer(i int) *Buffer {
 	array := a.inner()
-	return (*Buffer)(column.Held{Buffer: array.Buffers[i], Device: array.Device, Block: array.Block}.Handle())
+	return (*Buffer)(handle.OfBuffer(column.Held{Buffer: array.Buffers[i], Device: array.Device, Block: array.Block}))
 }
 
 // NumChildren returns the number of a struct's fields, 1 for a list or a map,
@@ -80,15 +83,15 @@ func (a *Array) Dictionary() *Array { return arrayOf(a.inner().Dictionary) }
 // bitmaps and offsets too where they keep the package's promises as they are, and
 // otherwise has them rewritten on the device.
 func (a *Array) Slice(ctx context.Context, from, to int64) (*Array, error) {
-	slice, err := column.WithQueue(ctx, a.inner().Device, func(q backend.Queue) (*column.Array, error) {
-		return column.SliceArray(q, a.inner(), from, to)
+	slice, err := backend.WithQueue(ctx, a.inner().Device, func(q backend.Queue) (*column.Array, error) {
+		return slice.Array(q, a.inner(), from, to)
 	})
 	return arrayOf(slice), err
 }
 
 // ToHost is [Batch.ToHost] for one array.
 func (a *Array) ToHost(ctx context.Context, mem memory.Allocator) (arrow.Array, error) {
-	return column.WithQueue(ctx, a.inner().Device, func(q backend.Queue) (arrow.Array, error) {
-		return column.DownloadArray(q, a.inner(), mem)
+	return backend.WithQueue(ctx, a.inner().Device, func(q backend.Queue) (arrow.Array, error) {
+		return hostcopy.DownloadArray(q, a.inner(), mem)
 	})
 }

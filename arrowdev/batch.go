@@ -6,30 +6,33 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/slice"
 )
 
 // Batch is a record batch on a device: columns of one length, and their schema.
-type Batch column.BatchHandle
+type Batch handle.Batch
 
 // Upload copies a host record to a device. Unions, views and run-end encoded
 // arrays give an error that matches [errors.ErrUnsupported].
 func Upload(ctx context.Context, device Device, record arrow.RecordBatch) (*Batch, error) {
 	return newBatch(ctx, device.backend(), func(q backend.Queue) (*column.Batch, error) {
-		return column.Upload(q, record)
+		return hostcopy.Upload(q, record)
 	})
 }
 
 func newBatch(ctx context.Context, device backend.Device, build func(backend.Queue) (*column.Batch, error)) (*Batch, error) {
-	batch, err := column.WithQueue(ctx, device, build)
+	batch, err := backend.WithQueue(ctx, device, build)
 	if err != nil {
 		return nil, err
 	}
-	return (*Batch)(batch.Handle()), nil
+	return (*Batch)(handle.OfBatch(batch)), nil
 }
 
-func (b *Batch) inner() *column.Batch { return (*column.BatchHandle)(b).Batch() }
+func (b *Batch) inner() *column.Batch { return (*handle.Batch)(b).Batch() }
 
 // Retain adds a reference.
 func (b *Batch) Retain() { b.inner().Block.Retain() }
@@ -57,7 +60,7 @@ func (b *Batch) Column(i int) *Array { return arrayOf(b.inner().Columns[i]) }
 // Slice returns rows [from, to), which the caller must release. See [Array.Slice].
 func (b *Batch) Slice(ctx context.Context, from, to int64) (*Batch, error) {
 	return newBatch(ctx, b.inner().Device, func(q backend.Queue) (*column.Batch, error) {
-		return column.Slice(q, b.inner(), from, to)
+		return slice.Batch(q, b.inner(), from, to)
 	})
 }
 
@@ -65,7 +68,7 @@ func (b *Batch) Slice(ctx context.Context, from, to int64) (*Batch, error) {
 // What has to be copied goes into memory from mem, or from the default allocator
 // if mem is nil.
 func (b *Batch) ToHost(ctx context.Context, mem memory.Allocator) (arrow.RecordBatch, error) {
-	return column.WithQueue(ctx, b.inner().Device, func(q backend.Queue) (arrow.RecordBatch, error) {
-		return column.Download(q, b.inner(), mem)
+	return backend.WithQueue(ctx, b.inner().Device, func(q backend.Queue) (arrow.RecordBatch, error) {
+		return hostcopy.Download(q, b.inner(), mem)
 	})
 }

@@ -3,15 +3,16 @@ package arrowdev
 import (
 	"context"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
 )
 
 // Buffer is a run of bytes on a device. An absent buffer has no address and no
 // bytes.
-type Buffer column.BufferHandle
+type Buffer handle.Buffer
 
-func (b *Buffer) inner() column.Held { return (*column.BufferHandle)(b).Held() }
+func (b *Buffer) inner() column.Held { return (*handle.Buffer)(b).Held() }
 
 // Retain adds a reference.
 func (b *Buffer) Retain() { b.inner().Block.Retain() }
@@ -31,7 +32,7 @@ func (b *Buffer) Size() int64 { return b.inner().Size }
 
 // ToHost returns a copy of the bytes in use.
 func (b *Buffer) ToHost(ctx context.Context) ([]byte, error) {
-	return column.WithQueue(ctx, b.inner().Device, func(q backend.Queue) ([]byte, error) {
+	return backend.WithQueue(ctx, b.inner().Device, func(q backend.Queue) ([]byte, error) {
 		data := backend.Read(q, b.inner().Data, int(b.Size()))
 		if err := q.Wait(); err != nil {
 			return nil, err

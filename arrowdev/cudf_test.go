@@ -13,8 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/pqgpu/parquet-gpu/internal/cdevice"
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 )
 
 // formats writes a schema's format strings, with a * where it has metadata.

@@ -3,9 +3,9 @@ package arrowdev
 import (
 	"fmt"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column"
-	"github.com/pqgpu/parquet-gpu/internal/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 )
 
 // ErrNoGPU matches errors that mean that there is no GPU to use. Their text says
@@ -14,7 +14,7 @@ var ErrNoGPU = cuda.ErrUnavailable
 
 // Device is the CPU or one GPU. The zero value is the CPU, and devices can be
 // compared with ==.
-type Device column.Device
+type Device handle.Device
 
 // CPU returns the device whose memory is the host's.
 func CPU() Device { return Device{} }
@@ -30,9 +30,9 @@ func GPU(ordinal int) (Device, error) {
 	return deviceOf(device), nil
 }
 
-func deviceOf(device backend.Device) Device { return Device(column.DeviceOf(device)) }
+func deviceOf(device backend.Device) Device { return Device(handle.OfDevice(device)) }
 
-func (d Device) backend() backend.Device { return column.Device(d).Backend() }
+func (d Device) backend() backend.Device { return handle.Device(d).Backend() }
 
 // Ordinal returns a GPU's ordinal, or -1 for the CPU.
 func (d Device) Ordinal() int {

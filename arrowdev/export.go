@@ -8,7 +8,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/pqgpu/parquet-gpu/internal/cdevice"
+	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
 )
 
 // ExportOption is an option of [Batch.Export], [Array.Export] and [ExportStream].

@@ -7,8 +7,8 @@ import (
 	"testing"
 	"unsafe"
 
-	"github.com/pqgpu/parquet-gpu/internal/cdevice"
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 )
 
 func TestExportIsUnsupported(t *testing.T) {

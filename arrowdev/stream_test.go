@@ -18,10 +18,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/ebitengine/purego"
 
-	"github.com/pqgpu/parquet-gpu/internal/cdevice"
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
-	"github.com/pqgpu/parquet-gpu/internal/cuda"
-	"github.com/pqgpu/parquet-gpu/internal/kerneltest"
+	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 

@@ -3,8 +3,8 @@ package arrowdev
 import (
 	"errors"
 
-	"github.com/pqgpu/parquet-gpu/internal/cdevice"
-	"github.com/pqgpu/parquet-gpu/internal/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 )
 
 // unfinished has a place for each use whose work may still be running. Without a

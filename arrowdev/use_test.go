@@ -4,8 +4,8 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 )
 
 // finishUses waits until every use has dropped its reference.

@@ -12,9 +12,11 @@ import (
 	"fmt"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column"
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
 )
 
@@ -25,11 +27,11 @@ const maxDstOffset int64 = 1 << 33
 // Count returns how many of the length bits that start at offset are set. A range
 // outside the buffer is an error.
 func Count(ctx context.Context, src *arrowdev.Buffer, offset, length int64) (int64, error) {
-	held := (*column.BufferHandle)(src).Held()
+	held := (*handle.Buffer)(src).Held()
 	if err := checkRange(held.Size, offset, length); err != nil {
 		return 0, err
 	}
-	return column.WithQueue(ctx, held.Device, func(q backend.Queue) (int64, error) {
+	return backend.WithQueue(ctx, held.Device, func(q backend.Queue) (int64, error) {
 		var plan backend.Plan
 		var counter kernel.Ptr[uint64]
 		backend.ReserveZeroed(&plan, &counter, 1)
@@ -55,14 +57,14 @@ func Count(ctx context.Context, src *arrowdev.Buffer, offset, length int64) (int
 // The source needs no alignment and no padding. A range outside it is an error,
 // as is a dstOffset that is negative or above 2^33.
 func Repack(ctx context.Context, src *arrowdev.Buffer, srcOffset, length, dstOffset int64) (*arrowdev.Buffer, error) {
-	held := (*column.BufferHandle)(src).Held()
+	held := (*handle.Buffer)(src).Held()
 	if err := checkRange(held.Size, srcOffset, length); err != nil {
 		return nil, err
 	}
 	if dstOffset < 0 || dstOffset > maxDstOffset {
 		return nil, fmt.Errorf("destination offset %d is not from 0 to %d", dstOffset, maxDstOffset)
 	}
-	return column.WithQueue(ctx, held.Device, func(q backend.Queue) (*arrowdev.Buffer, error) {
+	return backend.WithQueue(ctx, held.Device, func(q backend.Queue) (*arrowdev.Buffer, error) {
 		var plan backend.Plan
 		dst := column.Buffer{Size: bits.PaddedSize(dstOffset + length)}
 		backend.Reserve(&plan, &dst.Data, dst.Size)
@@ -75,7 +77,7 @@ func Repack(ctx context.Context, src *arrowdev.Buffer, srcOffset, length, dstOff
 			block.Release()
 			return nil, err
 		}
-		return (*arrowdev.Buffer)(column.Held{Buffer: dst, Device: held.Device, Block: block}.Handle()), nil
+		return (*arrowdev.Buffer)(handle.OfBuffer(column.Held{Buffer: dst, Device: held.Device, Block: block})), nil
 	})
 }
 
@@ -110,13 +112,13 @@ func upload(ctx context.Context, device arrowdev.Device, src []byte, offset, len
 	if err := checkRange(int64(len(src)), offset, length); err != nil {
 		return nil, err
 	}
-	held, err := column.WithQueue(ctx, column.Device(device).Backend(), func(q backend.Queue) (column.Held, error) {
-		return column.UploadBytes(q, src[offset/8:bits.Size(offset+length)])
+	held, err := backend.WithQueue(ctx, handle.Device(device).Backend(), func(q backend.Queue) (column.Held, error) {
+		return hostcopy.UploadBytes(q, src[offset/8:bits.Size(offset+length)])
 	})
 	if err != nil {
 		return nil, err
 	}
-	return (*arrowdev.Buffer)(held.Handle()), nil
+	return (*arrowdev.Buffer)(handle.OfBuffer(held)), nil
 }
 
 func checkRange(size, offset, length int64) error {

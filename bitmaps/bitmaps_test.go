@@ -14,12 +14,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column"
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 )
 
-func public(device backend.Device) arrowdev.Device { return arrowdev.Device(column.DeviceOf(device)) }
+func public(device backend.Device) arrowdev.Device { return arrowdev.Device(handle.OfDevice(device)) }
 
 func eachDevice(t *testing.T, test func(t *testing.T, device arrowdev.Device)) {
 	columntest.Each(t, func(t *testing.T, device backend.Device) { test(t, public(device)) })

@@ -7,7 +7,7 @@
 // their bytes. Names and types are checked when a read starts.
 package filter
 
-import "github.com/pqgpu/parquet-gpu/internal/predicate/syntax"
+import "github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
 
 // Predicate is a condition on a row. It never changes, so reads may share it.
 // The zero Predicate keeps every row.

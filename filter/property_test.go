@@ -18,12 +18,12 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/pqgpu/parquet-gpu/filter"
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
-	"github.com/pqgpu/parquet-gpu/internal/emulator"
-	"github.com/pqgpu/parquet-gpu/internal/randomfile"
-	"github.com/pqgpu/parquet-gpu/internal/randomfilter"
-	"github.com/pqgpu/parquet-gpu/internal/testenv"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/emulator"
+	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/randomfilter"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testenv"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/pqgpu/parquet-gpu/internal/predicate/syntax"
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
 )
 
 // Value is what a column can be compared with.

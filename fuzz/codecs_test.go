@@ -9,9 +9,9 @@ import (
 	"github.com/golang/snappy"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
-	"github.com/pqgpu/parquet-gpu/internal/stages/inflate"
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/stages/decompress"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
 func FuzzSnappy(f *testing.F) { fuzzCodec(f, codecs.Snappy) }
@@ -20,8 +20,8 @@ func FuzzLZ4(f *testing.F)    { fuzzCodec(f, codecs.Lz4Raw) }
 // FuzzSplitSnappy sends every page down the path of the large ones, which needs an
 // encoder that works in pieces of 64 KiB.
 func FuzzSplitSnappy(f *testing.F) {
-	inflate.SplitFrom.Store(1)
-	defer inflate.SplitFrom.Store(0)
+	decompress.SplitFrom.Store(1)
+	defer decompress.SplitFrom.Store(0)
 	for i, plain := range samplePages() {
 		plain = bytes.Repeat(plain, 1+70_000/len(plain))
 		f.Add(snappy.Encode(nil, plain), uint32(len(plain)), uint8(i))

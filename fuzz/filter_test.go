@@ -8,13 +8,13 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/pqgpu/parquet-gpu/filter"
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
-	"github.com/pqgpu/parquet-gpu/internal/footer"
-	"github.com/pqgpu/parquet-gpu/internal/predicate"
-	"github.com/pqgpu/parquet-gpu/internal/prune"
-	"github.com/pqgpu/parquet-gpu/internal/randomfile"
-	"github.com/pqgpu/parquet-gpu/internal/randomfilter"
-	"github.com/pqgpu/parquet-gpu/internal/schema"
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
+	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/randomfilter"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
 // levelsPage returns a page with enough INT32 values for any levels.

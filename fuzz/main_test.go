@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 )
 
 // restarted is set in the environment once the emulator has been tried.

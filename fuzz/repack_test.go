@@ -6,9 +6,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/kerneltest"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 // FuzzRepack moves and counts a bitmap's bits, and compares with doing so bit by bit.

@@ -11,7 +11,7 @@ FuzzPlainStrings|offsets/plain.cu|length > left - kPrefixSize
 FuzzDictionaryIndices|hybrid/indices.cu|index >= limit
 FuzzLevels|hybrid/levels.cu|stream->size > page->size
 FuzzDeltaByteArray|delta/lengths.cu|prefix > previous
-FuzzSnappy|inflate/decoder.cuh|taken.length() > dst_size_ - written_
+FuzzSnappy|decompress/decoder.cuh|taken.length() > dst_size_ - written_
 FuzzZstd|zstd/execute.cuh|size > task.dst_size - output.written
 FuzzDamagedPage|hybrid/indices.cu|index >= limit
 '

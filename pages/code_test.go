@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pqgpu/parquet-gpu/internal/testenv"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testenv"
 )
 
 func TestDocsListEveryCode(t *testing.T) {

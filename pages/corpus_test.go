@@ -12,10 +12,10 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
-	"github.com/pqgpu/parquet-gpu/internal/hostcodec"
-	"github.com/pqgpu/parquet-gpu/internal/testenv"
-	tf "github.com/pqgpu/parquet-gpu/internal/testfile"
-	"github.com/pqgpu/parquet-gpu/internal/thrift"
+	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
+	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testenv"
+	tf "github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet"
 
-	"github.com/pqgpu/parquet-gpu/internal/thrift"
+	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
 )
 
 // Kind says what a page holds.

@@ -10,7 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet"
 
-	tf "github.com/pqgpu/parquet-gpu/internal/testfile"
+	tf "github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 

@@ -13,8 +13,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pages"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )

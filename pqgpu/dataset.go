@@ -9,8 +9,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/pqgpu/parquet-gpu/internal/dataset"
-	"github.com/pqgpu/parquet-gpu/internal/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 )
 
 // Dataset is many files that read as one. It holds nothing open, so it has no Close.

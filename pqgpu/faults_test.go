@@ -16,9 +16,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
-	"github.com/pqgpu/parquet-gpu/internal/randomfile"
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pages"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
@@ -53,8 +53,7 @@ func (t rig) recovered() {
 	stacks := make([]byte, 1<<20)
 	for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(time.Millisecond) {
 		running := string(stacks[:runtime.Stack(stacks, true)])
-		if !strings.Contains(running, "/internal/pipeline.") && !strings.Contains(running, "/internal/fetch.") &&
-			!strings.Contains(running, "/internal/parallel.") {
+		if !strings.Contains(running, "/internal/read/") && !strings.Contains(running, "/internal/host/parallel.") {
 			break
 		}
 		if time.Now().After(deadline) {

@@ -22,9 +22,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
-	"github.com/pqgpu/parquet-gpu/internal/footer"
-	"github.com/pqgpu/parquet-gpu/internal/schema"
-	"github.com/pqgpu/parquet-gpu/internal/store"
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 

@@ -14,11 +14,11 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column"
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
-	"github.com/pqgpu/parquet-gpu/internal/emulator"
-	"github.com/pqgpu/parquet-gpu/internal/randomfile"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/emulator"
+	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -135,7 +135,7 @@ func (t rig) tryBatches(f source, options ...pqgpu.ReadOption) result {
 	defer q.Close()
 	r, allocator := result{schema: reader.Schema()}, t.allocator()
 	for reader.Next() {
-		columntest.Promises(t.T, q, (*column.BatchHandle)(reader.Batch()).Batch().Columns...)
+		columntest.Promises(t.T, q, (*handle.Batch)(reader.Batch()).Batch().Columns...)
 		t.keep(&r, columntest.Must(reader.Batch().ToHost(t.Context(), allocator)))
 	}
 	r.stats, r.err = reader.Stats(), reader.Err()

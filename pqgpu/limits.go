@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet"
 
-	"github.com/pqgpu/parquet-gpu/internal/footer"
-	"github.com/pqgpu/parquet-gpu/internal/pipeline"
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
 )
 
 // OpenOption is an option of [Open], [OpenReader], [OpenDataset] and [OpenSplit].

@@ -13,10 +13,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
-	"github.com/pqgpu/parquet-gpu/internal/thrift"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 

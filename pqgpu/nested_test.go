@@ -6,7 +6,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pages"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )

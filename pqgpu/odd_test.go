@@ -13,7 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -152,7 +152,7 @@ func TestUnknownThriftFieldsInAPageHeader(t *testing.T) {
 
 func TestHeaderWithVeryLongStatistics(t *testing.T) {
 	long := edit(strs("b"), func(header testfile.Struct) {
-		value := strings.Repeat("b", 3<<20) // Together they straddle two pieces of a read.
+		value := strings.Repeat("b", 3<<20) // Together they straddle two staging buffers.
 		header[testfile.HeaderData].(testfile.Struct)[testfile.DataStatistics] = testfile.Struct{5: value, 6: value}
 	})
 	reads(t, testfile.Column(text, strs("a"), long, strs("c")), `["a","b","c"]`)

@@ -7,8 +7,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/filter"
-	"github.com/pqgpu/parquet-gpu/internal/dataset"
-	"github.com/pqgpu/parquet-gpu/internal/pipeline"
+	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
+	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
 )
 
 // ReadOption is an option of the Records and Batches of a [File] or a [Dataset].

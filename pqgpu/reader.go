@@ -10,8 +10,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
-	"github.com/pqgpu/parquet-gpu/internal/dataset"
-	"github.com/pqgpu/parquet-gpu/internal/pipeline"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
+	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
+	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
 )
 
 // Records starts a read whose batches are arrow-go records in host memory. The
@@ -60,7 +61,7 @@ func (r *BatchReader) Batch() *arrowdev.Batch {
 	if r.current.Batch == nil {
 		return nil
 	}
-	return (*arrowdev.Batch)(r.current.Batch.Handle())
+	return (*arrowdev.Batch)(handle.OfBatch(r.current.Batch))
 }
 
 // reader is what both kinds of reader share.

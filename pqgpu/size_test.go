@@ -12,9 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column/columntest"
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -118,7 +118,7 @@ func TestRowGroupThatDecodesToManyTimesTheMemoryLimit(t *testing.T) {
 	eachBackend(t, func(t rig) { expanding{size: 300, pages: 10, rowsPerPage: 2000}.staysWithin(t, 256<<10) })
 }
 
-func TestPageLargerThanAPieceOfTheLink(t *testing.T) {
+func TestPageLargerThanAStagingBuffer(t *testing.T) {
 	long := strings.Repeat("0123456789a", backend.PieceSize/11+100)
 	page := strs("a", long, "b")
 	page.Checksum = true

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/pqgpu/parquet-gpu/internal/dataset"
+	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 )
 
 // Split is a part of a read, which any process can do with [OpenSplit]. It names its

@@ -11,15 +11,15 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/pqgpu/parquet-gpu/internal/assemble"
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column"
-	"github.com/pqgpu/parquet-gpu/internal/dataset"
-	"github.com/pqgpu/parquet-gpu/internal/fetch"
-	"github.com/pqgpu/parquet-gpu/internal/measure"
-	"github.com/pqgpu/parquet-gpu/internal/pipeline"
-	"github.com/pqgpu/parquet-gpu/internal/schema"
-	"github.com/pqgpu/parquet-gpu/internal/selection"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
+	"github.com/pqgpu/parquet-gpu/internal/read/assemble"
+	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
+	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
+	"github.com/pqgpu/parquet-gpu/internal/read/selection"
 )
 
 // start checks a read's options and starts it.

@@ -6,7 +6,7 @@ import (
 	"iter"
 	"path"
 
-	"github.com/pqgpu/parquet-gpu/internal/store"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
 // ErrChanged matches the error of a read whose file was replaced or changed after

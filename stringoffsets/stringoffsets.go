@@ -12,9 +12,9 @@ import (
 	"math"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column"
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/stages/offsets"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -41,7 +41,7 @@ func Find(device arrowdev.Device, group []Page) ([][]int32, error) {
 	if err != nil {
 		return nil, err
 	}
-	found, err := run(column.Device(device).Backend(), group, records)
+	found, err := run(handle.Device(device).Backend(), group, records)
 	if err != nil {
 		return nil, fmt.Errorf("finding string offsets on %v: %w", device, err)
 	}

@@ -8,18 +8,18 @@ import (
 	"testing"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/column"
-	"github.com/pqgpu/parquet-gpu/internal/emulator"
-	"github.com/pqgpu/parquet-gpu/internal/kerneltest"
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
+	"github.com/pqgpu/parquet-gpu/internal/testing/emulator"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pages"
 	"github.com/pqgpu/parquet-gpu/stringoffsets"
 )
 
 func eachDevice(t *testing.T, test func(*testing.T, arrowdev.Device)) {
 	kerneltest.Each(t, func(t *testing.T, r *kerneltest.Rig) {
-		test(t, arrowdev.Device(column.DeviceOf(r.Device())))
+		test(t, arrowdev.Device(handle.OfDevice(r.Device())))
 	})
 }
 
@@ -78,7 +78,7 @@ func TestNegativeNumberOfValues(t *testing.T) {
 }
 
 func TestDeviceOutOfMemory(t *testing.T) {
-	device := arrowdev.Device(column.DeviceOf(kerneltest.GPU(t)))
+	device := arrowdev.Device(handle.OfDevice(kerneltest.GPU(t)))
 	if !emulator.Active() {
 		t.Skip("needs the emulator")
 	}

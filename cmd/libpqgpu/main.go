@@ -14,8 +14,8 @@ import (
 	"unicode/utf8"
 	"unsafe"
 
-	"github.com/pqgpu/parquet-gpu/internal/cdevice"
-	"github.com/pqgpu/parquet-gpu/internal/parallel"
+	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
+	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 )
 
 func main() {}

@@ -12,10 +12,10 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/cmd/pqgpu/internal/floor"
 	"github.com/pqgpu/parquet-gpu/cmd/pqgpu/internal/render"
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/cuda"
-	"github.com/pqgpu/parquet-gpu/internal/timeline"
-	"github.com/pqgpu/parquet-gpu/internal/timing"
+	"github.com/pqgpu/parquet-gpu/cmd/pqgpu/internal/timeline"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/testing/timing"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 

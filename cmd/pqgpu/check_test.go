@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
 func TestCheckGoesOnAfterABadFile(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/cmd/pqgpu/internal/render"
 	"github.com/pqgpu/parquet-gpu/cmd/pqgpu/internal/survey"
-	"github.com/pqgpu/parquet-gpu/internal/schema"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 )
 
 var inspectCommand = command{

@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
-	"github.com/pqgpu/parquet-gpu/internal/alp"
-	"github.com/pqgpu/parquet-gpu/internal/testenv"
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/format/alp"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testenv"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
 func TestInspectCountsPages(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet"
 
-	"github.com/pqgpu/parquet-gpu/internal/cuda"
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
 const sample = "../../testdata/sample.parquet"

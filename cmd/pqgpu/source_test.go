@@ -7,7 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet"
 
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
 // table writes a folder of two partitions, and returns its path.

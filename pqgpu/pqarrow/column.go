@@ -8,7 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	arrowgo "github.com/apache/arrow-go/v18/parquet/pqarrow"
 
-	"github.com/pqgpu/parquet-gpu/internal/schema"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 )
 
 // ColumnReader reads one top-level field in batches, across row groups. It holds no

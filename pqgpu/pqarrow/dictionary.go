@@ -9,7 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/pqgpu/parquet-gpu/internal/schema"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 )
 
 // dictionary returns the indices and the dictionary of joined dictionary arrays.

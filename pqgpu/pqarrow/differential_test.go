@@ -18,9 +18,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	arrowgo "github.com/apache/arrow-go/v18/parquet/pqarrow"
 
-	"github.com/pqgpu/parquet-gpu/internal/parallel"
-	"github.com/pqgpu/parquet-gpu/internal/randomfile"
-	"github.com/pqgpu/parquet-gpu/internal/testenv"
+	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testenv"
 	"github.com/pqgpu/parquet-gpu/pqgpu/pqarrow"
 )
 

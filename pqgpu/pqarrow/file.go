@@ -22,7 +22,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
-	"github.com/pqgpu/parquet-gpu/internal/schema"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 )
 
 // ReadTable reads a whole file. Unlike file.NewParquetReader, it checks the footer

@@ -7,7 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
-	"github.com/pqgpu/parquet-gpu/internal/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 )
 
 // mappable returns the schema for arrow-go to map to Arrow. That is the file's own,

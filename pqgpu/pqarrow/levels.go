@@ -5,7 +5,7 @@ import (
 
 	arrowgo "github.com/apache/arrow-go/v18/parquet/pqarrow"
 
-	"github.com/pqgpu/parquet-gpu/internal/parallel"
+	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 )
 
 // skipRows bounds the memory of rows that are read only to get past them.

@@ -20,8 +20,8 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
-	"github.com/pqgpu/parquet-gpu/internal/testenv"
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testenv"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pages"
 	"github.com/pqgpu/parquet-gpu/pqgpu/pqarrow"
 )

@@ -14,9 +14,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	arrowgo "github.com/apache/arrow-go/v18/parquet/pqarrow"
 
-	"github.com/pqgpu/parquet-gpu/internal/fetch"
-	"github.com/pqgpu/parquet-gpu/internal/footer"
-	"github.com/pqgpu/parquet-gpu/internal/pipeline"
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
+	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/pqgpu/parquet-gpu/internal/pipeline"
-	"github.com/pqgpu/parquet-gpu/internal/schema"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
 )
 
 // A step gets enough memory to keep the cores busy, and no more: callers stream in
@@ -22,7 +22,7 @@ const (
 	leastStepMemory   = 16 << 20
 )
 
-// stream is a position in the selected rows. It has the engine decode them in pieces
+// stream is a position in the selected rows. It has the engine decode them in batches
 // of the size that suits it, and cuts those to the sizes that the caller asks for.
 type stream struct {
 	schema     *arrow.Schema
@@ -35,13 +35,13 @@ type stream struct {
 	droppable bool
 
 	next    int64   // the row to return
-	pieces  []piece // the decoded rows from there on
+	batches []batch // the decoded rows from there on
 	stepper *pipeline.Stepper
 	err     error // lasts until a seek
 }
 
-// piece is rows [from, to) of some arrays, and owns a reference to each.
-type piece struct {
+// batch is rows [from, to) of some arrays, and owns a reference to each.
+type batch struct {
 	columns  []arrow.ArrayData
 	from, to int
 }
@@ -102,17 +102,17 @@ func (s *stream) seek(row int64) {
 
 // close frees what has been decoded. The stream can still go on from its row.
 func (s *stream) close() {
-	for _, p := range s.pieces {
+	for _, p := range s.batches {
 		releaseAll(p.columns)
 	}
 	if s.stepper != nil {
 		s.stepper.Close()
 	}
-	s.pieces, s.stepper = nil, nil
+	s.batches, s.stepper = nil, nil
 }
 
 func (s *stream) decoded() (rows int64) {
-	for _, p := range s.pieces {
+	for _, p := range s.batches {
 		rows += int64(p.to - p.from)
 	}
 	return rows
@@ -122,11 +122,11 @@ func (s *stream) decoded() (rows int64) {
 func (s *stream) advance(rows int64) {
 	s.next += rows
 	for rows > 0 {
-		p := &s.pieces[0]
+		p := &s.batches[0]
 		n := min(rows, int64(p.to-p.from))
 		if p.from, rows = p.from+int(n), rows-n; p.from == p.to {
 			releaseAll(p.columns)
-			s.pieces[0], s.pieces = piece{}, s.pieces[1:]
+			s.batches[0], s.batches = batch{}, s.batches[1:]
 		}
 	}
 	if s.next == s.rows {
@@ -146,7 +146,7 @@ func (s *stream) take(ctx context.Context, rows int64, use func(j *joiner, field
 	for i := 0; i < s.schema.NumFields() && err == nil; i++ {
 		spans = spans[:0]
 		for left := int(rows); left > 0; {
-			p := s.pieces[len(spans)]
+			p := s.batches[len(spans)]
 			n := min(left, p.to-p.from)
 			spans, left = append(spans, span{p.columns[i], p.from, p.from + n}), left-n
 		}
@@ -227,7 +227,7 @@ func (s *stream) rest() pipeline.Config {
 // keep takes over a decoded record, and puts its dictionaries in their final form.
 func (s *stream) keep(record arrow.RecordBatch, mem memory.Allocator) (err error) {
 	defer record.Release()
-	p := piece{columns: make([]arrow.ArrayData, 0, record.NumCols()), to: int(record.NumRows())}
+	p := batch{columns: make([]arrow.ArrayData, 0, record.NumCols()), to: int(record.NumRows())}
 	j := joiner{mem: mem, alwaysUnify: true}
 	for i, node := range s.config.Tree.Fields {
 		data := record.Column(i).Data()
@@ -239,6 +239,6 @@ func (s *stream) keep(record arrow.RecordBatch, mem memory.Allocator) (err error
 		}
 		p.columns = append(p.columns, data)
 	}
-	s.pieces = append(s.pieces, p)
+	s.batches = append(s.batches, p)
 	return j.finish()
 }

@@ -1,7 +1,7 @@
 // Counts the ones in bitmaps: a block for each tile, 16 bytes a load. See count.go.
-#include "kernel/bytes.cuh"
-#include "kernel/kernel.cuh"
-#include "kernel/warp.cuh"
+#include "device/kernel/bytes.cuh"
+#include "device/kernel/kernel.cuh"
+#include "device/kernel/warp.cuh"
 #include "stages/bits/bits.cuh"
 
 namespace bits {

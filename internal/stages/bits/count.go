@@ -10,7 +10,7 @@ import (
 	"math/bits"
 	"sync/atomic"
 
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
 
 const (

@@ -1,5 +1,5 @@
 // Subtracts a base from offsets: a block for each tile. See rebase.go.
-#include "kernel/kernel.cuh"
+#include "device/kernel/kernel.cuh"
 #include "stages/bits/bits.cuh"
 
 namespace bits {

@@ -1,6 +1,6 @@
 package bits
 
-import "github.com/pqgpu/parquet-gpu/internal/kernel"
+import "github.com/pqgpu/parquet-gpu/internal/device/kernel"
 
 const tileOffsets = 1 << 13 // of one job
 

@@ -1,6 +1,6 @@
 // Moves bits to another offset: a block for each tile, a thread for each word. See repack.go.
-#include "kernel/bytes.cuh"
-#include "kernel/kernel.cuh"
+#include "device/kernel/bytes.cuh"
+#include "device/kernel/kernel.cuh"
 #include "stages/bits/bits.cuh"
 
 namespace bits {

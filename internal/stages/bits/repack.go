@@ -3,7 +3,7 @@ package bits
 import (
 	"encoding/binary"
 
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
 
 // BlockBits is the unit that bitmaps are aligned and padded to: 64 bytes.

@@ -7,8 +7,8 @@
 //          a p p l e        suffix
 //          | | | | y        4 bytes from above, then a suffix
 //          | x l e s        1 byte from above, then a suffix
-#include "kernel/kernel.cuh"
-#include "kernel/warp.cuh"
+#include "device/kernel/kernel.cuh"
+#include "device/kernel/warp.cuh"
 
 namespace delta {
 

@@ -1,8 +1,8 @@
 package delta
 
 import (
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
 
 const expandThreads = 256

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/kerneltest"
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
 func letters(rng *rand.Rand, size int) string {

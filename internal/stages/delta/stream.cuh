@@ -5,9 +5,9 @@
 // saw go by.
 #pragma once
 
-#include "kernel/bytes.cuh"
-#include "kernel/kernel.cuh"
-#include "kernel/warp.cuh"
+#include "device/kernel/bytes.cuh"
+#include "device/kernel/kernel.cuh"
+#include "device/kernel/warp.cuh"
 
 namespace delta {
 

@@ -3,7 +3,7 @@ package gather
 import (
 	"sort"
 
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
 
 // Chars copies strings end to end. Its jobs divide bytes and not strings, so

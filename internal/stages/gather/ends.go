@@ -1,6 +1,6 @@
 package gather
 
-import "github.com/pqgpu/parquet-gpu/internal/kernel"
+import "github.com/pqgpu/parquet-gpu/internal/device/kernel"
 
 // Ends writes a string array's offsets: where each slot ends, and 0 before the first.
 var Ends = kernel.Stage[EndsJob]{Kernel: "gather_ends", Threads: threads, Host: ends}

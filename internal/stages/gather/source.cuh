@@ -1,9 +1,9 @@
 // Where values are, and which slots they go to. See source.go.
 #pragma once
 
-#include "kernel/bytes.cuh"
-#include "kernel/kernel.cuh"
-#include "kernel/warp.cuh"
+#include "device/kernel/bytes.cuh"
+#include "device/kernel/kernel.cuh"
+#include "device/kernel/warp.cuh"
 
 namespace gather {
 

@@ -5,7 +5,7 @@ package gather
 import (
 	"math/bits"
 
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
 
 const threads = 256

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"math/rand/v2"
 
-	"github.com/pqgpu/parquet-gpu/internal/kerneltest"
-	"github.com/pqgpu/parquet-gpu/internal/testfile"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
 // slotsPerJob and bytesPerJob are where a page's part is cut into jobs.

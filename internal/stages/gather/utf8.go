@@ -3,7 +3,7 @@ package gather
 import (
 	"unicode/utf8"
 
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 

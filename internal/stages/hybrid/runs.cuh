@@ -7,9 +7,9 @@
 // value.
 #pragma once
 
-#include "kernel/bytes.cuh"
-#include "kernel/kernel.cuh"
-#include "kernel/warp.cuh"
+#include "device/kernel/bytes.cuh"
+#include "device/kernel/kernel.cuh"
+#include "device/kernel/warp.cuh"
 
 namespace hybrid {
 

@@ -9,7 +9,7 @@ package hybrid
 import (
 	"encoding/binary"
 
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
 
 const (

@@ -3,7 +3,7 @@ package nesting
 import (
 	"sync/atomic"
 
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 

@@ -3,9 +3,9 @@ package nesting
 import (
 	"math/rand/v2"
 
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/kerneltest"
-	"github.com/pqgpu/parquet-gpu/internal/schema"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 // arrayShape describes the array at one depth: a list, or at the last depth the leaf.

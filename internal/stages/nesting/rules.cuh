@@ -1,8 +1,8 @@
 // Levels, and the slots that they make. See rules.go.
 #pragma once
 
-#include "kernel/kernel.cuh"
-#include "kernel/warp.cuh"
+#include "device/kernel/kernel.cuh"
+#include "device/kernel/warp.cuh"
 
 namespace nesting {
 

@@ -14,8 +14,8 @@ package nesting
 import (
 	"math"
 
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/schema"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 )
 
 const threads = 512

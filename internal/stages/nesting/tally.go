@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"math"
 
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 

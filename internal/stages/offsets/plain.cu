@@ -1,8 +1,8 @@
 // The kernel of plain.go. A warp takes a page, and walks one tile while the next one arrives.
 #include <cuda_pipeline.h>
 
-#include "kernel/bytes.cuh"
-#include "kernel/kernel.cuh"
+#include "device/kernel/bytes.cuh"
+#include "device/kernel/kernel.cuh"
 #include "stages/offsets/tile.cuh"
 
 namespace offsets {

@@ -4,7 +4,7 @@
 // so only the last link needs a check.
 #pragma once
 
-#include "kernel/warp.cuh"
+#include "device/kernel/warp.cuh"
 
 namespace offsets {
 

@@ -1,6 +1,6 @@
 // Copies and clears stretches of device or pinned memory, one block to a job. See transfer.go.
-#include "kernel/bytes.cuh"
-#include "kernel/kernel.cuh"
+#include "device/kernel/bytes.cuh"
+#include "device/kernel/kernel.cuh"
 
 namespace transfer {
 

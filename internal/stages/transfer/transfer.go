@@ -1,11 +1,11 @@
 // Package transfer copies and clears small stretches of memory with a kernel.
 //
-// A copy engine would queue a table of jobs behind the pieces of the file, for up
+// A copy engine would queue a table of jobs behind the uploads of the file, for up
 // to a millisecond. A kernel reads and writes pinned host memory at once, and one
 // launch serves any number of stretches.
 package transfer
 
-import "github.com/pqgpu/parquet-gpu/internal/kernel"
+import "github.com/pqgpu/parquet-gpu/internal/device/kernel"
 
 const threads = 256
 
@@ -21,7 +21,7 @@ type Job struct {
 
 // Append appends the jobs for size bytes.
 func Append(jobs []Job, dst, src kernel.Ptr[byte], size int64) []Job {
-	tile := int64(16 << 10) // Few round trips over the link for each block.
+	tile := int64(16 << 10) // Few round trips over PCIe for each block.
 	if src == 0 {
 		tile = 256 << 10
 	}

@@ -5,10 +5,10 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/kerneltest"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/stages/transfer"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 func TestOnlyTheStretchChanges(t *testing.T) {

@@ -1,7 +1,7 @@
 // Bit streams that are read from their end to their beginning (RFC 8878, 4.1).
 #pragma once
 
-#include "kernel/bytes.cuh"
+#include "device/kernel/bytes.cuh"
 #include "stages/zstd/task.cuh"
 
 namespace zstd {

@@ -4,8 +4,8 @@
 // does the one multiplication that is not on a chain, and four threads do the rest.
 #pragma once
 
-#include "kernel/bytes.cuh"
-#include "stages/inflate/block.cuh"
+#include "device/kernel/bytes.cuh"
+#include "stages/decompress/block.cuh"
 
 namespace zstd {
 
@@ -23,7 +23,7 @@ class Checksum {
     for (uint32_t first = 0; first < words; first += kWords) {
       const uint32_t count = min(words - first, uint32_t{kWords});
 #pragma unroll 4
-      for (uint32_t i = threadIdx.x; i < count; i += inflate::kThreads) {
+      for (uint32_t i = threadIdx.x; i < count; i += decompress::kThreads) {
         words_[i] = load<uint64_t>(data + 8 * (first + i)) * kPrime2;
       }
       __syncthreads();

@@ -1,18 +1,18 @@
 // Writes a page's output from the decoded literals and sequences of its blocks (RFC 8878, 3.1.1.4).
 #pragma once
 
-#include "stages/inflate/batch.cuh"
-#include "stages/inflate/long_copy.cuh"
+#include "stages/decompress/batch.cuh"
+#include "stages/decompress/long_copy.cuh"
 #include "stages/zstd/checksum.cuh"
 #include "stages/zstd/task.cuh"
 
 namespace zstd {
 
-constexpr uint32_t kThreads = inflate::kThreads;
+constexpr uint32_t kThreads = decompress::kThreads;
 
 namespace execute {
 
-using inflate::Batch;
+using decompress::Batch;
 
 // From about this length on, a sequence alone is copied sooner than in a batch.
 constexpr uint32_t kLongSequence = 2048;
@@ -73,15 +73,15 @@ class BlockWriter {
     uint8_t* out = task_.dst + output_.written;
     const uint32_t match_start = own.literals + before.matches;
     if (done_ < match_start) {
-      inflate::copy_literal(out + done_, literals() + (done_ - before.matches),
-                            match_start - done_);
+      decompress::copy_literal(out + done_, literals() + (done_ - before.matches),
+                               match_start - done_);
       done_ = match_start;
       __syncthreads();
     }
     if (done_ < own.end()) {
       const uint32_t offset = output_.repeats.resolve(own.offset);
       if (!is_valid_offset(offset, match_start)) return false;
-      inflate::copy_match(out + done_, offset, own.end() - done_);
+      decompress::copy_match(out + done_, offset, own.end() - done_);
       done_ = own.end();
       __syncthreads();
     }

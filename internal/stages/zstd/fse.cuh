@@ -1,7 +1,7 @@
 // Reads FSE distributions and builds their decoding tables, with one warp (RFC 8878, 4.1.1).
 #pragma once
 
-#include "kernel/warp.cuh"
+#include "device/kernel/warp.cuh"
 #include "stages/zstd/bits.cuh"
 
 namespace zstd {

@@ -9,7 +9,7 @@
 // is three such values, and runs can be joined in any grouping.
 #pragma once
 
-#include "kernel/warp.cuh"
+#include "device/kernel/warp.cuh"
 
 namespace zstd {
 

@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	klauspost "github.com/klauspost/compress/zstd"
 
-	"github.com/pqgpu/parquet-gpu/internal/hostcodec"
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/kerneltest"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 

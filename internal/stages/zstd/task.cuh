@@ -1,7 +1,7 @@
 // What the kernels are given, and what they leave for each other in a page's scratch.
 #pragma once
 
-#include "kernel/kernel.cuh"
+#include "device/kernel/kernel.cuh"
 #include "stages/zstd/repeats.cuh"
 
 namespace zstd {

@@ -14,8 +14,8 @@
 package zstd
 
 import (
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
 
 const (
@@ -34,7 +34,7 @@ const (
 	grain        = 16
 )
 
-// Job is an inflate.Job.
+// Job is an decompress.Job.
 type Job struct {
 	Page    kernel.Ptr[kernel.Page]
 	Src     kernel.Ptr[byte]

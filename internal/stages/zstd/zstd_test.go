@@ -11,9 +11,9 @@ import (
 
 	klauspost "github.com/klauspost/compress/zstd"
 
-	"github.com/pqgpu/parquet-gpu/internal/backend"
-	"github.com/pqgpu/parquet-gpu/internal/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/kerneltest"
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 var damageSeeds = flag.Uint64("damage-seeds", 1, "how many batches TestRandomDamage tries")

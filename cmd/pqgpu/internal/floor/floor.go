@@ -11,8 +11,8 @@ import (
 	"os"
 	"time"
 
-	"github.com/pqgpu/parquet-gpu/internal/cuda"
-	"github.com/pqgpu/parquet-gpu/internal/timing"
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/testing/timing"
 )
 
 const (
@@ -22,22 +22,22 @@ const (
 	trustedShare = 0.85
 
 	maxThreads = 16
-	maxPiece   = 4 << 20
+	maxBuffer  = 4 << 20
 )
 
 // A Setting is one way to move a file.
 type Setting struct {
 	Threads int
-	Piece   int64 // the bytes of one read and upload; it divides maxPiece
+	Buffer  int64 // the bytes of one read and upload; it divides maxBuffer
 }
 
 func (s Setting) String() string {
-	return fmt.Sprintf("%d threads, %d MiB pieces", s.Threads, s.Piece>>20)
+	return fmt.Sprintf("%d threads, %d MiB buffers", s.Threads, s.Buffer>>20)
 }
 
 var settings = []Setting{
-	{8, maxPiece / 2}, {12, maxPiece / 2}, {maxThreads, maxPiece / 2},
-	{8, maxPiece}, {12, maxPiece}, {maxThreads, maxPiece},
+	{8, maxBuffer / 2}, {12, maxBuffer / 2}, {maxThreads, maxBuffer / 2},
+	{8, maxBuffer}, {12, maxBuffer}, {maxThreads, maxBuffer},
 }
 
 // A Result is a file's floor.
@@ -64,13 +64,13 @@ func Measure(ctx context.Context, device *cuda.Device, path string, runs int) (b
 	if err != nil {
 		return best, err
 	}
-	var l link
-	defer func() { err = errors.Join(err, l.close()) }()
-	if err := l.open(device, info.Size()); err != nil {
+	var u uploader
+	defer func() { err = errors.Join(err, u.close()) }()
+	if err := u.open(device, info.Size()); err != nil {
 		return best, err
 	}
 	for i, setting := range settings {
-		median, err := timing.Median(runs, func() error { return l.move(ctx, path, setting) })
+		median, err := timing.Median(runs, func() error { return u.move(ctx, path, setting) })
 		if err != nil {
 			return best, err
 		}
@@ -78,7 +78,7 @@ func Measure(ctx context.Context, device *cuda.Device, path string, runs int) (b
 			best = Result{Bytes: info.Size(), Time: median, Setting: setting}
 		}
 	}
-	median, err := timing.Median(runs, l.copyRing)
-	best.PinnedRate = float64(len(l.ring)) / median.Seconds()
+	median, err := timing.Median(runs, u.copyRing)
+	best.PinnedRate = float64(len(u.ring)) / median.Seconds()
 	return best, err
 }

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pqgpu/parquet-gpu/internal/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 )
 
 func TestEveryByteArrives(t *testing.T) {
@@ -16,27 +16,27 @@ func TestEveryByteArrives(t *testing.T) {
 	if err != nil {
 		t.Skip(err)
 	}
-	want := make([]byte, 3*maxPiece+5)
+	want := make([]byte, 3*maxBuffer+5)
 	path := filepath.Join(t.TempDir(), "data")
-	var l link
+	var u uploader
 	must := func(err error) {
 		t.Helper()
 		if err != nil {
 			t.Fatal(err)
 		}
 	}
-	must(l.open(device, int64(len(want))))
-	defer func() { must(l.close()) }()
+	must(u.open(device, int64(len(want))))
+	defer func() { must(u.close()) }()
 
 	random := rand.NewChaCha8([32]byte{})
-	for _, setting := range []Setting{settings[0], {Threads: 1, Piece: maxPiece}} {
+	for _, setting := range []Setting{settings[0], {Threads: 1, Buffer: maxBuffer}} {
 		_, err := random.Read(want)
 		must(err)
 		must(os.WriteFile(path, want, 0o600))
-		must(l.move(t.Context(), path, setting))
+		must(u.move(t.Context(), path, setting))
 		got := make([]byte, len(want))
-		must(l.lanes[0].stream.Download(got, l.target))
-		must(l.lanes[0].stream.Sync())
+		must(u.threads[0].stream.Download(got, u.target))
+		must(u.threads[0].stream.Sync())
 		if !bytes.Equal(got, want) {
 			t.Errorf("with %v the device holds other bytes than the file", setting)
 		}

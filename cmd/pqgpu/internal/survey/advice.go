@@ -9,9 +9,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
 	"github.com/pqgpu/parquet-gpu/cmd/pqgpu/internal/render"
-	"github.com/pqgpu/parquet-gpu/internal/alp"
-	"github.com/pqgpu/parquet-gpu/internal/hostcodec"
-	"github.com/pqgpu/parquet-gpu/internal/stages/inflate"
+	"github.com/pqgpu/parquet-gpu/internal/format/alp"
+	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
+	"github.com/pqgpu/parquet-gpu/internal/stages/decompress"
 )
 
 // Rules of thumb, each far from what the common writers do by default.
@@ -92,7 +92,7 @@ func (f *File) hasSmallPages(c *Column) bool {
 }
 
 func needsHost(codec compress.Compression) bool {
-	return codec != compress.Codecs.Uncompressed && !inflate.HasKernel(codec) && hostcodec.Supported(codec)
+	return codec != compress.Codecs.Uncompressed && !decompress.HasKernel(codec) && hostcodec.Supported(codec)
 }
 
 func usesCodec(codec compress.Compression) func(*Column) bool {

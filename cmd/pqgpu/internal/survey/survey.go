@@ -14,9 +14,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
-	"github.com/pqgpu/parquet-gpu/internal/footer"
-	"github.com/pqgpu/parquet-gpu/internal/parallel"
-	"github.com/pqgpu/parquet-gpu/internal/schema"
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/pages"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
@@ -136,9 +136,9 @@ func (f *File) Damage() error {
 	return nil
 }
 
-const pieceSize = 256 << 10
+const readSize = 256 << 10
 
-var pieces = sync.Pool{New: func() any { return new([pieceSize]byte) }}
+var buffers = sync.Pool{New: func() any { return new([readSize]byte) }}
 
 func (f *File) scanChunk(ctx context.Context, group int, c *Column) error {
 	chunk, err := f.footer.Chunk(group, c.Leaf)
@@ -151,17 +151,17 @@ func (f *File) scanChunk(ctx context.Context, group int, c *Column) error {
 	}
 	c.Codecs = include(c.Codecs, chunk.Codec)
 
-	buffer := pieces.Get().(*[pieceSize]byte)
-	defer pieces.Put(buffer)
+	buffer := buffers.Get().(*[readSize]byte)
+	defer buffers.Put(buffer)
 	scanner := pages.NewScanner(chunk, false)
 	var found []pages.Page
-	for at := int64(0); at < chunk.Size && !scanner.Done() && err == nil && ctx.Err() == nil; at += pieceSize {
-		piece := buffer[:min(pieceSize, chunk.Size-at)]
-		if _, err := f.source.ReadAt(piece, chunk.Offset+at); err != nil {
+	for at := int64(0); at < chunk.Size && !scanner.Done() && err == nil && ctx.Err() == nil; at += readSize {
+		data := buffer[:min(readSize, chunk.Size-at)]
+		if _, err := f.source.ReadAt(data, chunk.Offset+at); err != nil {
 			return err
 		}
-		f.scanned.Add(int64(len(piece)))
-		found, err = scanner.Feed(found[:0], piece)
+		f.scanned.Add(int64(len(data)))
+		found, err = scanner.Feed(found[:0], data)
 		f.count(group, c, found)
 	}
 	return err

@@ -1,0 +1,82 @@
+package backend
+
+import (
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+)
+
+// CPU returns the device that runs the Go siblings.
+func CPU() Device { return cpu{} }
+
+type cpu struct{}
+
+func (cpu) CUDA() *cuda.Device    { return nil }
+func (cpu) Queue() (Queue, error) { return &cpuQueue{}, nil }
+
+func (cpu) alloc(size int64) (allocation, error) {
+	data := hostPool.get(size)
+	if Isolate.Load() {
+		for i := range data {
+			data[i] = 0xa5
+		}
+	}
+	start := kernel.Map(data)
+	return allocation{start, func() {
+		kernel.Unmap(start)
+		hostPool.put(data)
+	}}, nil
+}
+
+// cpuQueue runs each command at once, but for reads.
+type cpuQueue struct {
+	reads []read
+	err   error
+}
+
+type read struct {
+	dst []byte
+	src kernel.Ptr[byte]
+}
+
+func (*cpuQueue) Device() Device { return cpu{} }
+func (*cpuQueue) Close()         {}
+
+func (*cpuQueue) Borrow(dst kernel.Ptr[byte], size int) (Piece, error) {
+	return cpuPiece(dst.Slice(size)), nil
+}
+
+func (*cpuQueue) Fill(dst kernel.Ptr[byte], size int, fill func([]byte) error) error {
+	return fill(dst.Slice(size))
+}
+
+func (*cpuQueue) Write(dst kernel.Ptr[byte], src []byte) { copy(dst.Slice(len(src)), src) }
+func (*cpuQueue) Zero(dst kernel.Ptr[byte], size int64)  { clear(dst.Slice(int(size))) }
+
+func (q *cpuQueue) Read(dst []byte, src kernel.Ptr[byte]) {
+	q.reads = append(q.reads, read{dst, src})
+}
+
+func (q *cpuQueue) launch(l launch) {
+	if q.err == nil {
+		q.err = parallel.For(l.count, func(i int) error {
+			l.host(i)
+			return nil
+		})
+	}
+}
+
+func (q *cpuQueue) Wait() error {
+	for _, r := range q.reads {
+		copy(r.dst, r.src.Slice(len(r.dst)))
+	}
+	q.reads = nil
+	return q.err
+}
+
+// cpuPiece is its own destination.
+type cpuPiece []byte
+
+func (p cpuPiece) Bytes() []byte { return p }
+func (cpuPiece) Send() error     { return nil }
+func (cpuPiece) Return()         {}

@@ -1,0 +1,172 @@
+package backend
+
+import (
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/host/recycle"
+)
+
+const (
+	upSlots   = 28
+	downSlots = 16
+	// uplinks take pieces in turn, so that one copy starts while another ends.
+	uplinks = 2
+	// lanes is how many queues run kernels at once. The driver maps streams to eight
+	// hardware channels, and streams that share one wait for each other's kernels.
+	lanes       = 8
+	spareEvents = 32 * uplinks
+	idleTime    = recycle.IdleTime
+)
+
+// gpu holds the streams and pools that all reads on one device share.
+type gpu struct {
+	device   *cuda.Device
+	up, down *ring
+
+	// memory orders allocations and frees, and runs nothing else. Memory is freed
+	// only when its queue is done with it, so any queue can reuse it at once.
+	memory *cuda.Stream
+	// Pieces cross the link on streams of their own, so they never wait for a kernel.
+	uplinks    []*cuda.Stream
+	downlink   *cuda.Stream
+	pieces     atomic.Uint32 // sent so far
+	lanes      [lanes]lane
+	lanesTaken chan struct{} // a semaphore
+	// events are those of closed queues. To destroy one, the driver waits for its other callers.
+	events chan *cuda.Event
+
+	spinners atomic.Int32
+	trim     *time.Timer
+	tracer   atomic.Pointer[tracer]
+}
+
+var gpus struct {
+	sync.Mutex
+	open sync.Map // ordinal -> *gpu
+}
+
+// GPU returns a CUDA device, and starts CUDA the first time.
+func GPU(ordinal int) (Device, error) {
+	gpus.Lock()
+	defer gpus.Unlock()
+	if g := Started(ordinal); g != nil {
+		return g, nil
+	}
+	device, err := cuda.Open(ordinal)
+	if err != nil {
+		return nil, err
+	}
+	streams := make([]*cuda.Stream, 2+uplinks+lanes)
+	for i := range streams {
+		if streams[i], err = device.NewStream(); err != nil {
+			for _, stream := range streams[:i] {
+				insist(stream.Close)
+			}
+			return nil, err
+		}
+	}
+	g := &gpu{
+		device: device,
+		up:     newRing(device, upSlots),
+		down:   newRing(device, downSlots),
+		memory: streams[0], downlink: streams[1], uplinks: streams[2:][:uplinks],
+		lanesTaken: make(chan struct{}, lanes),
+		events:     make(chan *cuda.Event, spareEvents),
+	}
+	for i, stream := range streams[2+uplinks:] {
+		g.lanes[i].stream = stream
+	}
+	// A trim that fails leaves the memory pooled, which harms no read.
+	g.trim = time.AfterFunc(idleTime, func() { _ = errors.Join(g.memory.Sync(), device.Trim()) })
+	gpus.open.Store(ordinal, g)
+	return g, nil
+}
+
+// Started returns a device that GPU has opened, or nil. It never waits.
+func Started(ordinal int) Device {
+	if g, ok := gpus.open.Load(ordinal); ok {
+		return g.(*gpu)
+	}
+	return nil
+}
+
+// Drain gives a GPU's pooled events and memory back to the
+// driver, so that a test can count what is left.
+func Drain(device Device) error {
+	g, ok := device.(*gpu)
+	if !ok {
+		return nil
+	}
+	err := errors.Join(g.up.drain(), g.down.drain())
+	for range lanes {
+		l := g.takeLane()
+		defer g.returnLane(l)
+		err = errors.Join(err, l.drain(g))
+	}
+	for len(g.events) > 0 {
+		err = errors.Join(err, (<-g.events).Close())
+	}
+	return err
+}
+
+func (g *gpu) CUDA() *cuda.Device { return g.device }
+
+func (g *gpu) Queue() (Queue, error) {
+	q := &gpuQueue{gpu: g, program: programs.Get()}
+	for range uplinks {
+		sent, err := g.event()
+		if err != nil {
+			q.Close()
+			return nil, err
+		}
+		q.sent = append(q.sent, sent)
+	}
+	return q, nil
+}
+
+// event returns an event that is done.
+func (g *gpu) event() (*cuda.Event, error) {
+	select {
+	case event := <-g.events:
+		return event, nil
+	default:
+		return g.device.NewEvent()
+	}
+}
+
+func (g *gpu) recycle(event *cuda.Event) {
+	select {
+	case g.events <- event:
+	default:
+		insist(event.Close)
+	}
+}
+
+func (g *gpu) alloc(size int64) (allocation, error) {
+	start, err := g.memory.Alloc(size)
+	if err != nil {
+		return allocation{}, err
+	}
+	a := allocation{kernel.Ptr[byte](start), func() {
+		insist(func() error { return g.memory.Free(start) })
+		g.trim.Reset(idleTime)
+	}}
+	if err := g.memory.Sync(); err != nil {
+		a.free()
+		return allocation{}, err
+	}
+	return a, nil
+}
+
+// insist runs a clean-up call that has nobody to report to. If it fails twice
+// the context is lost, and the resource with it.
+func insist(cleanUp func() error) {
+	if cleanUp() != nil {
+		_ = cleanUp()
+	}
+}

@@ -1,0 +1,144 @@
+package cdevice
+
+import (
+	"runtime"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
+)
+
+// Data is an array or a batch on its way to a consumer. It has a reference to its
+// buffers, which its structs share.
+type Data struct {
+	field arrow.Field
+	root  tree
+	gpu   *cuda.Device // or nil for the CPU
+
+	refs atomic.Int64
+	pins runtime.Pinner
+	free func()
+}
+
+// tree is an Array in Go memory.
+type tree struct {
+	length, nulls, offset int64
+	buffers               []uintptr
+	children              []tree
+	dictionary            *tree
+}
+
+func newData(field arrow.Field, gpu *cuda.Device, free func()) *Data {
+	d := &Data{field: field, gpu: gpu, free: free}
+	d.refs.Store(1)
+	return d
+}
+
+// OfArray returns an array, as a field with no name.
+func OfArray(a *column.Array) *Data {
+	d := newData(arrow.Field{Type: a.Type, Nullable: true}, a.Device.CUDA(), a.Block.Retain().Release)
+	d.root = d.deviceTree(a)
+	return d
+}
+
+// OfBatch returns a batch, as a struct array.
+func OfBatch(b *column.Batch) *Data {
+	d := newData(batchField(b.Schema), b.Device.CUDA(), b.Block.Retain().Release)
+	noValidity := []column.Buffer{{}}
+	d.root = d.deviceTree(&column.Array{Len: b.Rows, Buffers: noValidity, Children: b.Columns, Device: b.Device})
+	return d
+}
+
+// OfRecord returns a host record, as a struct array.
+func OfRecord(record arrow.RecordBatch) *Data {
+	record.Retain()
+	d := newData(batchField(record.Schema()), nil, record.Release)
+	d.root = tree{length: record.NumRows(), buffers: []uintptr{0}}
+	for _, c := range record.Columns() {
+		d.root.children = append(d.root.children, d.hostTree(c.Data()))
+	}
+	return d
+}
+
+func (d *Data) deviceTree(a *column.Array) tree {
+	t := tree{length: a.Len, nulls: a.Nulls}
+	for _, buffer := range a.Buffers {
+		if d.gpu == nil && buffer.Data != 0 {
+			d.pins.Pin(buffer.HostPointer())
+		}
+		t.buffers = append(t.buffers, buffer.Address(a.Device))
+	}
+	for _, child := range a.Children {
+		t.children = append(t.children, d.deviceTree(child))
+	}
+	if a.Dictionary != nil {
+		t.dictionary = new(d.deviceTree(a.Dictionary))
+	}
+	return t
+}
+
+// hostTree passes on a null count of -1, which the spec allows and which arrow-go
+// has for some slices.
+func (d *Data) hostTree(a arrow.ArrayData) tree {
+	t := tree{length: int64(a.Len()), offset: int64(a.Offset())}
+	kind := column.Storage(a.DataType()).ID()
+	if kind == arrow.NULL { // In C it has no place for a validity bitmap.
+		t.nulls = t.length
+		return t
+	}
+	t.buffers = []uintptr{0}
+	if validity := a.Buffers()[0]; validity != nil && validity.Len() > 0 {
+		t.buffers[0], t.nulls = d.pin(validity), int64(a.NullN())
+	}
+	if kind != arrow.STRUCT && kind != arrow.FIXED_SIZE_LIST {
+		for _, buffer := range a.Buffers()[1:] {
+			t.buffers = append(t.buffers, d.pin(buffer))
+		}
+	}
+	for _, child := range a.Children() {
+		t.children = append(t.children, d.hostTree(child))
+	}
+	if kind == arrow.DICTIONARY {
+		t.dictionary = new(d.hostTree(a.Dictionary()))
+	}
+	return t
+}
+
+// zeros stands in for an empty buffer. arrow-go lets an empty array go without
+// offsets, where C needs one.
+var zeros = new([8]int64)
+
+func (d *Data) pin(buffer *memory.Buffer) uintptr {
+	start := unsafe.Pointer(zeros)
+	if buffer != nil && buffer.Len() > 0 {
+		start = unsafe.Pointer(&buffer.Bytes()[0])
+	}
+	d.pins.Pin(start)
+	return uintptr(start)
+}
+
+func (d *Data) deviceType() int32 {
+	if d.gpu == nil {
+		return DeviceCPU
+	}
+	return DeviceCUDA
+}
+
+// release drops a reference. The interface has no way for a consumer to name its
+// streams, and one with a garbage collector releases with kernels still queued. So
+// the last release waits for the whole device, as the cudaFree in the spec's own
+// example does.
+func (d *Data) release() {
+	if d.refs.Add(-1) != 0 {
+		return
+	}
+	if d.gpu != nil {
+		_ = d.gpu.Sync() // A release has no way to report.
+	}
+	d.pins.Unpin()
+	d.free()
+}

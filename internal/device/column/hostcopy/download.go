@@ -1,0 +1,99 @@
+package hostcopy
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+)
+
+// Download returns a batch as a host record, after one Wait. Buffers that are
+// already Arrow's (see backend.Block.Host) are shared, and the rest are copied
+// into memory from mem. A nil mem is the default allocator.
+func Download(q backend.Queue, batch *column.Batch, mem memory.Allocator) (arrow.RecordBatch, error) {
+	columns, err := download(q, batch.Columns, mem)
+	if err != nil {
+		return nil, err
+	}
+	defer releaseAll(columns)
+	return array.NewRecordBatch(batch.Schema, columns, batch.Rows), nil
+}
+
+// DownloadArray is Download for one array.
+func DownloadArray(q backend.Queue, a *column.Array, mem memory.Allocator) (arrow.Array, error) {
+	arrays, err := download(q, []*column.Array{a}, mem)
+	if err != nil {
+		return nil, err
+	}
+	return arrays[0], nil
+}
+
+func download(q backend.Queue, arrays []*column.Array, mem memory.Allocator) ([]arrow.Array, error) {
+	if mem == nil {
+		mem = memory.DefaultAllocator
+	}
+	data := downloader{q, mem}.all(arrays)
+	defer releaseAll(data)
+	if err := q.Wait(); err != nil {
+		return nil, err
+	}
+	// An array looks into its buffers when it is made, so that comes after the wait.
+	hosts := make([]arrow.Array, len(data))
+	for i := range data {
+		hosts[i] = array.MakeFromData(data[i])
+	}
+	return hosts, nil
+}
+
+// downloader makes host data whose buffers are filled by the queue's next Wait.
+type downloader struct {
+	q   backend.Queue
+	mem memory.Allocator
+}
+
+func (d downloader) all(arrays []*column.Array) []arrow.ArrayData {
+	data := make([]arrow.ArrayData, len(arrays))
+	for i, a := range arrays {
+		data[i] = d.data(a)
+	}
+	return data
+}
+
+func (d downloader) data(a *column.Array) *array.Data {
+	// arrow-go gives even the null type a place for a validity bitmap.
+	buffers := make([]*memory.Buffer, max(len(a.Buffers), 1))
+	for i, b := range a.Buffers {
+		if i != column.ValidityBuffer || a.Nulls > 0 {
+			buffers[i] = d.buffer(a.Block, b)
+			defer buffers[i].Release()
+		}
+	}
+	children := d.all(a.Children)
+	defer releaseAll(children)
+	data := array.NewData(a.Type, int(a.Len), buffers, children, int(a.Nulls), 0)
+	if a.Dictionary != nil {
+		dictionary := d.data(a.Dictionary)
+		defer dictionary.Release()
+		data.SetDictionary(dictionary)
+	}
+	return data
+}
+
+func (d downloader) buffer(block *backend.Block, b column.Buffer) *memory.Buffer {
+	if host := block.Host(b.Data); host != nil {
+		return memory.SliceBuffer(host, 0, int(b.Size))
+	}
+	buffer := memory.NewResizableBuffer(d.mem)
+	buffer.Resize(int(b.Size))
+	clear(buffer.Buf()[b.Size:]) // Not every allocator zeroes the padding.
+	d.q.Read(buffer.Bytes(), b.Data)
+	return buffer
+}
+
+func releaseAll[T interface{ Release() }](items []T) {
+	for _, item := range items {
+		item.Release()
+	}
+}

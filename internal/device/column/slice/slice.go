@@ -1,0 +1,168 @@
+// Package slice cuts a range of rows out of arrays on a device.
+package slice
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
+)
+
+// Batch returns rows [from, to) of a batch, complete and with a reference of
+// their own. After an error the queue must be closed.
+//
+// Values, string bytes and dictionaries are always shared. Bitmaps and offsets
+// are shared where they meet column.Array's promises as they are, and copied otherwise.
+// Arrow's own offset field would spare those copies, but the bits around the
+// slice would then not be zero.
+func Batch(q backend.Queue, batch *column.Batch, from, to int64) (*column.Batch, error) {
+	if from < 0 || from > to || to > batch.Rows {
+		return nil, fmt.Errorf("slice [%d:%d] is out of range for %d rows", from, to, batch.Rows)
+	}
+	s := slicer{Builder: column.Builder{Queue: q}}
+	columns, err := s.all(batch.Columns, from, to)
+	if err != nil {
+		return nil, err
+	}
+	block, err := s.run()
+	if err != nil {
+		return nil, err
+	}
+	block.Keep(batch.Block)
+	return &column.Batch{Schema: batch.Schema, Rows: to - from, Columns: columns, Device: batch.Device, Block: block}, nil
+}
+
+// Array is Batch for one array.
+func Array(q backend.Queue, a *column.Array, from, to int64) (*column.Array, error) {
+	batch, err := Batch(q, &column.Batch{Rows: a.Len, Columns: []*column.Array{a}, Block: a.Block}, from, to)
+	if err != nil {
+		return nil, err
+	}
+	return batch.Columns[0], nil
+}
+
+type slicer struct {
+	column.Builder
+	// afterRead continues arrays that wait for their first and last offsets.
+	afterRead []func() error
+	counted   []*column.Array // that need a null count
+
+	repacks []bits.RepackJob
+	rebases []bits.RebaseJob
+}
+
+// run waits once for each level of offsets, and once more for all of the kernels.
+func (s *slicer) run() (*backend.Block, error) {
+	for len(s.afterRead) > 0 {
+		if err := s.Queue.Wait(); err != nil {
+			return nil, err
+		}
+		level := s.afterRead
+		s.afterRead = nil
+		for _, resume := range level {
+			if err := resume(); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return s.FinishCounting(s.counted, func() {
+		backend.Run(s.Queue, bits.Rebase, s.rebases)
+		backend.Run(s.Queue, bits.Repack, s.repacks)
+	})
+}
+
+func (s *slicer) all(arrays []*column.Array, from, to int64) (sliced []*column.Array, err error) {
+	sliced = make([]*column.Array, len(arrays))
+	for i, src := range arrays {
+		if sliced[i], err = s.rows(src, from, to); err != nil {
+			return nil, err
+		}
+	}
+	return sliced, nil
+}
+
+// rows plans rows [from, to) of an array.
+func (s *slicer) rows(src *column.Array, from, to int64) (*column.Array, error) {
+	l, err := column.LayoutOf(src.Type)
+	if err != nil {
+		return nil, err
+	}
+	a := s.Array(src.Type, to-from, l)
+	if a.Len == src.Len {
+		*a = *src
+		return a, nil
+	}
+	a.Dictionary = src.Dictionary
+	if l.Kind != column.NullKind && src.Nulls > 0 && a.Len > 0 {
+		s.bitmap(a, src, column.ValidityBuffer, from)
+		s.counted = append(s.counted, a)
+	}
+	switch l.Kind {
+	case column.BoolKind:
+		s.bitmap(a, src, column.ValuesBuffer, from)
+	case column.FixedKind:
+		a.Buffers[column.ValuesBuffer] = part(src.Buffers[column.ValuesBuffer], from*l.Width, to*l.Width)
+	case column.BinaryKind, column.ListKind:
+		s.variable(a, src, l, from, to)
+	case column.FixedListKind, column.StructKind:
+		a.Children, err = s.all(src.Children, from*l.Width, to*l.Width)
+	}
+	return a, err
+}
+
+// bitmap shares buffer i if the slice starts on a block of it, and either ends
+// on one or has the source's own padding after it.
+func (s *slicer) bitmap(a, src *column.Array, i int, from int64) {
+	dst, bitmap, to := &a.Buffers[i], src.Buffers[i], from+a.Len
+	switch {
+	case a.Len == 0:
+		*dst = part(bitmap, 0, 0)
+	case from%bits.BlockBits == 0 && (to%bits.BlockBits == 0 || to == src.Len):
+		*dst = part(bitmap, from/8, bits.Size(to))
+	default:
+		s.Reserve(dst, bits.Size(a.Len), bits.PaddedSize(a.Len))
+		s.Later(func() error {
+			s.repacks = bits.AppendRepack(s.repacks, dst.Data, 0, bitmap.Data, from, a.Len)
+			return nil
+		})
+	}
+}
+
+// variable plans strings or lists, whose extent only the device knows.
+func (s *slicer) variable(a, src *column.Array, l column.Layout, from, to int64) {
+	offsets := part(src.Buffers[column.OffsetsBuffer], from*l.Width, (to+1)*l.Width)
+	var ends [2][8]byte // Offsets are not negative, so narrow ones widen with zeros.
+	s.Queue.Read(ends[0][:l.Width], offsets.Data)
+	s.Queue.Read(ends[1][:l.Width], offsets.Data.Add(a.Len*l.Width))
+	s.afterRead = append(s.afterRead, func() (err error) {
+		first, last := int64(binary.LittleEndian.Uint64(ends[0][:])), int64(binary.LittleEndian.Uint64(ends[1][:]))
+		s.offsets(&a.Buffers[column.OffsetsBuffer], offsets, l.Width, first)
+		if l.Kind == column.BinaryKind {
+			a.Buffers[column.BytesBuffer] = part(src.Buffers[column.BytesBuffer], first, last)
+		}
+		a.Children, err = s.all(src.Children, first, last)
+		return err
+	})
+}
+
+func (s *slicer) offsets(dst *column.Buffer, src column.Buffer, width, first int64) {
+	if first == 0 {
+		*dst = src
+		return
+	}
+	s.Reserve(dst, src.Size, src.Size)
+	s.Later(func() error {
+		s.rebases = bits.AppendRebase(s.rebases, dst.Data, src.Data, src.Size/width, width, first)
+		return nil
+	})
+}
+
+// part returns bytes [from, to) of a buffer.
+func part(b column.Buffer, from, to int64) column.Buffer {
+	if from == to { // From may be the buffer's end, which is not its address to give.
+		return column.Buffer{Data: b.Data}
+	}
+	return column.Buffer{Data: b.Data.Add(from), Size: to - from}
+}

@@ -1,0 +1,85 @@
+// Package dataset plans a read of one file or many: which files, row groups and pages
+// it needs, and the schema that all its batches have.
+package dataset
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
+)
+
+// Dataset is a list of files. It reads a footer when a plan first needs it, and keeps it.
+type Dataset struct {
+	store      store.Store
+	footers    *footer.Many
+	files      []*file
+	partitions []arrow.Field
+	inFiles    map[string]bool // the keys that files are known to store
+	split      *Split          // or nil; it has settled the query
+}
+
+type file struct {
+	store.Object
+	values store.Values
+	source fetch.Source
+	footer atomic.Pointer[footer.File]
+}
+
+// Open lists a dataset, and reads none of its files.
+func Open(ctx context.Context, s store.Store, paths []string, footers *footer.Many) (*Dataset, error) {
+	found, err := store.Find(ctx, s, paths)
+	if err != nil {
+		return nil, err
+	}
+	partitions, values, err := store.Partitions(found)
+	if err != nil {
+		return nil, err
+	}
+	d := &Dataset{store: s, footers: footers, partitions: partitions}
+	for i := range found {
+		d.add(found[i].Object, values[i])
+	}
+	return d, nil
+}
+
+func (d *Dataset) add(object store.Object, values store.Values) {
+	f := &file{Object: object, values: values}
+	f.source = fetch.Source{Name: object.Name, Order: len(d.files), Read: func(ctx context.Context, data []byte, offset int64) error {
+		return d.store.ReadRange(ctx, object, data, offset)
+	}}
+	d.files = append(d.files, f)
+}
+
+// IsSplit reports whether the dataset ignores queries, since its split has one.
+func (d *Dataset) IsSplit() bool { return d.split != nil }
+
+// open reads the footers that some files still lack.
+func (d *Dataset) open(ctx context.Context, files []*file) error {
+	return parallel.Waiting(ctx, len(files), store.Requests, func(ctx context.Context, i int) error {
+		f := files[i]
+		if f.footer.Load() != nil {
+			return nil
+		}
+		read, err := d.footers.Read(f.source.At(ctx), f.Size)
+		if err != nil {
+			return f.blame(err)
+		}
+		f.footer.CompareAndSwap(nil, read)
+		return nil
+	})
+}
+
+func (f *file) blame(err error) error { return &fs.PathError{Op: "open", Path: f.Name, Err: err} }
+
+// unknownError reports a name that none of the files that were opened has.
+type unknownError string
+
+func (e unknownError) Error() string { return fmt.Sprintf("the dataset has no column %q", string(e)) }

@@ -1,0 +1,128 @@
+package dataset
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync/atomic"
+
+	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
+)
+
+// worthSkipping is the fewest stored bytes for which one range of rows becomes two.
+// Each range has its own reads and batches.
+const worthSkipping = 32 << 10
+
+// Ranges returns the rows to decode. For a filter it reads bloom filters and page
+// indexes, and adds what they rule out to Skipped.
+func (p *Plan) Ranges(ctx context.Context) ([]pipeline.Range, error) {
+	if p.Filter == nil {
+		ranges := make([]pipeline.Range, len(p.ranges))
+		for i, s := range p.ranges {
+			ranges[i] = s.whole()
+		}
+		return ranges, nil
+	}
+	var read atomic.Int64
+	slots := make(chan struct{}, store.Requests)
+	narrowed := make([][]pipeline.Range, len(p.ranges))
+	err := parallel.Waiting(ctx, len(p.ranges), store.Requests, func(ctx context.Context, i int) (err error) {
+		s := p.ranges[i]
+		narrowed[i], err = s.narrow(metered{s.Source.At(ctx), &read, slots})
+		return s.Source.Blame(err)
+	})
+	if err != nil {
+		return nil, err
+	}
+	p.Skipped.IndexBytes += read.Load()
+	for i, s := range p.ranges {
+		if p.Skipped.Rows += s.to - s.from; len(narrowed[i]) == 0 {
+			p.Skipped.RowGroups++
+		}
+		for _, r := range narrowed[i] {
+			p.Skipped.Rows -= r.To - r.From
+		}
+	}
+	return slices.Concat(narrowed...), nil
+}
+
+// metered counts bytes, and bounds the reads of all row groups, each of which makes several.
+type metered struct {
+	io.ReaderAt
+	bytes *atomic.Int64
+	slots chan struct{}
+}
+
+func (m metered) ReadAt(data []byte, offset int64) (int, error) {
+	m.slots <- struct{}{} // Those who hold one return when the context ends.
+	defer func() { <-m.slots }()
+	m.bytes.Add(int64(len(data)))
+	return m.ReaderAt.ReadAt(data, offset)
+}
+
+func (s span) whole() pipeline.Range {
+	return pipeline.Range{Input: &s.Input, RowGroup: s.rowGroup, From: s.from, To: s.to}
+}
+
+// narrow returns the parts of a span that may match, with their pages.
+func (s span) narrow(file io.ReaderAt) ([]pipeline.Range, error) {
+	rows, err := prune.Rows(s.rest, s.Footer, s.Tree, s.rowGroup, file)
+	for i, r := range rows {
+		rows[i] = prune.Range{From: max(r.From, s.from), To: min(r.To, s.to)}
+	}
+	rows = slices.DeleteFunc(rows, func(r prune.Range) bool { return r.From >= r.To })
+	switch {
+	case err != nil || len(rows) == 0:
+		return nil, err
+	case rows[0].To-rows[0].From == s.Footer.Rows(s.rowGroup):
+		return []pipeline.Range{s.whole()}, nil
+	}
+	chunks, err := prune.Pages(s.Footer, s.rowGroup, s.Tree.Leaves, rows, file)
+	if err != nil {
+		return nil, err
+	}
+	var ranges []pipeline.Range
+	for first, last := 0, 0; last < len(rows); last++ {
+		if last+1 < len(rows) && !paysToSkip(chunks, last) {
+			continue
+		}
+		r := s.whole()
+		r.From, r.To, r.Parts = rows[first].From, rows[last].To, parts(chunks, first, last)
+		ranges, first = append(ranges, r), last+1
+	}
+	return ranges, nil
+}
+
+// paysToSkip reports whether to leave out the rows after range i. The next range then
+// reads the dictionaries again, any page that the two share, and a chunk that has no
+// offset index from its start.
+func paysToSkip(chunks []*prune.Chunk, i int) bool {
+	var saved int64
+	for _, c := range chunks {
+		if c == nil {
+			return false
+		}
+		saved += c.Runs[i+1].Offset - (c.Runs[i].Offset + c.Runs[i].Size) - c.Dictionary.Size
+	}
+	return saved >= worthSkipping
+}
+
+// parts returns each chunk's pages from one range to another.
+func parts(chunks []*prune.Chunk, first, last int) []*pipeline.Part {
+	parts := make([]*pipeline.Part, len(chunks))
+	for i, c := range chunks {
+		if c == nil {
+			continue
+		}
+		from, to := &c.Runs[first], &c.Runs[last]
+		parts[i] = &pipeline.Part{
+			Offset: from.Offset, Size: to.Offset + to.Size - from.Offset,
+			FirstRow: from.Rows.From, EndRow: to.Rows.To, Page: from.Page, Ordinal: from.Ordinal,
+			DictionaryOffset: c.Dictionary.Offset, DictionarySize: c.Dictionary.Size,
+		}
+	}
+	return parts
+}

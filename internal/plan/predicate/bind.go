@@ -1,0 +1,180 @@
+// Package predicate checks a filter against a schema, and reduces it to one
+// form that both pruning and the exact filter work from.
+//
+// Every test becomes a set of keys, and says whether a null passes. Negations
+// are pushed into the tests by De Morgan's laws, which hold in SQL's logic too.
+// What remains has only And and Or, under which unknown can stand as false.
+package predicate
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/pqgpu/parquet-gpu/filter"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
+)
+
+// Bound is a checked filter: a test, or else all or any of its operands. It never changes.
+type Bound struct {
+	Test     *Test
+	Any      bool
+	Operands []*Bound
+}
+
+// Test is a condition on one column.
+type Test struct {
+	Path   []string // the names of the structs around the field, and its own
+	Domain Domain   // is zero if the test is only for nulls
+	Values Set      // that pass
+	Null   bool     // whether a null passes
+}
+
+// Constant returns a filter that keeps all rows or none.
+func Constant(keep bool) *Bound { return &Bound{Any: !keep} }
+
+// Holds evaluates the filter from the outcomes of its tests.
+func (b *Bound) Holds(passes func(*Test) bool) bool {
+	if b.Test != nil {
+		return passes(b.Test)
+	}
+	for _, operand := range b.Operands {
+		if operand.Holds(passes) == b.Any {
+			return b.Any
+		}
+	}
+	return !b.Any
+}
+
+// Settle returns the filter without the tests whose outcome is known, and
+// without those that no longer matter.
+func (b *Bound) Settle(outcome func(*Test) (passes, known bool)) *Bound {
+	if b.Test != nil {
+		if passes, known := outcome(b.Test); known {
+			return Constant(passes)
+		}
+		return b
+	}
+	rest := &Bound{Any: b.Any}
+	for _, operand := range b.Operands {
+		switch operand = operand.Settle(outcome); {
+		case operand.Test != nil || len(operand.Operands) > 0:
+			rest.Operands = append(rest.Operands, operand)
+		case operand.Any != b.Any: // false among all, or true among any
+			return operand
+		}
+	}
+	if slices.Equal(rest.Operands, b.Operands) {
+		return b // A dataset keeps the result for each of its files.
+	}
+	return rest
+}
+
+// Tests returns all of the filter's tests.
+func (b *Bound) Tests() (tests []*Test) {
+	if b.Test != nil {
+		return []*Test{b.Test}
+	}
+	for _, operand := range b.Operands {
+		tests = append(tests, operand.Tests()...)
+	}
+	return tests
+}
+
+// Columns returns the names that a filter needs, each once. One may be a struct
+// that holds another.
+func Columns(p filter.Predicate) (names []string) {
+	seen := map[string]bool{}
+	for queue := []*syntax.Node{syntax.Handle(p).Root()}; len(queue) > 0; queue = queue[1:] {
+		n := queue[0]
+		queue = append(queue, n.Operands...)
+		if n.Op >= syntax.Equal && !seen[n.Column] {
+			names, seen[n.Column] = append(names, n.Column), true
+		}
+	}
+	return names
+}
+
+// Bind checks a filter's names and types.
+func Bind(p filter.Predicate, s *arrow.Schema) (*Bound, error) {
+	root := syntax.Handle(p).Root()
+	if root.Depth > syntax.MaxDepth {
+		return nil, fmt.Errorf("filter: nested more than %d deep", syntax.MaxDepth)
+	}
+	return bind(root, s.Fields(), false)
+}
+
+func bind(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error) {
+	switch n.Op {
+	case syntax.Not:
+		return bind(n.Operands[0], fields, !negated)
+	case syntax.And, syntax.Or:
+		b := &Bound{Any: (n.Op == syntax.Or) != negated}
+		for _, operand := range n.Operands {
+			bound, err := bind(operand, fields, negated)
+			if err != nil {
+				return nil, err
+			}
+			b.Operands = append(b.Operands, bound)
+		}
+		return b, nil
+	}
+	b, err := bindTest(n, fields, negated)
+	if err != nil {
+		return nil, fmt.Errorf("filter: column %q: %w", n.Column, err)
+	}
+	return b, nil
+}
+
+func bindTest(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error) {
+	path, t, err := resolve(fields, n.Column)
+	switch {
+	case err != nil:
+		return nil, err
+	case n.Op == syntax.IsNull:
+		return &Bound{Test: &Test{Path: path, Values: Set{Lowest: negated}, Null: !negated}}, nil
+	case len(n.Values) == 0:
+		return Constant(negated), nil
+	case ValueType(t).ID() == arrow.NULL:
+		return Constant(false), nil
+	}
+	test := &Test{Path: path, Domain: DomainOf(t)}
+	if test.Values, err = setOf(n, t); err != nil {
+		return nil, err
+	}
+	test.Values.Lowest = test.Values.Lowest != negated
+	return &Bound{Test: test}, nil
+}
+
+// resolve follows a dotted path. Names may contain dots, and a whole name wins.
+func resolve(fields []arrow.Field, name string) (path []string, t arrow.DataType, err error) {
+	named := func(name string) func(arrow.Field) bool { return func(f arrow.Field) bool { return f.Name == name } }
+	unique := func(i int) error {
+		if slices.ContainsFunc(fields[i+1:], named(fields[i].Name)) {
+			return fmt.Errorf("several fields are called %q", fields[i].Name)
+		}
+		return nil
+	}
+	if i := slices.IndexFunc(fields, named(name)); i >= 0 {
+		return []string{name}, fields[i].Type, unique(i)
+	}
+	err = fmt.Errorf("there is no field %q", name)
+	for i, f := range fields {
+		if strings.EqualFold(f.Name, name) {
+			err = fmt.Errorf("there is no field %q; did you mean %q?", name, f.Name)
+		}
+		rest, ok := strings.CutPrefix(name, f.Name+".")
+		if !ok {
+			continue
+		}
+		if parent, ok := schema.Storage(f.Type).(*arrow.StructType); !ok {
+			err = fmt.Errorf("%q is a %s, and a filter can look only inside structs", f.Name, f.Type.Name())
+		} else if path, t, err = resolve(parent.Fields(), rest); err == nil {
+			return append([]string{f.Name}, path...), t, unique(i)
+		}
+	}
+	return nil, nil, err
+}

@@ -1,0 +1,113 @@
+package prune
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
+)
+
+// summary says what some rows of a column may hold.
+type summary struct {
+	nulls, values, nans bool
+	bounded             bool
+	low, high           string // keys, which may have been widened: no row need have either
+}
+
+func (s summary) mayPass(t *predicate.Test) bool {
+	switch {
+	case s.nulls && t.Null:
+		return true
+	case !s.values || t.Values.Empty():
+		return false
+	}
+	return !s.bounded || t.Values.Meets(s.low, s.high) || s.nans && t.Values.Has(t.Domain.NaN())
+}
+
+// unknown stands for a count that a file leaves out, which is not the same as zero.
+const unknown = -1
+
+// column is a chunk that has one value, or a null, for each row.
+type column struct {
+	keys
+	file      *footer.File
+	rowGroup  int
+	rows      int64
+	encrypted bool
+	whole     summary
+
+	indexWanted bool
+	locations   []location // from the offset index
+	index       *columnIndex
+	bloom       *bloom
+}
+
+// newColumn returns nil unless a field is such a chunk, and the footer's account of it is sound.
+func newColumn(f *footer.File, rowGroup int, node *schema.Node) *column {
+	leaf := node.Leaf
+	if leaf == nil || leaf.MaxRep() > 0 || predicate.ValueType(node.Field.Type).ID() == arrow.NULL {
+		return nil
+	}
+	rows := f.Rows(rowGroup)
+	chunk, err := f.Chunk(rowGroup, leaf)
+	if err != nil || chunk.Values != rows {
+		return nil // The read itself reports any damage.
+	}
+	c := &column{keys: newKeys(f, node), file: f, rowGroup: rowGroup, rows: rows, encrypted: chunk.Decryptor != nil}
+	c.whole = c.summarize(rows, unknown, unknown)
+	meta := f.Meta.RowGroups[rowGroup].Columns[leaf.Column].MetaData
+	if meta == nil || meta.Statistics == nil {
+		return c
+	}
+	stats := meta.Statistics
+	c.whole = c.summarize(rows, count(stats.NullCount), count(stats.NanCount))
+	switch {
+	case !c.chunkBounds:
+	case stats.IsSetMinValue() && stats.IsSetMaxValue() && c.ordered:
+		inexact := stats.IsSetIsMinValueExact() && !*stats.IsMinValueExact || stats.IsSetIsMaxValueExact() && !*stats.IsMaxValueExact
+		if !inexact || !c.bigEndian() { // A decimal's first bytes are another number.
+			c.bound(&c.whole, stats.MinValue, stats.MaxValue)
+		}
+	case stats.IsSetMin() && stats.IsSetMax() && c.signed:
+		c.bound(&c.whole, stats.Min, stats.Max)
+	}
+	return c
+}
+
+func count(n *int64) int64 {
+	if n == nil {
+		return unknown
+	}
+	return *n
+}
+
+func (c *column) summarize(rows, nulls, nans int64) summary {
+	optional := c.leaf.MaxDef > 0
+	return summary{
+		nulls:  optional && nulls != 0,
+		values: !optional || nulls != rows,
+		nans:   c.domain.Order == predicate.Float && nans != 0,
+	}
+}
+
+// ranges returns the rows that may pass a test.
+func (c *column) ranges(t *predicate.Test) (ranges []Range) {
+	whole := c.whole
+	if c.bloom.excludes(t) {
+		whole.values = false
+	}
+	if !whole.mayPass(t) {
+		return nil
+	}
+	pages := c.pages()
+	if pages == nil {
+		return []Range{{0, c.rows}}
+	}
+	for i, page := range pages {
+		if page.mayPass(t) {
+			ranges = append(ranges, c.locations[i].rows)
+		}
+	}
+	return union(ranges)
+}

@@ -1,0 +1,107 @@
+package prune
+
+import "github.com/pqgpu/parquet-gpu/internal/format/thrift"
+
+// columnIndex is the lists of a ColumnIndex (PageIndex.md), each still encoded.
+// They are read side by side once the offset index has said how long they must be.
+type columnIndex struct {
+	lists [nanCounts + 1]list
+	pages []summary
+	read  bool
+}
+
+type list struct {
+	thrift.Reader
+	element thrift.Type
+	count   int
+	present bool
+}
+
+// The fields of a ColumnIndex.
+const (
+	nullPages  = 1
+	minValues  = 2
+	maxValues  = 3
+	nullCounts = 5
+	nanCounts  = 8
+)
+
+func (c *column) wantIndex(r *reads) {
+	chunk := c.file.Meta.RowGroups[c.rowGroup].Columns[c.leaf.Column]
+	if c.indexWanted || !chunk.IsSetColumnIndexOffset() {
+		return
+	}
+	c.indexWanted = true
+	r.want(Bytes{chunk.GetColumnIndexOffset(), int64(chunk.GetColumnIndexLength())}, func(data []byte) { c.index = parseColumnIndex(data) })
+	wantLocations(r, c.file, c.rowGroup, c.leaf, func(_ Bytes, locations []location) { c.locations = locations })
+}
+
+func parseColumnIndex(data []byte) *columnIndex {
+	index := new(columnIndex)
+	r := thrift.NewReader(data)
+	for id, typ := r.Field(0); typ != thrift.Stop; id, typ = r.Field(id) {
+		if typ == thrift.List && id >= nullPages && id <= nanCounts {
+			l := &index.lists[id]
+			l.Reader, l.present = r, true
+			l.element, l.count = l.List()
+		}
+		r.Skip(typ)
+	}
+	if r.Err() != nil {
+		return nil
+	}
+	return index
+}
+
+// describes reports whether the index has what it must, for each of so many pages.
+func (x *columnIndex) describes(pages int) bool {
+	has := func(field int, element thrift.Type) bool {
+		return x.lists[field].count == pages && x.lists[field].element == element
+	}
+	return (has(nullPages, thrift.True) || has(nullPages, thrift.False)) && has(minValues, thrift.Binary) && has(maxValues, thrift.Binary) &&
+		(!x.lists[nullCounts].present || has(nullCounts, thrift.I64)) && (!x.lists[nanCounts].present || has(nanCounts, thrift.I64))
+}
+
+func (l *list) nextCount() int64 {
+	if !l.present {
+		return unknown
+	}
+	return l.Int64()
+}
+
+// pages returns a summary for each of the column's locations, or nil.
+func (c *column) pages() []summary {
+	x := c.index
+	if x == nil {
+		return nil
+	}
+	if !x.read && x.describes(len(c.locations)) {
+		x.pages = c.readPages(x)
+	}
+	x.read = true
+	return x.pages
+}
+
+func (c *column) readPages(x *columnIndex) []summary {
+	pages := make([]summary, len(c.locations))
+	for i, location := range c.locations {
+		rows, nulls := location.rows.To-location.rows.From, x.lists[nullCounts].nextCount()
+		nullPage := thrift.Type(x.lists[nullPages].Byte()) == thrift.True
+		minimum, maximum := x.lists[minValues].Binary(), x.lists[maxValues].Binary()
+		if nullPage {
+			// Writers without statistics have called every page null, even in required columns.
+			if c.leaf.MaxDef == 0 || x.lists[nullCounts].present && nulls != rows {
+				return nil
+			}
+			nulls = rows
+		}
+		pages[i] = c.summarize(rows, nulls, x.lists[nanCounts].nextCount())
+		if pages[i].values == nullPage {
+			return nil
+		}
+		if c.ordered {
+			c.bound(&pages[i], minimum, maximum)
+		}
+	}
+	return pages
+}

@@ -1,0 +1,135 @@
+// Package prune finds the parts of a file that a filter cannot match, so that
+// they need not be read. Whatever is missing, malformed, encrypted or of an
+// unknown order rules nothing out.
+package prune
+
+import (
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow/scalar"
+
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
+)
+
+// Constants settles the tests of columns that have one value, given by dotted
+// path. A nil scalar is null, as is everything inside it. It returns what is
+// left of the filter, and whether any row may match.
+func Constants(b *predicate.Bound, values map[string]scalar.Scalar) (rest *predicate.Bound, may bool) {
+	rest = b.Settle(func(t *predicate.Test) (passes, known bool) {
+		for depth := range t.Path {
+			value, ok := values[strings.Join(t.Path[:depth+1], ".")]
+			switch {
+			case !ok:
+			case value == nil || !value.IsValid():
+				return t.Null, true
+			case depth == len(t.Path)-1:
+				return passesScalar(t, value)
+			}
+		}
+		return false, false
+	})
+	return rest, rest.Holds(func(*predicate.Test) bool { return true })
+}
+
+func passesScalar(t *predicate.Test, value scalar.Scalar) (passes, known bool) {
+	if len(t.Values.Edges) == 0 {
+		return t.Values.Lowest, true
+	}
+	data, ok := value.(interface{ Data() []byte })
+	if !ok || predicate.DomainOf(value.DataType()) != t.Domain {
+		return false, false
+	}
+	key, ok := littleEndianKey(t.Domain, data.Data())
+	return t.Values.Has(key), ok
+}
+
+// RowGroup reports whether the footer's statistics let a row group have a
+// match. A column that the tree lacks may hold anything.
+func RowGroup(b *predicate.Bound, f *footer.File, tree *schema.Tree, rowGroup int) bool {
+	return newGroup(f, tree, rowGroup).mayMatch(b)
+}
+
+// Rows returns the ranges of a row group that may match, ascending and apart,
+// after statistics, bloom filters and the page index. It reads in one round, or
+// in two for large bloom filters. Only a failed read is an error.
+func Rows(b *predicate.Bound, f *footer.File, tree *schema.Tree, rowGroup int, r io.ReaderAt) ([]Range, error) {
+	g := newGroup(f, tree, rowGroup)
+	if !g.mayMatch(b) {
+		return nil, nil
+	}
+	tests, reads := b.Tests(), newReads(f, r)
+	for _, t := range tests {
+		if c := g.column(t); c != nil && !c.encrypted && c.whole.mayPass(t) {
+			c.wantIndex(reads)
+			c.wantBloom(reads, t)
+		}
+	}
+	if err := reads.finish(); err != nil {
+		return nil, err
+	}
+	return g.ranges(b), nil
+}
+
+// group is what is known about a row group.
+type group struct {
+	file    *footer.File
+	tree    *schema.Tree
+	index   int
+	columns map[*schema.Node]*column
+}
+
+func newGroup(f *footer.File, tree *schema.Tree, index int) *group {
+	return &group{f, tree, index, map[*schema.Node]*column{}}
+}
+
+// column returns the column that a test is about, or nil if there is none to learn from.
+func (g *group) column(t *predicate.Test) *column {
+	node := &schema.Node{Children: g.tree.Fields}
+	for _, name := range t.Path {
+		i := slices.IndexFunc(node.Children, func(n *schema.Node) bool { return n.Field.Name == name })
+		if i < 0 {
+			return nil
+		}
+		node = node.Children[i]
+	}
+	c, ok := g.columns[node]
+	if !ok {
+		c = newColumn(g.file, g.index, node)
+		g.columns[node] = c
+	}
+	if c == nil || len(t.Values.Edges) > 0 && c.domain != t.Domain {
+		return nil
+	}
+	return c
+}
+
+func (g *group) mayMatch(b *predicate.Bound) bool {
+	return g.file.Rows(g.index) > 0 && b.Holds(func(t *predicate.Test) bool {
+		c := g.column(t)
+		return c == nil || c.whole.mayPass(t)
+	})
+}
+
+func (g *group) ranges(b *predicate.Bound) (ranges []Range) {
+	all := []Range{{0, g.file.Rows(g.index)}}
+	switch {
+	case b.Test != nil:
+		if c := g.column(b.Test); c != nil {
+			return c.ranges(b.Test)
+		}
+		return all
+	case b.Any:
+		for _, operand := range b.Operands {
+			ranges = append(ranges, g.ranges(operand)...)
+		}
+		return union(ranges)
+	}
+	for _, operand := range b.Operands {
+		all = intersection(all, g.ranges(operand))
+	}
+	return all
+}

@@ -1,0 +1,112 @@
+package prune
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+)
+
+const (
+	// maxRead bounds one index. A real one takes some tens of bytes for a page.
+	maxRead = 64 << 20
+	// maxGap is the most unwanted bytes that are read to save a request.
+	maxGap = 16 << 10
+	// maxParallel is the most requests at once.
+	maxParallel = 16
+)
+
+// Bytes is a part of a file.
+type Bytes struct{ Offset, Size int64 }
+
+func (b Bytes) end() int64 { return b.Offset + b.Size }
+
+// reads gathers small reads, to make few of them and all at once.
+type reads struct {
+	r        io.ReaderAt
+	fileSize int64
+	wanted   []wantedRange
+}
+
+type wantedRange struct {
+	Bytes
+	use func([]byte)
+}
+
+func newReads(f *footer.File, r io.ReaderAt) *reads {
+	return &reads{r: r, fileSize: f.Meta.GetSourceFileSize()}
+}
+
+// want has finish call use with some bytes, unless the file cannot hold them.
+func (r *reads) want(b Bytes, use func([]byte)) {
+	if b.Offset > 0 && b.Size > 0 && b.Size <= maxRead && b.Size <= r.fileSize-b.Offset {
+		r.wanted = append(r.wanted, wantedRange{b, use})
+	}
+}
+
+// finish reads in rounds, until no use wants more.
+func (r *reads) finish() error {
+	for len(r.wanted) > 0 {
+		round := r.wanted
+		r.wanted = nil
+		if err := r.serve(round); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// request is one read, for ranges that lie close together.
+type request struct {
+	Bytes
+	ranges []wantedRange
+	data   []byte
+	err    error
+}
+
+func coalesce(ranges []wantedRange) (requests []*request) {
+	slices.SortFunc(ranges, func(a, b wantedRange) int { return cmp.Compare(a.Offset, b.Offset) })
+	var last *request
+	for _, w := range ranges {
+		if last == nil || w.Offset > last.end()+maxGap {
+			last = &request{Bytes: w.Bytes}
+			requests = append(requests, last)
+		}
+		last.Size, last.ranges = max(last.Size, w.end()-last.Offset), append(last.ranges, w)
+	}
+	return requests
+}
+
+func (r *reads) serve(ranges []wantedRange) error {
+	for requests := range slices.Chunk(coalesce(ranges), maxParallel) {
+		var running sync.WaitGroup
+		for _, q := range requests[1:] {
+			running.Go(func() { q.read(r.r) })
+		}
+		requests[0].read(r.r)
+		running.Wait()
+		for _, q := range requests {
+			if q.err != nil {
+				return q.err
+			}
+			for _, w := range q.ranges {
+				w.use(q.data[w.Offset-q.Offset:][:w.Size])
+			}
+		}
+	}
+	return nil
+}
+
+func (q *request) read(r io.ReaderAt) {
+	q.data = make([]byte, q.Size)
+	if _, err := io.ReadFull(io.NewSectionReader(r, q.Offset, q.Size), q.data); err != nil {
+		if errors.Is(err, io.EOF) { // A caller must not take it for the last row.
+			err = io.ErrUnexpectedEOF
+		}
+		q.err = fmt.Errorf("reading %d bytes of page indexes or bloom filters at offset %d: %w", q.Size, q.Offset, err)
+	}
+}

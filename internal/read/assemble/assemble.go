@@ -1,0 +1,197 @@
+// Package assemble builds Arrow arrays from measured pages, with one launch of
+// each gathering stage and one readback for any number of batches.
+package assemble
+
+import (
+	"cmp"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+	"github.com/apache/arrow-go/v18/parquet"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
+	"github.com/pqgpu/parquet-gpu/pages"
+)
+
+// Slice is the rows of one batch.
+type Slice struct {
+	Tree    *schema.Tree
+	Target  *Target             // or nil for the schema of the tree
+	Rows    int64               // at least 1
+	Columns [][]measure.Segment // for each of the tree's leaves
+}
+
+// under returns the segments of a node's first leaf, whose levels give the node
+// its nulls and lengths.
+func (s Slice) under(node *schema.Node) []measure.Segment {
+	for node.Leaf == nil {
+		node = node.Children[0]
+	}
+	return s.Columns[node.Leaf.Index]
+}
+
+func leaves(node *schema.Node) iter.Seq[*schema.Leaf] {
+	return func(yield func(*schema.Leaf) bool) {
+		if node.Leaf != nil {
+			yield(node.Leaf)
+		}
+		for _, child := range node.Children {
+			for leaf := range leaves(child) {
+				if !yield(leaf) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Options are those of a read that bear on assembly.
+type Options struct {
+	ValidateUTF8 bool
+	Allocator    memory.Allocator // for batches on the CPU
+}
+
+// Batches assembles slices that Measure has accepted, and waits. With an error it
+// returns the batches before the damaged one. The caller releases them.
+func Batches(q backend.Queue, slices []Slice, options Options) (done []*column.Batch, err error) {
+	a := assembly{q: q, options: options, jobs: spareJobs.Get()}
+	defer a.recycle()
+	builders := make([]*builder, len(slices))
+	for i, slice := range slices {
+		builders[i] = a.plan(slice)
+	}
+	defer func() {
+		for _, b := range builders[len(done):] {
+			b.batch.Block.Release()
+		}
+	}()
+	statuses, err := a.run(builders)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range builders {
+		if err := b.damage(statuses); err != nil {
+			return done, err
+		}
+		done = append(done, b.batch)
+	}
+	return done, nil
+}
+
+// assembly is what the batches of one call share.
+type assembly struct {
+	q       backend.Queue
+	options Options
+	scratch backend.Plan
+	// steps add jobs, which they can do only once the memory has addresses.
+	steps []func()
+
+	reporters []*measure.Page // the page behind each status
+	statuses  kernel.Ptr[pages.Code]
+	counted   []*column.Array // the array behind each count
+	ones      kernel.Ptr[uint64]
+
+	// The tables that constants share.
+	zeros     *kernel.Ptr[uint32]
+	steppings map[int64]*kernel.Ptr[uint32] // by width
+
+	*jobs
+}
+
+// builder plans one batch.
+type builder struct {
+	*assembly
+	slice                   Slice
+	batch                   *column.Batch
+	out                     backend.Plan
+	arrays                  []*column.Array
+	firstStatus, statusesTo int
+}
+
+func (a *assembly) plan(slice Slice) *builder {
+	tree := slice.Tree
+	b := &builder{
+		assembly: a, slice: slice, firstStatus: len(a.reporters),
+		batch: &column.Batch{Schema: tree.Arrow, Rows: slice.Rows, Device: a.q.Device()},
+		out:   backend.Plan{Allocator: a.options.Allocator},
+	}
+	for _, node := range tree.Fields {
+		b.batch.Columns = append(b.batch.Columns, b.array(node, parent{}))
+	}
+	if t := slice.Target; t != nil {
+		b.batch.Schema, b.batch.Columns = t.Schema, b.conform(t.Origins, b.batch.Columns, slice.Rows, t.Constants)
+	}
+	b.statusesTo = len(a.reporters)
+	return b
+}
+
+func (a *assembly) later(step func()) { a.steps = append(a.steps, step) }
+
+// newStatuses gives each segment a status, and returns a function that finds the
+// i-th once there are addresses.
+func (a *assembly) newStatuses(segments []measure.Segment) func(i int) kernel.Ptr[pages.Code] {
+	first := len(a.reporters)
+	for i := range segments {
+		a.reporters = append(a.reporters, segments[i].Page)
+	}
+	return func(i int) kernel.Ptr[pages.Code] { return a.statuses.Add(int64(first + i)) }
+}
+
+func (a *assembly) run(builders []*builder) ([]pages.Code, error) {
+	q := a.q
+	backend.ReserveZeroed(&a.scratch, &a.statuses, int64(len(a.reporters)))
+	backend.ReserveZeroed(&a.scratch, &a.ones, int64(len(a.counted)))
+	scratch, err := a.scratch.Commit(q)
+	if err != nil {
+		return nil, err
+	}
+	defer scratch.Release()
+	for _, b := range builders {
+		if b.batch.Block, err = b.out.Commit(q); err != nil {
+			return nil, err
+		}
+		for _, array := range b.arrays {
+			array.Block = b.batch.Block
+		}
+	}
+	for _, step := range a.steps {
+		step()
+	}
+
+	a.jobs.run(q)
+	statuses, ones := backend.Read(q, a.statuses, len(a.reporters)), backend.Read(q, a.ones, len(a.counted))
+	if err := q.Wait(); err != nil {
+		return nil, err
+	}
+	for i, array := range a.counted {
+		array.Nulls = array.Len - int64(ones[i])
+	}
+	return statuses, nil
+}
+
+// damage returns the batch's error with the earliest first row, and then column.
+func (b *builder) damage(statuses []pages.Code) error {
+	var first *measure.Page
+	var code pages.Code
+	for i := b.firstStatus; i < b.statusesTo; i++ {
+		p := b.reporters[i]
+		if statuses[i] != pages.OK && (first == nil ||
+			cmp.Or(cmp.Compare(p.FirstRow, first.FirstRow), p.Chunk.Leaf.Column-first.Chunk.Leaf.Column) < 0) {
+			first, code = p, statuses[i]
+		}
+	}
+	switch {
+	case first == nil:
+		return nil
+	case code == pages.ValueOutOfRange && first.Chunk.Leaf.Physical == parquet.Types.Int96:
+		return &pages.LimitError{
+			Place: first.Place, Option: "pqgpu.WithInt96Unit",
+			Detail: "an INT96 timestamp does not fit in 64 bits, and needs a coarser unit",
+		}
+	}
+	return first.Corrupt(code, "")
+}

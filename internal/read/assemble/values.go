@@ -1,0 +1,187 @@
+package assemble
+
+import (
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/parquet"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
+	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
+	"github.com/pqgpu/parquet-gpu/internal/stages/delta"
+	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
+)
+
+// target says how the values of some segments fill the slots of an array.
+type target struct {
+	segments []measure.Segment
+	depth    int
+	dense    bool           // there are no slots for nulls
+	blank    bool           // there are no values, so the buffers must start as zeros
+	present  *column.Buffer // or nil if each slot has a value
+}
+
+// spans yields each segment's index and slots. It needs addresses.
+func (t target) spans() iter.Seq2[int, gather.Span] {
+	return func(yield func(int, gather.Span) bool) {
+		span := gather.Span{Present: kernel.Ptr[uint32](address(t.present))}
+		for i := range t.segments {
+			s := &t.segments[i]
+			slots := uint64(s.Values())
+			if !t.dense {
+				slots = s.Slots(t.depth)
+			}
+			span.First, span.To, span.Value = span.To, span.To+slots, s.From.Values
+			if !yield(i, span) {
+				return
+			}
+		}
+	}
+}
+
+// leaf plans the buffers of an array of values, after its validity.
+func (b *builder) leaf(array *column.Array, t arrow.DataType, to target) {
+	switch t := t.(type) {
+	case *arrow.DictionaryType:
+		b.dictionary(array, t, to)
+	case arrow.FixedWidthDataType:
+		b.fixedWidth(array, t, to)
+	default:
+		b.strings(array, t, to)
+	}
+}
+
+func (b *builder) fixedWidth(array *column.Array, t arrow.FixedWidthDataType, to target) {
+	size, isBool := array.Len*int64(t.Bytes()), t.ID() == arrow.BOOL
+	if isBool {
+		size = bits.Size(array.Len)
+	}
+	out, status := b.addBuffer(array, size, isBool || to.blank), b.newStatuses(to.segments)
+	spelled := make([]kernel.Ptr[byte], len(to.segments))
+	for i := range to.segments {
+		if prefixes, _ := to.segments[i].Page.Prefixes(); prefixes != 0 {
+			backend.Reserve(&b.scratch, &spelled[i], int64(to.segments[i].Bytes()))
+		}
+	}
+	b.later(func() {
+		for i, span := range to.spans() {
+			s := &to.segments[i]
+			job := gather.FixedJob{Source: s.Page.Source(), Span: span, Out: out.Data, Status: status(i), Width: uint32(t.Bytes())}
+			job.Conversion, job.Parameter = conversion(s.Page.Chunk.Leaf.Physical, t)
+			if spelled[i] != 0 { // The segment's values become a source of their own.
+				b.spellOut(s, spelled[i])
+				job.Span.Value = 0
+				job.Source.Data, job.Source.Size, job.Source.Entries = spelled[i], s.Bytes(), s.Values()
+				if job.Source.Offsets != 0 {
+					job.Source.Offsets, job.Source.Base = job.Source.Offsets.Add(int64(s.From.Values)), uint32(s.From.Bytes)
+				}
+			}
+			b.fixed = gather.AppendFixed(b.fixed, job)
+		}
+	})
+}
+
+func conversion(physical parquet.Type, t arrow.DataType) (_ gather.Conversion, parameter uint32) {
+	switch types := parquet.Types; {
+	case physical == types.Boolean:
+		return gather.Bool, 0
+	case physical == types.Int96:
+		return gather.Int96, uint32(t.(*arrow.TimestampType).Unit.Multiplier())
+	case !arrow.IsDecimal(t.ID()):
+		return gather.Copy, 0
+	case physical == types.Int32, physical == types.Int64:
+		return gather.LittleEndian, 0
+	}
+	return gather.BigEndian, 0
+}
+
+// spellOut writes the values of a DELTA_BYTE_ARRAY segment end to end.
+func (b *builder) spellOut(s *measure.Segment, out kernel.Ptr[byte]) {
+	if s.Bytes() == 0 {
+		return
+	}
+	job := delta.ExpandJob{Chars: s.Page.Source().Data, Offsets: s.Page.Offsets(), Out: out, From: s.From.Values, To: s.To.Values}
+	job.Prefixes, job.Suffixes = s.Page.Prefixes()
+	b.expand = delta.AppendExpand(b.expand, b.q, job)
+}
+
+func (b *builder) strings(array *column.Array, t arrow.DataType, to target) {
+	var size uint64
+	for i := range to.segments {
+		size += to.segments[i].Bytes()
+	}
+	offsets := b.addBuffer(array, (array.Len+1)*int64(offsetWidth(t)), array.Len == 0 || to.blank)
+	chars, status := b.addBuffer(array, int64(size), false), b.newStatuses(to.segments)
+	validate := b.options.ValidateUTF8 && (t.ID() == arrow.STRING || t.ID() == arrow.LARGE_STRING)
+	b.later(func() {
+		var start uint64
+		for i, span := range to.spans() {
+			s := &to.segments[i]
+			b.ends = gather.AppendEnds(b.ends, gather.EndsJob{
+				Span: span, Offsets: s.Page.Offsets(), Out: offsets.Data, Start: start, Large: hasLargeOffsets(t),
+			})
+			part := gather.Strings{
+				Offsets: s.Page.Offsets(), Out: chars.Data.Add(int64(start)),
+				Value: s.From.Values, Count: s.Values(), Size: uint32(s.Bytes()),
+			}
+			if prefixes, _ := s.Page.Prefixes(); prefixes != 0 {
+				b.spellOut(s, part.Out)
+			} else {
+				b.chars = gather.AppendChars(b.chars, gather.CharsJob{Source: s.Page.Source(), Strings: part})
+			}
+			if validate && part.Size > 0 {
+				b.validate = append(b.validate, gather.ValidateJob{Strings: part, Status: status(i)})
+			}
+			start += s.Bytes()
+		}
+	})
+}
+
+// entries returns what a dictionary array's dictionary is made of: the chunk's
+// own, and then the values of the pages that do not use it.
+func entries(segments []measure.Segment) (all []measure.Segment) {
+	if dictionary := segments[0].Page.Chunk.Dictionary; dictionary != nil {
+		all = append(all, measure.Segment{Page: dictionary, To: dictionary.End})
+	}
+	for _, s := range segments {
+		if !s.Page.Indexed() {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+func (b *builder) dictionary(array *column.Array, t *arrow.DictionaryType, to target) {
+	var own, size uint32
+	if dictionary := to.segments[0].Page.Chunk.Dictionary; dictionary != nil {
+		own = dictionary.End.Values
+	}
+	values := target{segments: entries(to.segments), dense: true}
+	for i := range values.segments {
+		size += values.segments[i].Values()
+	}
+	// Below a null parent, a leaf that is not nullable has index 0, which must exist.
+	if values.blank = size == 0; values.blank && array.Len > 0 && array.Buffers[0].Size == 0 {
+		size = 1
+	}
+	array.Dictionary = b.newArray(t.ValueType, uint64(size))
+	b.leaf(array.Dictionary, schema.Storage(t.ValueType), values)
+
+	out := b.addBuffer(array, 4*array.Len, false)
+	b.later(func() {
+		next := own
+		for i, span := range to.spans() {
+			job := gather.FixedJob{Span: span, Out: out.Data, Width: 4, Conversion: gather.Index}
+			if s := &to.segments[i]; s.Page.Indexed() {
+				job.Source.Indices = s.Page.Source().Indices
+			} else {
+				job.Parameter, next = next-s.From.Values, next+s.Values()
+			}
+			b.fixed = gather.AppendFixed(b.fixed, job)
+		}
+	})
+}

@@ -1,0 +1,99 @@
+package measure
+
+import (
+	"github.com/apache/arrow-go/v18/parquet/compress"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/format/alp"
+	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
+	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+	"github.com/pqgpu/parquet-gpu/pages"
+)
+
+// HostWork counts the pages for which the host did a step that has no kernel.
+type HostWork struct {
+	Decrypted, Decompressed, Decoded int64
+}
+
+// openOnHost decrypts and decompresses the pages whose chunks are on the host,
+// and sends each to the device as soon as it is done.
+func openOnHost(q backend.Queue, all []*Page) (work HostWork, err error) {
+	var onHost []*Page
+	for _, p := range all {
+		if !p.Chunk.OnHost(q.Device()) {
+			continue
+		}
+		onHost = append(onHost, p)
+		if p.Chunk.Decryptor != nil {
+			work.Decrypted++
+		}
+		if p.isCompressed() {
+			work.Decompressed++
+		}
+	}
+	return work, parallel.For(len(onHost), func(i int) error {
+		p := onHost[i]
+		return q.Fill(p.decompressed, int(p.DecodedSize), func(body []byte) error {
+			if code, detail := p.open(body); code != pages.OK {
+				p.state.Code, p.Err = code, p.Corrupt(code, detail)
+			}
+			return nil
+		})
+	})
+}
+
+// open fills body with the page's levels and values.
+func (p *Page) open(body []byte) (code pages.Code, detail string) {
+	stored := p.stored.Slice(int(p.StoredSize))
+	if p.Chunk.Decryptor != nil {
+		var err error
+		if stored, err = p.Chunk.Decryptor.Body(stored, p.Ordinal); err != nil {
+			return pages.DecryptionFailed, err.Error()
+		}
+	}
+	if p.Chunk.Codec == compress.Codecs.Uncompressed || !p.Compressed {
+		if len(stored) != len(body) {
+			return pages.BadCompression, ""
+		}
+		copy(body, stored)
+		return pages.OK, ""
+	}
+	levels := int(p.levelsSize())
+	if levels > len(stored) || hostcodec.Decompress(p.Chunk.Codec, body[levels:], stored[levels:]) != nil {
+		return pages.BadCompression, ""
+	}
+	copy(body, stored[:levels])
+	return pages.OK, ""
+}
+
+// decodeOnHost turns ALP pages into PLAIN ones, and returns how many there were.
+// Where their values start is known only now, so they come back from the device.
+func decodeOnHost(q backend.Queue, all []*Page) (int64, error) {
+	var encoded []*Page
+	var data [][]byte
+	for _, p := range all {
+		if p.Err == nil && p.Encoding == alp.Encoding && p.state.Values > 0 {
+			encoded, data = append(encoded, p), append(data, backend.Read(q, p.state.Data, int(p.state.Size)))
+		}
+	}
+	if len(encoded) == 0 {
+		return 0, nil
+	}
+	if err := q.Wait(); err != nil {
+		return 0, err
+	}
+	err := parallel.For(len(encoded), func(i int) error {
+		p := encoded[i]
+		width, count := p.Chunk.Leaf.Width, int(p.state.Values)
+		return q.Fill(p.plain, width*count, func(plain []byte) error {
+			if code := alp.Decode(plain, data[i], width, count); code != pages.OK {
+				p.Err = p.Corrupt(code, "")
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return 0, err
+	}
+	return int64(len(encoded)), q.Wait()
+}

@@ -1,0 +1,142 @@
+package measure
+
+import (
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/stages/decompress"
+	"github.com/pqgpu/parquet-gpu/internal/stages/delta"
+	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
+	"github.com/pqgpu/parquet-gpu/internal/stages/hybrid"
+	"github.com/pqgpu/parquet-gpu/internal/stages/offsets"
+	"github.com/pqgpu/parquet-gpu/internal/stages/streamsplit"
+	"github.com/pqgpu/parquet-gpu/pages"
+)
+
+// jobs holds a group's work for each measuring stage.
+type jobs struct {
+	decompress    map[compress.Compression][]decompress.Job
+	levels        []hybrid.LevelsJob
+	offsets       []offsets.Job
+	indices       []hybrid.IndicesJob
+	lengths       []gather.LengthsJob
+	deltaIntegers []delta.IntegersJob
+	deltaLengths  []delta.LengthsJob
+	streamSplit   []streamsplit.Job
+}
+
+func (j *jobs) reset() {
+	for codec, jobs := range j.decompress {
+		j.decompress[codec] = jobs[:0]
+	}
+	j.levels, j.offsets, j.indices, j.lengths = j.levels[:0], j.offsets[:0], j.indices[:0], j.lengths[:0]
+	j.deltaIntegers, j.deltaLengths, j.streamSplit = j.deltaIntegers[:0], j.deltaLengths[:0], j.streamSplit[:0]
+}
+
+func (j *jobs) run(q backend.Queue, following int64) {
+	for codec, jobs := range j.decompress {
+		if len(jobs) > 0 {
+			decompress.Run(q, codec, jobs, following)
+		}
+	}
+	backend.Run(q, hybrid.Levels, j.levels)
+	backend.Run(q, offsets.Plain, j.offsets)
+	backend.Run(q, hybrid.Indices, j.indices)
+	backend.Run(q, gather.Lengths, j.lengths)
+	backend.Run(q, delta.Integers, j.deltaIntegers)
+	backend.Run(q, delta.Lengths, j.deltaLengths)
+	backend.Run(q, streamsplit.Join, j.streamSplit)
+}
+
+// add sets a page's first state, and lists the jobs that take it on from there.
+func (j *jobs) add(p *Page, device backend.Device) {
+	onHost := p.Chunk.OnHost(device)
+	body, size := p.stored, p.StoredSize
+	if onHost {
+		body, size = p.decompressed, p.DecodedSize
+	}
+	skip := p.levelsSize()
+	p.state = kernel.Page{Data: body.Add(skip), Size: uint32(int64(size) - skip), Values: uint32(p.Values)}
+	if p.isCompressed() && !onHost {
+		j.addDecompress(p)
+	}
+	if p.Kind != pages.Dictionary && p.Chunk.Leaf.MaxDef > 0 {
+		j.addLevels(p, body)
+	}
+	j.addValues(p)
+}
+
+func (j *jobs) addDecompress(p *Page) {
+	job := decompress.Job{
+		Page: p.record, Scratch: p.scratch,
+		Src: p.state.Data, SrcSize: p.state.Size,
+		Dst: p.decompressed, DstSize: uint32(int64(p.DecodedSize) - p.levelsSize()),
+	}
+	p.state.Data, p.state.Size = job.Dst, job.DstSize
+	if j.decompress == nil {
+		j.decompress = map[compress.Compression][]decompress.Job{}
+	}
+	j.decompress[p.Chunk.Codec] = append(j.decompress[p.Chunk.Codec], job)
+}
+
+func (j *jobs) addLevels(p *Page, body kernel.Ptr[byte]) {
+	framing := func(encoding parquet.Encoding) hybrid.Framing {
+		switch {
+		case p.Kind == pages.DataV2:
+			return hybrid.Apart
+		case encoding == parquet.Encodings.BitPacked:
+			return hybrid.BitPacked
+		}
+		return hybrid.Prefixed
+	}
+	leaf := p.Chunk.Leaf
+	p.Levels.MaxDef = uint32(leaf.MaxDef)
+	j.levels = append(j.levels, hybrid.LevelsJob{
+		Page: p.record,
+		Rep: hybrid.Stream{
+			Out: p.Levels.Rep, Max: uint32(leaf.MaxRep()), Framing: framing(p.RepEncoding),
+			Data: body, Size: uint32(p.RepSize),
+		},
+		Def: hybrid.Stream{
+			Out: p.Levels.Def, Max: uint32(leaf.MaxDef), Framing: framing(p.DefEncoding),
+			Data: body.Add(int64(p.RepSize)), Size: uint32(p.DefSize),
+		},
+	})
+}
+
+func (j *jobs) addValues(p *Page) {
+	width := uint32(p.Chunk.Leaf.Width)
+	switch encodings := parquet.Encodings; {
+	case p.Indexed():
+		j.addIndices(p, p.Chunk.Dictionary)
+	case p.isPlain() && p.offsets != 0:
+		j.offsets = append(j.offsets, offsets.Job{Page: p.record, Offsets: p.offsets})
+	case p.Encoding == encodings.RLE:
+		j.indices = append(j.indices, hybrid.IndicesJob{Page: p.record, Out: p.indices, Booleans: true})
+	case p.Encoding == encodings.DeltaBinaryPacked:
+		j.deltaIntegers = append(j.deltaIntegers, delta.IntegersJob{Page: p.record, Out: p.plain, Width: width})
+	case p.hasDeltaLengths():
+		j.deltaLengths = append(j.deltaLengths, delta.LengthsJob{
+			Page: p.record, Offsets: p.offsets, Prefixes: p.prefixes, Suffixes: p.suffixes, Width: width,
+		})
+	case p.Encoding == encodings.ByteStreamSplit:
+		j.streamSplit = append(j.streamSplit, streamsplit.Job{Page: p.record, Out: p.plain, Width: width})
+	}
+}
+
+// addIndices takes a missing dictionary for an empty one, which a chunk of nulls may have.
+func (j *jobs) addIndices(p, dictionary *Page) {
+	job := hybrid.IndicesJob{Page: p.record, Out: p.indices}
+	if dictionary != nil {
+		job.Entries = uint32(dictionary.Values)
+	}
+	j.indices = append(j.indices, job)
+	if dictionary != nil && p.offsets != 0 {
+		j.lengths = append(j.lengths, gather.LengthsJob{
+			Page: p.record, Dictionary: dictionary.record,
+			Indices: p.indices, Entries: dictionary.offsets, Offsets: p.offsets,
+		})
+	}
+}

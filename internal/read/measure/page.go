@@ -1,0 +1,152 @@
+// Package measure takes pages from their stored bytes to the point where the size
+// of their Arrow form is known. It decompresses them, expands their levels and
+// indices, and finds their strings, with one launch of each stage and one
+// readback for a whole group of pages.
+package measure
+
+import (
+	"sync"
+
+	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/compress"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/stages/decompress"
+	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
+	"github.com/pqgpu/parquet-gpu/internal/stages/nesting"
+	"github.com/pqgpu/parquet-gpu/pages"
+)
+
+// Chunk is a column chunk that is being read.
+type Chunk struct {
+	pages.Chunk
+	Leaf       *schema.Leaf
+	Rules      kernel.Ptr[nesting.Rule] // the leaf's, on the device
+	Dictionary *Page
+}
+
+// OnHost reports whether the chunk's stored bytes must be fetched to the host,
+// because they are decrypted or decompressed there before they go to the device.
+func (c *Chunk) OnHost(device backend.Device) bool {
+	noKernel := c.Codec != compress.Codecs.Uncompressed && !decompress.HasKernel(c.Codec)
+	return c.Decryptor != nil || noKernel && device.CUDA() != nil
+}
+
+// Page is a page on its way through the stages.
+type Page struct {
+	pages.Page
+	Chunk *Chunk
+	// FirstRow is how many of the row group's rows start before the page.
+	FirstRow int64
+
+	// Group sets these. If Err is not nil, the others mean nothing.
+	Err               error
+	Levels            nesting.Levels
+	End               Position
+	FirstRep, LastDef uint32
+
+	cost        int64
+	stored      kernel.Ptr[byte]
+	storedBlock *backend.Block
+	blocks      [2]*backend.Block // the buffers below, and the record
+	record      kernel.Ptr[kernel.Page]
+	state       kernel.Page // the record, as last written or read
+
+	decompressed, scratch kernel.Ptr[byte]
+	plain                 kernel.Ptr[byte] // values that were turned into PLAIN ones
+	indices, offsets      kernel.Ptr[uint32]
+	prefixes, suffixes    kernel.Ptr[uint32]
+
+	located [2]location
+}
+
+// NewPage returns a page whose stored bytes are at an address in a block, which
+// it retains.
+func NewPage(page pages.Page, chunk *Chunk, stored kernel.Ptr[byte], block *backend.Block) *Page {
+	p := sparePages.Get().(*Page)
+	p.Page, p.Chunk, p.stored, p.storedBlock = page, chunk, stored, block.Retain()
+	p.cost = p.measuredSize()
+	return p
+}
+
+var sparePages = sync.Pool{New: func() any { return new(Page) }}
+
+// Release gives up the page, which must not be used again. It does nothing to nil.
+func (p *Page) Release() {
+	if p == nil {
+		return
+	}
+	p.releaseStored()
+	for _, block := range p.blocks {
+		block.Release()
+	}
+	*p = Page{}
+	sparePages.Put(p)
+}
+
+func (p *Page) releaseStored() {
+	p.storedBlock.Release()
+	p.storedBlock = nil
+}
+
+// Corrupt returns an error at the page.
+func (p *Page) Corrupt(code pages.Code, detail string) error {
+	return &pages.CorruptError{Place: p.Place, Code: code, Detail: detail}
+}
+
+// Rows returns how many rows start in a measured page.
+func (p *Page) Rows() int64 { return int64(p.End.Slots(0)) }
+
+// Indexed reports whether the page's values are indices into its chunk's dictionary.
+func (p *Page) Indexed() bool {
+	return p.Kind != pages.Dictionary &&
+		(p.Encoding == parquet.Encodings.RLEDict || p.Encoding == parquet.Encodings.PlainDict)
+}
+
+// Offsets returns the running sums of the lengths of a page's strings.
+func (p *Page) Offsets() kernel.Ptr[uint32] { return p.offsets }
+
+// Prefixes returns what a DELTA_BYTE_ARRAY page needs besides its Source to spell
+// out its values, and for other pages nil.
+func (p *Page) Prefixes() (prefixes, suffixes kernel.Ptr[uint32]) { return p.prefixes, p.suffixes }
+
+// Source returns where a measured page's values are.
+func (p *Page) Source() gather.Source {
+	leaf := p.Chunk.Leaf
+	source := gather.Source{
+		Data: p.state.Data, Size: uint64(p.state.Size), Entries: p.state.Values, Width: uint32(leaf.Width),
+	}
+	switch {
+	case p.Indexed() && p.Chunk.Dictionary != nil:
+		source = p.Chunk.Dictionary.Source()
+	case p.indices != 0: // RLE booleans, or nothing but nulls
+		source = gather.Source{Width: source.Width}
+	case p.plain != 0:
+		source.Data, source.Size = p.plain, uint64(source.Entries)*uint64(source.Width)
+	case leaf.Physical == parquet.Types.ByteArray:
+		source.Offsets = p.offsets
+		if p.isPlain() {
+			source.Gap = 4
+		}
+	}
+	source.Indices = p.indices
+	return source
+}
+
+func (p *Page) isPlain() bool {
+	return p.Kind == pages.Dictionary || p.Encoding == parquet.Encodings.Plain
+}
+
+func (p *Page) isNested() bool { return p.Kind != pages.Dictionary && p.Chunk.Leaf.MaxRep() > 0 }
+
+// levelsSize returns the bytes before the compressed part of the page.
+func (p *Page) levelsSize() int64 { return int64(p.RepSize) + int64(p.DefSize) }
+
+// isCompressed is false for a page of version 2 that has levels and no values,
+// to which writers apply no codec.
+func (p *Page) isCompressed() bool {
+	empty := p.StoredSize == p.DecodedSize && int64(p.StoredSize) == p.levelsSize()
+	return p.Chunk.Codec != compress.Codecs.Uncompressed && p.Compressed && !empty
+}

@@ -1,0 +1,137 @@
+package selection
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
+	"github.com/pqgpu/parquet-gpu/internal/stages/filter"
+)
+
+// program is a filter as filter.Match takes it, for the arrays of one batch.
+type program struct {
+	*table
+	batch *column.Batch
+	first uint32
+	tests []filter.Test // until write, their Edges count from the start of the table's
+
+	testsAt kernel.Ptr[filter.Test]
+	edgesAt kernel.Ptr[uint64]
+	keysAt  kernel.Ptr[byte]
+}
+
+func (f *Filter) compile(batch *column.Batch) (p *program, err error) {
+	p = &program{table: f.table, batch: batch, tests: make([]filter.Test, filter.Accept+1)}
+	p.first, err = p.filter(f.bound, filter.Accept, filter.Reject)
+	return p, err
+}
+
+func (p *program) reserve(plan *backend.Plan) {
+	backend.Reserve(plan, &p.testsAt, int64(len(p.tests)))
+	backend.Reserve(plan, &p.edgesAt, int64(len(p.edges)))
+	backend.Reserve(plan, &p.keysAt, int64(len(p.keys)))
+}
+
+func (p *program) write(q backend.Queue) kernel.Ptr[filter.Test] {
+	for i := range p.tests {
+		p.tests[i].Edges, p.tests[i].Keys = p.edgesAt+p.tests[i].Edges, p.keysAt
+	}
+	backend.Write(q, p.testsAt, p.tests)
+	backend.Write(q, p.edgesAt, p.edges)
+	backend.Write(q, p.keysAt, p.keys)
+	return p.testsAt
+}
+
+// filter adds tests that send a row on to pass or to fail, and returns the first.
+// A test must know where it leads, so the last comes first.
+func (p *program) filter(b *predicate.Bound, pass, fail uint32) (next uint32, err error) {
+	if b.Test != nil {
+		return p.field(b.Test, b.Test.Path, p.batch.Schema.Fields(), p.batch.Columns, pass, fail)
+	}
+	undecided := &pass
+	if b.Any {
+		undecided = &fail
+	}
+	for _, operand := range slices.Backward(b.Operands) {
+		if *undecided, err = p.filter(operand, pass, fail); err != nil {
+			return 0, err
+		}
+	}
+	return *undecided, nil
+}
+
+// field tests each array on a path for null, and then the value, so that nothing
+// under a null is ever looked at.
+func (p *program) field(t *predicate.Test, path []string, fields []arrow.Field, arrays []*column.Array, pass, fail uint32) (next uint32, err error) {
+	i := slices.IndexFunc(fields, func(f arrow.Field) bool { return f.Name == path[0] })
+	if i < 0 {
+		return 0, fmt.Errorf("filter: the batch has no column %q", strings.Join(t.Path, "."))
+	}
+	a, null := arrays[i], choose(t.Null, pass, fail)
+	switch {
+	case a.Nulls == a.Len:
+		return null, nil
+	case len(path) > 1:
+		next, err = p.field(t, path[1:], fieldsOf(a.Type), a.Children, pass, fail)
+	case len(t.Values.Edges) > 0 && predicate.DomainOf(a.Type) != t.Domain:
+		err = fmt.Errorf("filter: column %q is a %s, which the filter was not checked against", strings.Join(t.Path, "."), a.Type)
+	case a.Dictionary != nil:
+		width := column.Storage(a.Type).(arrow.FixedWidthDataType).BitWidth() / 8
+		via := filter.Test{Indices: a.Buffers[1].Data, IndexWidth: uint32(width)}
+		next = p.validity(via, a.Dictionary, p.value(via, t, a.Dictionary, pass, fail), null)
+	default:
+		next = p.value(filter.Test{}, t, a, pass, fail)
+	}
+	return p.validity(filter.Test{}, a, next, null), err
+}
+
+func (p *program) validity(test filter.Test, a *column.Array, valid, null uint32) uint32 {
+	switch a.Nulls {
+	case a.Len:
+		return null
+	case 0:
+		return valid
+	}
+	return p.add(test, a.Buffers[0], null, valid)
+}
+
+func (p *program) value(test filter.Test, t *predicate.Test, a *column.Array, pass, fail uint32) uint32 {
+	even, odd := choose(t.Values.Lowest, pass, fail), choose(t.Values.Lowest, fail, pass)
+	switch {
+	case len(t.Values.Edges) == 0:
+		return even
+	case t.Domain.Order == predicate.Boolean:
+		return p.add(test, a.Buffers[1], choose(t.Values.Has("\x00"), pass, fail), choose(t.Values.Has("\x01"), pass, fail))
+	}
+	test.Kind, test.Entries = kindOf(t.Domain), uint64(a.Len)
+	switch storage := column.Storage(a.Type).(type) {
+	case arrow.FixedWidthDataType:
+		test.Width, test.Infinity = uint32(storage.BitWidth()/8), t.Domain.Infinity()
+	case arrow.OffsetsDataType:
+		test.Width, test.Offsets = uint32(storage.OffsetTypeTraits().BytesRequired(1)), a.Buffers[1].Data
+	}
+	test.Edges, test.Count = test.Edges.Add(p.starts[t]), uint32(len(t.Values.Edges))
+	return p.add(test, a.Buffers[len(a.Buffers)-1], even, odd)
+}
+
+func (p *program) add(test filter.Test, data column.Buffer, even, odd uint32) uint32 {
+	if even == odd {
+		return even
+	}
+	test.Data, test.Size, test.Even, test.Odd = data.Data, uint64(data.Size), even, odd
+	p.tests = append(p.tests, test)
+	return uint32(len(p.tests) - 1)
+}
+
+func choose(condition bool, yes, no uint32) uint32 {
+	if condition {
+		return yes
+	}
+	return no
+}
