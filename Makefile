@@ -66,8 +66,8 @@ libpqgpu:
 # CUDA is a toolkit of version 12. Unlike CGO_CFLAGS, these variables leave Go's cache in use.
 CUDA ?= /usr/local/cuda
 
-pqcu: export CPATH := $(CUDA)/include
-pqcu: export LIBRARY_PATH := $(CUDA)/lib64/stubs:$(CUDA)/lib/stubs
+pqcu api: export CPATH := $(CUDA)/include
+pqcu api: export LIBRARY_PATH := $(CUDA)/lib64/stubs:$(CUDA)/lib/stubs
 pqcu:
 	go -C pqcu vet ./...
 	go -C pqcu build -o $(abspath $(BUILD))/contains ./contains
@@ -86,9 +86,9 @@ test-handoffs: libpqgpu emulator
 # client, which Prism imports.
 HEAVY := cloud.google.com github.com/apache/beam github.com/aws github.com/google/s2a-go github.com/moby \
 	go.opentelemetry.io gocloud.dev google.golang.org/api google.golang.org/genproto/googleapis/api
-lint-stores test-stores: export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules \
+lint-stores test-stores api: export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules \
 	$(HEAVY:%='-gcflags=%/...=-N -l -dwarf=false')
-lint-stores test-stores: export GOGC := 400
+lint-stores test-stores api: export GOGC := 400
 
 # These two linters, like the vet in "go test", would analyse the source of every dependency.
 STORES_LINTFLAGS ?= --disable govet,staticcheck
@@ -101,6 +101,18 @@ test-stores: emulator
 	for module in pqblob pqbeam; do go -C $$module list -deps -test ./... >/dev/null || exit; done
 	printf '%s\n' pqblob pqbeam | $(WITH_EMULATOR) .ci/isolated \
 		xargs -P2 -I{} go -C {} test -count=1 -vet=off $(TESTFLAGS) ./...
+
+# The released interface (see docs/architecture.md) -----------------------------------------------
+
+.PHONY: api
+
+$(BUILD)/apidiff:
+	GOBIN=$(abspath $(BUILD)) go install golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
+
+# APIFLAGS=--record makes today's interface the released one.
+api: $(BUILD)/apidiff libpqgpu
+	go build -o $(BUILD)/ ./cmd/pqgpu
+	api/check $(APIFLAGS) $(BUILD)
 
 # Benchmarks --------------------------------------------------------------------------------------
 
@@ -121,7 +133,7 @@ NVCC ?= nvcc
 ARCHS ?= 75 80 90 100 120
 
 KERNELS := $(sort $(wildcard internal/stages/*/*.cu))
-KERNEL_HEADERS := $(sort $(wildcard internal/kernel/*.cuh internal/stages/*/*.cuh))
+KERNEL_HEADERS := $(sort $(wildcard internal/device/kernel/*.cuh internal/stages/*/*.cuh))
 
 # Machine code for each architecture, and PTX of the oldest, which a driver can compile for any
 # later GPU. LINEINFO=1 adds source lines for profilers and compute-sanitizer.
@@ -139,23 +151,23 @@ kernels:
 	@printf '#include "%s"\n' $(KERNELS:internal/%=%) >$(BUILD)/kernels.cu
 	@$(KERNELS_HASH) >$(BUILD)/kernels.sha256
 	$(NVCC) $(NVCCFLAGS) --threads 0 -fatbin -o $(BUILD)/kernels.fatbin $(BUILD)/kernels.cu
-	cp $(BUILD)/kernels.fatbin $(BUILD)/kernels.sha256 internal/cuda/
+	cp $(BUILD)/kernels.fatbin $(BUILD)/kernels.sha256 internal/device/cuda/
 
 .PHONY: kernels-hash
 kernels-hash:
 	@$(KERNELS_HASH)
 
-# Kernels for the emulator (see internal/emulator) ------------------------------------------------
+# Kernels for the emulator (see internal/testing/emulator) ----------------------------------------
 
 # The folders of internal/stages whose kernels go in.
 STAGES ?= *
 
-EMULATOR_SOURCES := $(wildcard internal/emulator/driver/*.cc internal/emulator/testdata/*.cu \
+EMULATOR_SOURCES := $(wildcard internal/testing/emulator/driver/*.cc internal/testing/emulator/testdata/*.cu \
 	$(STAGES:%=internal/stages/%/*.cu))
 EMULATOR_OBJECTS := $(EMULATOR_SOURCES:internal/%=$(BUILD)/emulator/%.o)
 
 EMULATOR_FLAGS := -std=c++17 -O2 -g1 -Wall -fPIC -fvisibility=hidden -fno-exceptions -MMD -MP \
-	-Iinternal/emulator/include
+	-Iinternal/testing/emulator/include
 
 # These make GCC call driver/access.cc before each access, and on undefined behaviour.
 # -fwhole-program extends that to the shared variables of templates and inline functions.
