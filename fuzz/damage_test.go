@@ -45,7 +45,7 @@ func parseFooter(data []byte) *footer.File {
 var victims = sync.OnceValue(func() (all []victim) {
 	for seed := range 120 {
 		file := columntest.Must(randomfile.New(uint64(seed), pick(seed, 60, 300, 300, 1500)))
-		meta, group := parseFooter(file.Bytes).Meta, slices.Index(file.Groups, slices.Max(file.Groups))
+		meta, group := parseFooter(file.Bytes).Whole(), slices.Index(file.Groups, slices.Max(file.Groups))
 		meta.RowGroups = meta.RowGroups[group : group+1]
 		body, _ := split(file.Bytes)
 		footer := columntest.Must(meta.Serialize(context.Background()))
@@ -122,7 +122,7 @@ func (d damage) file() ([]byte, pqgpu.ReadOption) {
 		}
 	}
 	// The new chunk follows the old ones, and the footer points to it.
-	chunk, meta := chunkBytes(testfile.Column(text, list...).Compressed(codec)), parseFooter(join(v.body[:4], v.footer)).Meta
+	chunk, meta := chunkBytes(testfile.Column(text, list...).Compressed(codec)), parseFooter(join(v.body[:4], v.footer)).Whole()
 	m := meta.RowGroups[0].Columns[v.column].MetaData
 	m.DataPageOffset, m.DictionaryPageOffset, m.TotalCompressedSize = int64(len(v.body)), nil, int64(len(chunk))
 	setEnum(&m.Codec, codec)

@@ -57,7 +57,7 @@ func FuzzIndexes(f *testing.F) {
 		written := pick(which, files...)
 		data := bytes.Clone(written.Bytes)
 		file := columntest.Must(footer.Read(bytes.NewReader(data), int64(len(data)), footer.DefaultLimits, nil))
-		for _, group := range file.Meta.RowGroups {
+		for _, group := range file.Whole().RowGroups {
 			for _, c := range group.Columns {
 				offset := pick(part, c.GetColumnIndexOffset(), c.GetOffsetIndexOffset(), c.MetaData.GetBloomFilterOffset())
 				if size := int64(pick(part, c.GetColumnIndexLength(), c.GetOffsetIndexLength(), c.MetaData.GetBloomFilterLength())); size > 0 {

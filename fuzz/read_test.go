@@ -84,6 +84,9 @@ func compare(ctx context.Context, data []byte, way uint16, options ...pqgpu.Read
 		return outcome{refusal: err}, unlessRefusal(err)
 	}
 	defer f.Close()
+	if groups := len(f.Metadata().RowGroups); groups != f.NumRowGroups() {
+		return outcome{}, fmt.Errorf("the footer decodes to %d row groups, and its index has %d", groups, f.NumRowGroups())
+	}
 	options = slices.Concat(readOptions(ctx, f, way), options)
 	want, err := read(ctx, f, false, append(options, pqgpu.WithBackend(pqgpu.CPU)))
 	if err != nil {

@@ -103,7 +103,7 @@ func FuzzALP(f *testing.F) {
 		if err := w.Close(); err != nil {
 			f.Fatal(err)
 		}
-		size := parseFooter(out.Bytes()).Meta.RowGroups[0].Columns[0].MetaData.TotalCompressedSize
+		size := parseFooter(out.Bytes()).Whole().RowGroups[0].Columns[0].MetaData.TotalCompressedSize
 		target.seed(takeApart(out.Bytes()[4:][:size], codecs.Uncompressed)[0].Values, count, 0)
 	}
 	target.run(encodings.ALP, testfile.Required("x", types.Double), testfile.Required("x", types.Float))

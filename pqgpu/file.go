@@ -104,9 +104,9 @@ func (f *File) NumRows() int64 { return f.footer.NumRows() }
 // NumRowGroups returns the number of row groups.
 func (f *File) NumRowGroups() int { return f.footer.NumRowGroups() }
 
-// Metadata returns the footer, with its statistics and key-value pairs. The caller
-// must not change it.
-func (f *File) Metadata() *metadata.FileMetaData { return f.footer.Meta }
+// Metadata returns the footer, with its statistics and key-value pairs. The first call
+// decodes all of it, which reads do not need. The caller must not change it.
+func (f *File) Metadata() *metadata.FileMetaData { return f.footer.Whole() }
 
 // Close closes the file. Reads in progress end with an error that matches
 // fs.ErrClosed. Batches and records stay valid until they are released.

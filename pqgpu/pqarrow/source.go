@@ -69,7 +69,7 @@ func open(r parquet.ReaderAtSeeker, props *parquet.ReaderProperties) (*file.Read
 	if err != nil {
 		return nil, nil, reword(err)
 	}
-	rdr, err := file.NewParquetReader(r, file.WithReadProps(props), file.WithMetadata(checked.Meta))
+	rdr, err := file.NewParquetReader(r, file.WithReadProps(props), file.WithMetadata(checked.Whole()))
 	return rdr, checked, err
 }
 

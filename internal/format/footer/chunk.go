@@ -3,6 +3,7 @@ package footer
 import (
 	"fmt"
 
+	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
@@ -16,53 +17,41 @@ const chunkPadding = 100
 // Chunk describes the pages of one column in one row group.
 func (f *File) Chunk(rowGroup int, leaf *schema.Leaf) (pages.Chunk, error) {
 	place := pages.Place{RowGroup: rowGroup, Column: leaf.Path, Page: -1, Offset: -1}
-	group := f.Meta.RowGroups[rowGroup]
-	if got, want := len(group.Columns), f.Meta.NumColumns(); got != want {
-		return pages.Chunk{}, corrupt(place, pages.BadFooter, "the row group has %d columns and the schema %d", got, want)
+	column, err := f.Column(rowGroup, leaf.Column)
+	if err != nil {
+		return pages.Chunk{}, corrupt(place, pages.BadFooter, "%v", err)
 	}
-	column := group.Columns[leaf.Column]
-	if path := column.GetFilePath(); path != "" {
-		return pages.Chunk{}, &pages.UnsupportedError{Place: place, Feature: fmt.Sprintf("a column chunk in another file, %q,", path)}
+	if len(column.filePath) > 0 {
+		return pages.Chunk{}, &pages.UnsupportedError{Place: place, Feature: fmt.Sprintf("a column chunk in another file, %q,", column.filePath)}
 	}
-	meta := column.MetaData
 	var decryptor *chunkDecryptor
-	if column.IsSetCryptoMetadata() {
-		var err error
-		if decryptor, err = f.decryptor(place, leaf.Column); err != nil {
+	if column.crypto != nil {
+		if decryptor, err = f.decrypt(&column, place, leaf.Column); err != nil {
 			return pages.Chunk{}, err
 		}
-		if column.IsSetEncryptedColumnMetadata() {
-			plain, err := decryptor.columnMetadata(column.EncryptedColumnMetadata)
-			if err != nil {
-				return pages.Chunk{}, corrupt(place, pages.DecryptionFailed, "the column's metadata: %v", err)
-			}
-			if _, err := decode(&meta, plain); err != nil {
-				return pages.Chunk{}, corrupt(place, pages.BadFooter, "%v", err)
-			}
-		}
 	}
-	switch {
-	case meta == nil:
+	switch rows := f.Rows(rowGroup); {
+	case !column.hasMetadata:
 		return pages.Chunk{}, corrupt(place, pages.BadFooter, "the chunk has no metadata")
-	case int64(meta.Type) != int64(leaf.Physical):
-		return pages.Chunk{}, corrupt(place, pages.BadFooter, "the chunk holds %v and the schema says %v", meta.Type, leaf.Physical)
-	case meta.NumValues < 0 || meta.TotalUncompressedSize < 0:
-		return pages.Chunk{}, corrupt(place, pages.BadFooter, "the chunk claims %d values in %d bytes", meta.NumValues, meta.TotalUncompressedSize)
-	case leaf.MaxRep() == 0 && meta.NumValues < group.NumRows:
-		return pages.Chunk{}, corrupt(place, pages.RowCountMismatch, "%d values for %d rows", meta.NumValues, group.NumRows)
+	case int64(column.physical) != int64(leaf.Physical):
+		return pages.Chunk{}, corrupt(place, pages.BadFooter, "the chunk holds %v and the schema says %v", parquet.Type(column.physical), leaf.Physical)
+	case column.values < 0 || column.decodedSize < 0:
+		return pages.Chunk{}, corrupt(place, pages.BadFooter, "the chunk claims %d values in %d bytes", column.values, column.decodedSize)
+	case leaf.MaxRep() == 0 && column.values < rows:
+		return pages.Chunk{}, corrupt(place, pages.RowCountMismatch, "%d values for %d rows", column.values, rows)
 	}
 	chunk := pages.Chunk{
 		RowGroup:    rowGroup,
 		Column:      leaf.Path,
-		Offset:      meta.DataPageOffset,
-		Size:        meta.TotalCompressedSize,
-		DecodedSize: meta.TotalUncompressedSize,
-		Values:      meta.NumValues,
-		Codec:       compress.Compression(meta.Codec),
+		Offset:      column.DataPageOffset,
+		Size:        column.size,
+		DecodedSize: column.decodedSize,
+		Values:      column.values,
+		Codec:       compress.Compression(column.codec),
 	}
 	// Writers put 0 for a page that is absent: the dictionary page, or the first
 	// data page of an empty chunk.
-	dictionary := meta.GetDictionaryPageOffset()
+	dictionary := column.dictionaryOffset
 	hasDictionary := dictionary > 0 && (dictionary < chunk.Offset || chunk.Offset == 0)
 	if hasDictionary {
 		chunk.Offset = dictionary

@@ -40,11 +40,22 @@ func decode[T any, P generated[T]](target *P, data []byte) (int, error) {
 	return len(data), catch(func() error { return (*target).Read(context.Background(), protocol) })
 }
 
+// decode decodes a FileMetaData, but for the row groups if they can be indexed. It returns its length.
+func (f *File) decode(footer []byte) (int, error) {
+	groups, rest, length := index(footer)
+	if rest == nil {
+		return decode(&f.Meta.FileMetaData, footer)
+	}
+	f.data, f.rest, f.groups = footer[:length], rest, groups
+	_, err := decode(&f.Meta.FileMetaData, rest)
+	return length, err
+}
+
 // decodePlain decodes a footer that is not encrypted. If columns are, a
 // signature follows it (Encryption.md, "Plaintext footer mode").
 func (f *File) decodePlain(raw rawFooter, properties *parquet.FileDecryptionProperties) error {
 	place := pages.At(raw.offset)
-	length, err := decode(&f.Meta.FileMetaData, raw.data)
+	length, err := f.decode(raw.data)
 	switch {
 	case err != nil:
 		return corrupt(place, pages.BadFooter, "%v", err)
@@ -91,7 +102,7 @@ func (f *File) decodeEncrypted(raw rawFooter, properties *parquet.FileDecryption
 	if err != nil {
 		return corrupt(place, pages.DecryptionFailed, "the footer: %v", err)
 	}
-	if _, err := decode(&f.Meta.FileMetaData, plain); err != nil {
+	if _, err := f.decode(plain); err != nil {
 		return corrupt(place, pages.BadFooter, "%v", err)
 	}
 	return nil

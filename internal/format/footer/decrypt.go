@@ -10,6 +10,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
@@ -93,30 +94,33 @@ type chunkDecryptor struct {
 	hasDictionary    bool
 }
 
-// decryptor finds the key of an encrypted column in the row group at place.
-func (f *File) decryptor(place pages.Place, column int) (*chunkDecryptor, error) {
+// decrypt finds the key of an encrypted column in the row group at place, and decrypts
+// the column's metadata if that is encrypted too.
+func (f *File) decrypt(c *Column, place pages.Place, column int) (_ *chunkDecryptor, err error) {
 	if f.keys == nil {
 		return nil, needsKeys(place, "the column is encrypted and no key was given")
 	}
-	group, ordinal := f.Meta.RowGroups[place.RowGroup], place.RowGroup
-	if group.IsSetOrdinal() {
-		ordinal = int(group.GetOrdinal())
+	ordinal := place.RowGroup
+	if group := &f.groups[ordinal]; group.hasOrdinal {
+		ordinal = int(group.ordinal)
 	}
 	if ordinal < 0 || max(ordinal, column) > math.MaxInt16 {
 		return nil, corrupt(place, pages.BadFooter, "encryption cannot number row group %d, column %d", ordinal, column)
 	}
 	d := &chunkDecryptor{file: f.keys, rowGroup: uint16(ordinal), column: uint16(column)}
-	var err error
-	switch crypto := group.Columns[column].CryptoMetadata; {
-	case crypto.IsSetENCRYPTION_WITH_FOOTER_KEY():
-		d.key, err = f.keys.forFooter(place)
-	case crypto.IsSetENCRYPTION_WITH_COLUMN_KEY():
-		own := crypto.ENCRYPTION_WITH_COLUMN_KEY
-		d.key, err = f.keys.forColumn(place, own.PathInSchema, own.KeyMetadata)
-	default:
-		err = &pages.UnsupportedError{Place: place, Feature: "the column's kind of encryption"}
+	if d.key, err = f.keys.forChunk(place, c.crypto); err != nil || c.encryptedMetadata == nil {
+		return d, err
 	}
-	return d, err
+	plain, err := d.key.openGCM(c.encryptedMetadata, d.aad(columnMetadataModule))
+	if err != nil {
+		return nil, corrupt(place, pages.DecryptionFailed, "the column's metadata: %v", err)
+	}
+	if columnMetadataShape.Check(plain, 0, nil) < 0 {
+		return nil, corrupt(place, pages.BadFooter, "the column's decrypted metadata is not a ColumnMetaData")
+	}
+	r := thrift.NewReader(plain)
+	c.parseMetadata(&r, plain)
+	return d, nil
 }
 
 func (d *chunkDecryptor) HasDictionary() bool { return d.hasDictionary }
@@ -130,10 +134,6 @@ func (d *chunkDecryptor) Body(module []byte, ordinal int) ([]byte, error) {
 		return d.key.openCTR(module)
 	}
 	return d.openPage(module, ordinal, dataPageModule, dictionaryPageModule)
-}
-
-func (d *chunkDecryptor) columnMetadata(module []byte) ([]byte, error) {
-	return d.key.openGCM(module, d.aad(columnMetadataModule))
 }
 
 func (d *chunkDecryptor) openPage(module []byte, ordinal int, dataType, dictionaryType byte) ([]byte, error) {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
@@ -24,9 +25,15 @@ var DefaultLimits = Limits{FooterSize: 256 << 20, Depth: 128}
 
 // File is a checked footer. Its methods may be called from several goroutines.
 type File struct {
-	// Meta's Schema leaves out empty groups and annotations that do not apply.
-	// After Read it has no FileDecryptor, and its Size is 0.
+	// Meta may lack its RowGroups: see Whole. Its Schema leaves out empty groups and
+	// annotations that do not apply. After Read it has no FileDecryptor, and its Size is 0.
 	Meta *metadata.FileMetaData
+	// Whole returns Meta with its RowGroups, which the first call may have to decode.
+	Whole func() *metadata.FileMetaData
+
+	groups []rowGroup
+	data   []byte // the footer that groups index, or nil if Meta has the row groups
+	rest   []byte // that footer without its row groups, until the schema is built
 
 	size   int64
 	rows   int64
@@ -79,10 +86,10 @@ func Adopt(meta *metadata.FileMetaData, size int64) (*File, error) {
 }
 
 // NumRowGroups returns the number of row groups.
-func (f *File) NumRowGroups() int { return len(f.Meta.RowGroups) }
+func (f *File) NumRowGroups() int { return len(f.groups) }
 
 // Rows returns the number of rows in a row group.
-func (f *File) Rows(rowGroup int) int64 { return f.Meta.RowGroups[rowGroup].NumRows }
+func (f *File) Rows(rowGroup int) int64 { return f.groups[rowGroup].rows }
 
 // NumRows returns the rows of all row groups. The footer's own total is not
 // used, because some writers leave it at zero.
@@ -99,15 +106,30 @@ func (f *File) check(limits Limits) (*File, error) {
 
 // count completes a file that has its schema.
 func (f *File) count() (*File, error) {
-	for i, group := range f.Meta.RowGroups {
-		if group.NumRows < 0 || group.NumRows > math.MaxInt64-f.rows {
+	for _, group := range f.Meta.RowGroups {
+		f.groups = append(f.groups, rowGroup{rows: group.NumRows, ordinal: group.GetOrdinal(), hasOrdinal: group.IsSetOrdinal()})
+	}
+	f.rest, f.Whole = nil, sync.OnceValue(f.decodeRowGroups)
+	for i, group := range f.groups {
+		if group.rows < 0 || group.rows > math.MaxInt64-f.rows {
 			place := pages.Place{RowGroup: i, Page: -1, Offset: -1}
-			return nil, corrupt(place, pages.BadFooter, "%d rows after %d in earlier row groups", group.NumRows, f.rows)
+			return nil, corrupt(place, pages.BadFooter, "%d rows after %d in earlier row groups", group.rows, f.rows)
 		}
-		f.rows += group.NumRows
+		f.rows += group.rows
 	}
 	f.padded = f.Meta.WriterVersion().LessThan(metadata.Parquet816FixedVersion)
 	return f, nil
+}
+
+func (f *File) decodeRowGroups() *metadata.FileMetaData {
+	if f.data == nil {
+		return f.Meta
+	}
+	whole := *f.Meta
+	if _, err := decode(&whole.FileMetaData, f.data); err != nil {
+		panic(fmt.Sprintf("arrow-go refuses row groups that have the shape of parquet.thrift: %v", err))
+	}
+	return &whole
 }
 
 // nowhere is the place of a fault in the file as a whole.

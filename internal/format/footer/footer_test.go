@@ -28,7 +28,7 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -37,7 +37,7 @@ func check(t *testing.T, err error) {
 
 // sample returns a file of two row groups, with three rows of the INT32 columns
 // a and b in each.
-func sample(t *testing.T, options ...parquet.WriterProperty) []byte {
+func sample(t testing.TB, options ...parquet.WriterProperty) []byte {
 	t.Helper()
 	required := parquet.Repetitions.Required
 	fields := pqschema.FieldList{pqschema.NewInt32Node("a", required, -1), pqschema.NewInt32Node("b", required, -1)}
@@ -62,7 +62,7 @@ func withFooter(body, footer []byte) []byte {
 }
 
 // edited returns the sample with a changed footer.
-func edited(t *testing.T, edit func(*metadata.FileMetaData)) []byte {
+func edited(t testing.TB, edit func(*metadata.FileMetaData)) []byte {
 	t.Helper()
 	data := sample(t)
 	meta := must(file.NewParquetReader(bytes.NewReader(data))).MetaData()

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
@@ -88,7 +89,36 @@ func (k *keyring) forFooter(place pages.Place) (*key, error) {
 	return k.lookUp(place, "the footer", keyID{}, k.footerKey)
 }
 
-func (k *keyring) forColumn(place pages.Place, path []string, keyMetadata []byte) (*key, error) {
+// forChunk returns the key that a ColumnCryptoMetaData names.
+func (k *keyring) forChunk(place pages.Place, crypto []byte) (*key, error) {
+	const withFooterKey, withColumnKey = 1, 2
+	r := thrift.NewReader(crypto)
+	switch id, typ := r.Field(0); {
+	case id == withFooterKey && typ == thrift.Struct:
+		return k.forFooter(place)
+	case id == withColumnKey && typ == thrift.Struct:
+		return k.forColumn(place, &r)
+	}
+	return nil, &pages.UnsupportedError{Place: place, Feature: "the column's kind of encryption"}
+}
+
+// forColumn returns the key that an EncryptionWithColumnKey names.
+func (k *keyring) forColumn(place pages.Place, r *thrift.Reader) (*key, error) {
+	const pathField, keyMetadataField = 1, 2
+	var path []string
+	var keyMetadata []byte
+	for id, typ := r.Field(0); typ != thrift.Stop; id, typ = r.Field(id) {
+		switch {
+		case id == pathField && typ == thrift.List:
+			for _, n := r.List(); n > 0; n-- {
+				path = append(path, string(r.Binary()))
+			}
+		case id == keyMetadataField && typ == thrift.Binary:
+			keyMetadata = r.Binary()
+		default:
+			r.Skip(typ)
+		}
+	}
 	id := keyID{column: true, path: strings.Join(path, "."), metadata: string(keyMetadata)}
 	return k.lookUp(place, "the column", id, func() string {
 		return k.retrieve(k.properties.ColumnKey(id.path), id.metadata)

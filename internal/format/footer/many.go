@@ -46,8 +46,8 @@ func (m *Many) Read(r io.ReaderAt, size int64) (*File, error) {
 		return nil, err
 	}
 	build := func() (*pqschema.Schema, error) { return buildSchema(f.Meta, m.Limits) }
-	if !raw.encrypted {
-		shared, _ := m.schemas.LoadOrStore(schemaKey(raw.data), sync.OnceValues(build))
+	if f.rest != nil {
+		shared, _ := m.schemas.LoadOrStore(schemaKey(f.rest), sync.OnceValues(build))
 		build = shared.(func() (*pqschema.Schema, error))
 	}
 	if f.Meta.Schema, err = build(); err != nil {

@@ -69,6 +69,9 @@ func (r *Reader) Err() error { return r.err }
 // Pos returns the number of bytes read, up to the error if there is one.
 func (r *Reader) Pos() int { return r.pos }
 
+// MoveTo moves to an offset within the data.
+func (r *Reader) MoveTo(pos int) { r.pos = pos }
+
 // Need returns, once the bytes ran out, the least length of data with which
 // reading can get further.
 func (r *Reader) Need() int64 { return r.need }

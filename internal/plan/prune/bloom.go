@@ -5,6 +5,7 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 )
@@ -43,8 +44,8 @@ func (b *bloom) excludes(t *predicate.Test) bool {
 }
 
 func (c *column) wantBloom(r *reads, t *predicate.Test) {
-	meta := c.file.Meta.RowGroups[c.rowGroup].Columns[c.leaf.Column].MetaData
-	if !meta.IsSetBloomFilterOffset() {
+	whole := c.stored.BloomFilter
+	if whole.Offset == 0 {
 		return
 	}
 	hashes := c.hashes(t)
@@ -53,7 +54,6 @@ func (c *column) wantBloom(r *reads, t *predicate.Test) {
 	}
 	if c.bloom == nil {
 		c.bloom = &bloom{hashes: map[*predicate.Test][]uint64{}, absent: map[uint64]bool{}}
-		whole := Bytes{meta.GetBloomFilterOffset(), int64(meta.GetBloomFilterLength())}
 		head := whole
 		if whole.Size == 0 || whole.Size > smallBloom {
 			head.Size = min(bloomHeaderMax, r.fileSize-head.Offset)
@@ -79,7 +79,7 @@ func (c *column) hashes(t *predicate.Test) (hashes []uint64) {
 }
 
 // probe answers all questions, given the filter's first bytes. Its Size is 0 if the footer has none.
-func (b *bloom) probe(r *reads, whole Bytes, head []byte) {
+func (b *bloom) probe(r *reads, whole footer.Bytes, head []byte) {
 	start, size, ok := bloomHeader(head)
 	if !ok || whole.Size != 0 && whole.Size != start+size || start+size > r.fileSize-whole.Offset {
 		return
@@ -91,7 +91,7 @@ func (b *bloom) probe(r *reads, whole Bytes, head []byte) {
 			if at+blockSize <= int64(len(head)) {
 				answer(head[at:])
 			} else {
-				r.want(Bytes{whole.Offset + at, blockSize}, answer)
+				r.want(footer.Bytes{Offset: whole.Offset + at, Size: blockSize}, answer)
 			}
 		}
 	}

@@ -25,13 +25,11 @@ func (s summary) mayPass(t *predicate.Test) bool {
 	return !s.bounded || t.Values.Meets(s.low, s.high) || s.nans && t.Values.Has(t.Domain.NaN())
 }
 
-// unknown stands for a count that a file leaves out, which is not the same as zero.
-const unknown = -1
-
 // column is a chunk that has one value, or a null, for each row.
 type column struct {
 	keys
 	file      *footer.File
+	stored    footer.Column
 	rowGroup  int
 	rows      int64
 	encrypted bool
@@ -55,31 +53,21 @@ func newColumn(f *footer.File, rowGroup int, node *schema.Node) *column {
 		return nil // The read itself reports any damage.
 	}
 	c := &column{keys: newKeys(f, node), file: f, rowGroup: rowGroup, rows: rows, encrypted: chunk.Decryptor != nil}
-	c.whole = c.summarize(rows, unknown, unknown)
-	meta := f.Meta.RowGroups[rowGroup].Columns[leaf.Column].MetaData
-	if meta == nil || meta.Statistics == nil {
-		return c
+	if c.stored, err = f.Column(rowGroup, leaf.Column); err != nil {
+		return nil
 	}
-	stats := meta.Statistics
-	c.whole = c.summarize(rows, count(stats.NullCount), count(stats.NanCount))
+	stats := c.stored.Statistics()
+	c.whole = c.summarize(rows, stats.Nulls, stats.NaNs)
 	switch {
 	case !c.chunkBounds:
-	case stats.IsSetMinValue() && stats.IsSetMaxValue() && c.ordered:
-		inexact := stats.IsSetIsMinValueExact() && !*stats.IsMinValueExact || stats.IsSetIsMaxValueExact() && !*stats.IsMaxValueExact
-		if !inexact || !c.bigEndian() { // A decimal's first bytes are another number.
-			c.bound(&c.whole, stats.MinValue, stats.MaxValue)
+	case stats.Min != nil && stats.Max != nil && c.ordered:
+		if !stats.Inexact || !c.bigEndian() { // A decimal's first bytes are another number.
+			c.bound(&c.whole, stats.Min, stats.Max)
 		}
-	case stats.IsSetMin() && stats.IsSetMax() && c.signed:
-		c.bound(&c.whole, stats.Min, stats.Max)
+	case stats.DeprecatedMin != nil && stats.DeprecatedMax != nil && c.signed:
+		c.bound(&c.whole, stats.DeprecatedMin, stats.DeprecatedMax)
 	}
 	return c
-}
-
-func count(n *int64) int64 {
-	if n == nil {
-		return unknown
-	}
-	return *n
 }
 
 func (c *column) summarize(rows, nulls, nans int64) summary {

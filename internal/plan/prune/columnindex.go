@@ -1,6 +1,9 @@
 package prune
 
-import "github.com/pqgpu/parquet-gpu/internal/format/thrift"
+import (
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
+)
 
 // columnIndex is the lists of a ColumnIndex (PageIndex.md), each still encoded.
 // They are read side by side once the offset index has said how long they must be.
@@ -27,13 +30,12 @@ const (
 )
 
 func (c *column) wantIndex(r *reads) {
-	chunk := c.file.Meta.RowGroups[c.rowGroup].Columns[c.leaf.Column]
-	if c.indexWanted || !chunk.IsSetColumnIndexOffset() {
+	if c.indexWanted || c.stored.ColumnIndex.Offset == 0 {
 		return
 	}
 	c.indexWanted = true
-	r.want(Bytes{chunk.GetColumnIndexOffset(), int64(chunk.GetColumnIndexLength())}, func(data []byte) { c.index = parseColumnIndex(data) })
-	wantLocations(r, c.file, c.rowGroup, c.leaf, func(_ Bytes, locations []location) { c.locations = locations })
+	r.want(c.stored.ColumnIndex, func(data []byte) { c.index = parseColumnIndex(data) })
+	wantLocations(r, c.file, c.rowGroup, c.leaf, func(_ footer.Bytes, locations []location) { c.locations = locations })
 }
 
 func parseColumnIndex(data []byte) *columnIndex {
@@ -64,7 +66,7 @@ func (x *columnIndex) describes(pages int) bool {
 
 func (l *list) nextCount() int64 {
 	if !l.present {
-		return unknown
+		return footer.Unknown
 	}
 	return l.Int64()
 }

@@ -11,13 +11,13 @@ import (
 
 // Chunk is the parts of a column chunk that hold some ranges of rows.
 type Chunk struct {
-	Dictionary Bytes // all before the first data page; its Size is 0 if there is nothing
-	Runs       []Run // one for each range; neighbours may share a page
+	Dictionary footer.Bytes // all before the first data page; its Size is 0 if there is nothing
+	Runs       []Run        // one for each range; neighbours may share a page
 }
 
 // Run is consecutive data pages.
 type Run struct {
-	Bytes
+	footer.Bytes
 	Rows    Range // all that the pages hold
 	Page    int   // the first one's number in the chunk, counting any dictionary page
 	Ordinal int   // its number among the data pages
@@ -29,7 +29,7 @@ type Run struct {
 func Pages(f *footer.File, rowGroup int, leaves []*schema.Leaf, ranges []Range, r io.ReaderAt) ([]*Chunk, error) {
 	chunks, reads := make([]*Chunk, len(leaves)), newReads(f, r)
 	for i, leaf := range leaves {
-		wantLocations(reads, f, rowGroup, leaf, func(dictionary Bytes, locations []location) {
+		wantLocations(reads, f, rowGroup, leaf, func(dictionary footer.Bytes, locations []location) {
 			chunks[i] = &Chunk{Dictionary: dictionary}
 			for _, rows := range ranges {
 				run := cover(locations, rows)
@@ -52,37 +52,40 @@ func cover(locations []location, rows Range) Run {
 	}
 	ordinal := holding(rows.From)
 	first, last := locations[ordinal], locations[holding(rows.To-1)]
-	return Run{Bytes{first.Offset, last.end() - first.Offset}, Range{first.rows.From, last.rows.To}, ordinal, ordinal}
+	return Run{footer.Bytes{Offset: first.Offset, Size: last.End() - first.Offset}, Range{first.rows.From, last.rows.To}, ordinal, ordinal}
 }
 
 // location is one data page, with its header.
 type location struct {
-	Bytes
+	footer.Bytes
 	rows Range
 }
 
 // wantLocations calls use with a chunk's data pages, if its offset index is sound.
-func wantLocations(r *reads, f *footer.File, rowGroup int, leaf *schema.Leaf, use func(dictionary Bytes, locations []location)) {
+func wantLocations(r *reads, f *footer.File, rowGroup int, leaf *schema.Leaf, use func(dictionary footer.Bytes, locations []location)) {
 	chunk, err := f.Chunk(rowGroup, leaf)
 	if err != nil || chunk.Decryptor != nil {
 		return // The read itself reports any damage.
 	}
-	column := f.Meta.RowGroups[rowGroup].Columns[leaf.Column]
-	r.want(Bytes{column.GetOffsetIndexOffset(), int64(column.GetOffsetIndexLength())}, func(data []byte) {
-		locations := parseOffsetIndex(data, Bytes{chunk.Offset, chunk.Size}, f.Rows(rowGroup))
+	column, err := f.Column(rowGroup, leaf.Column)
+	if err != nil {
+		return
+	}
+	r.want(column.OffsetIndex, func(data []byte) {
+		locations := parseOffsetIndex(data, footer.Bytes{Offset: chunk.Offset, Size: chunk.Size}, f.Rows(rowGroup))
 		if locations == nil {
 			return
 		}
 		// Where the footer tells the dictionary from the data, the index must agree with it.
-		if first := locations[0].Offset; column.MetaData.DataPageOffset <= chunk.Offset || first == column.MetaData.DataPageOffset {
-			use(Bytes{chunk.Offset, first - chunk.Offset}, locations)
+		if first := locations[0].Offset; column.DataPageOffset <= chunk.Offset || first == column.DataPageOffset {
+			use(footer.Bytes{Offset: chunk.Offset, Size: first - chunk.Offset}, locations)
 		}
 	})
 }
 
 // parseOffsetIndex returns nil unless the pages follow one another to the end
 // of the chunk, and divide its rows among them.
-func parseOffsetIndex(data []byte, chunk Bytes, rows int64) (locations []location) {
+func parseOffsetIndex(data []byte, chunk footer.Bytes, rows int64) (locations []location) {
 	r := thrift.NewReader(data)
 	for id, typ := r.Field(0); typ != thrift.Stop; id, typ = r.Field(id) {
 		if id != 1 || typ != thrift.List {
@@ -96,26 +99,26 @@ func parseOffsetIndex(data []byte, chunk Bytes, rows int64) (locations []locatio
 		for range count {
 			next := parseLocation(&r)
 			next.rows.To = rows
-			if next.Offset < chunk.Offset || next.Size <= 0 || next.Size > chunk.end()-next.Offset || next.rows.From >= rows {
+			if next.Offset < chunk.Offset || next.Size <= 0 || next.Size > chunk.End()-next.Offset || next.rows.From >= rows {
 				return nil
 			}
 			if n := len(locations); n > 0 {
 				last := &locations[n-1]
-				if last.rows.To = next.rows.From; next.Offset != last.end() || last.rows.To <= last.rows.From {
+				if last.rows.To = next.rows.From; next.Offset != last.End() || last.rows.To <= last.rows.From {
 					return nil
 				}
 			}
 			locations = append(locations, next)
 		}
 	}
-	if r.Err() != nil || locations == nil || locations[0].rows.From != 0 || locations[len(locations)-1].end() != chunk.end() {
+	if r.Err() != nil || locations == nil || locations[0].rows.From != 0 || locations[len(locations)-1].End() != chunk.End() {
 		return nil
 	}
 	return locations
 }
 
 func parseLocation(r *thrift.Reader) location {
-	l := location{rows: Range{From: unknown}}
+	l := location{rows: Range{From: footer.Unknown}}
 	for id, typ := r.Field(0); typ != thrift.Stop; id, typ = r.Field(id) {
 		switch {
 		case id == 1 && typ == thrift.I64:

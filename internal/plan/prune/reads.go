@@ -20,11 +20,6 @@ const (
 	maxParallel = 16
 )
 
-// Bytes is a part of a file.
-type Bytes struct{ Offset, Size int64 }
-
-func (b Bytes) end() int64 { return b.Offset + b.Size }
-
 // reads gathers small reads, to make few of them and all at once.
 type reads struct {
 	r        io.ReaderAt
@@ -33,7 +28,7 @@ type reads struct {
 }
 
 type wantedRange struct {
-	Bytes
+	footer.Bytes
 	use func([]byte)
 }
 
@@ -42,7 +37,7 @@ func newReads(f *footer.File, r io.ReaderAt) *reads {
 }
 
 // want has finish call use with some bytes, unless the file cannot hold them.
-func (r *reads) want(b Bytes, use func([]byte)) {
+func (r *reads) want(b footer.Bytes, use func([]byte)) {
 	if b.Offset > 0 && b.Size > 0 && b.Size <= maxRead && b.Size <= r.fileSize-b.Offset {
 		r.wanted = append(r.wanted, wantedRange{b, use})
 	}
@@ -62,7 +57,7 @@ func (r *reads) finish() error {
 
 // request is one read, for ranges that lie close together.
 type request struct {
-	Bytes
+	footer.Bytes
 	ranges []wantedRange
 	data   []byte
 	err    error
@@ -72,11 +67,11 @@ func coalesce(ranges []wantedRange) (requests []*request) {
 	slices.SortFunc(ranges, func(a, b wantedRange) int { return cmp.Compare(a.Offset, b.Offset) })
 	var last *request
 	for _, w := range ranges {
-		if last == nil || w.Offset > last.end()+maxGap {
+		if last == nil || w.Offset > last.End()+maxGap {
 			last = &request{Bytes: w.Bytes}
 			requests = append(requests, last)
 		}
-		last.Size, last.ranges = max(last.Size, w.end()-last.Offset), append(last.ranges, w)
+		last.Size, last.ranges = max(last.Size, w.End()-last.Offset), append(last.ranges, w)
 	}
 	return requests
 }

@@ -115,7 +115,7 @@ func (f *File) Scan(ctx context.Context) error {
 	return parallel.For(len(f.Columns), func(i int) error {
 		c := f.Columns[i]
 		for group := range f.RowGroups {
-			if f.footer.Meta.RowGroups[group].GetNumRows() == 0 {
+			if f.footer.Rows(group) == 0 {
 				continue // as a read does
 			}
 			if err := f.scanChunk(ctx, group, c); c.damage == nil {
