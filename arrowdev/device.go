@@ -36,7 +36,7 @@ func (d Device) backend() backend.Device { return handle.Device(d).Backend() }
 
 // Ordinal returns a GPU's ordinal, or -1 for the CPU.
 func (d Device) Ordinal() int {
-	if gpu := d.backend().CUDA(); gpu != nil {
+	if gpu, ok := backend.CUDA(d.backend()); ok {
 		return gpu.Ordinal()
 	}
 	return -1
@@ -44,7 +44,7 @@ func (d Device) Ordinal() int {
 
 // String returns "CPU", or a GPU's ordinal and name.
 func (d Device) String() string {
-	if gpu := d.backend().CUDA(); gpu != nil {
+	if gpu, ok := backend.CUDA(d.backend()); ok {
 		return fmt.Sprintf("GPU %d (%s)", gpu.Ordinal(), gpu.Name())
 	}
 	return "CPU"

@@ -3,6 +3,7 @@ package arrowdev
 import (
 	"errors"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 )
@@ -19,8 +20,8 @@ var unfinished = make(chan struct{}, 8)
 // Use returns without waiting for that work, unless several earlier uses are still
 // running. On the CPU it only calls launch.
 func (b *Batch) Use(stream uintptr, launch func() error) error {
-	gpu := b.inner().Device.CUDA()
-	if gpu == nil {
+	gpu, ok := backend.CUDA(b.inner().Device)
+	if !ok {
 		return launch()
 	}
 	return gpu.Do(func() (err error) {

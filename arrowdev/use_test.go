@@ -20,7 +20,7 @@ func finishUses() {
 
 func TestABatchReleasedDuringItsUse(t *testing.T) {
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
-		gpu := device.CUDA()
+		gpu, _ := backend.CUDA(device)
 		if gpu == nil {
 			t.Skip("the CPU has no streams")
 		}

@@ -31,7 +31,7 @@ var seeds = flag.Int("seeds", 80, "how many random files to filter; the emulator
 
 func eachBackend(t *testing.T, test func(t *testing.T, on pqgpu.Backend)) {
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
-		if device.CUDA() == nil {
+		if !device.IsGPU() {
 			test(t, pqgpu.CPU)
 		} else {
 			test(t, pqgpu.GPU)

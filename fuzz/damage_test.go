@@ -17,6 +17,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/emulator"
@@ -37,7 +38,7 @@ type victim struct {
 }
 
 func parseFooter(data []byte) *footer.File {
-	limits := footer.Limits{FooterSize: mostSize, Depth: 100}
+	limits := limit.Limits{FooterSize: mostSize, Depth: 100}
 	return columntest.Must(footer.Read(bytes.NewReader(data), int64(len(data)), limits, nil))
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
@@ -56,7 +57,7 @@ func FuzzIndexes(f *testing.F) {
 	f.Fuzz(func(t *testing.T, which uint8, seed uint16, part uint8, at uint16, damage []byte) {
 		written := pick(which, files...)
 		data := bytes.Clone(written.Bytes)
-		file := columntest.Must(footer.Read(bytes.NewReader(data), int64(len(data)), footer.DefaultLimits, nil))
+		file := columntest.Must(footer.Read(bytes.NewReader(data), int64(len(data)), limit.Default, nil))
 		for _, group := range file.Whole().RowGroups {
 			for _, c := range group.Columns {
 				offset := pick(part, c.GetColumnIndexOffset(), c.GetOffsetIndexOffset(), c.MetaData.GetBloomFilterOffset())

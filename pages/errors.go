@@ -70,6 +70,7 @@ type LimitError struct {
 	Place
 	Detail string // what is too large
 	Option string // the option that lifts the limit
+	Limit  string // if that is pqgpu.WithLimits, the field of pqgpu.Limits, such as "PageSize"
 }
 
 func (e *LimitError) Error() string {

@@ -1,6 +1,10 @@
 package pages
 
-import "math"
+import (
+	"math"
+
+	"github.com/pqgpu/parquet-gpu/internal/plan/pagegroup"
+)
 
 // chunkCost stands for a chunk's bookkeeping, so that a great many tiny chunks
 // do not all land in one group.
@@ -9,19 +13,20 @@ const chunkCost = 256
 // Groups cuts chunks, which are in row-group order, into consecutive subslices
 // of whole row groups. Each holds about size bytes at most, stored or decoded,
 // except that a larger row group makes a group by itself.
-func Groups(chunks []Chunk, size int64) [][]Chunk {
-	var groups [][]Chunk
-	first, total := 0, int64(0)
-	for next := 0; next < len(chunks); {
-		n, cost := firstRowGroup(chunks[next:])
-		if next > first && saturatingAdd(total, cost) > size {
-			groups = append(groups, chunks[first:next:next])
-			first, total = next, 0
+//
+// Reads gather their pages by the same rule, but they also cut a large row group
+// into ranges of rows, and vary the size as they go.
+func Groups(chunks []Chunk, size int64) (groups [][]Chunk) {
+	for len(chunks) > 0 {
+		packer, end := pagegroup.Packer{Size: size}, 0
+		for end < len(chunks) {
+			n, cost := firstRowGroup(chunks[end:])
+			if packer.Add(1, cost, 1) == 0 { // As one row, it is never cut.
+				break
+			}
+			end += n
 		}
-		next, total = next+n, saturatingAdd(total, cost)
-	}
-	if first < len(chunks) {
-		groups = append(groups, chunks[first:len(chunks):len(chunks)])
+		groups, chunks = append(groups, chunks[:end:end]), chunks[end:]
 	}
 	return groups
 }
@@ -32,11 +37,8 @@ func firstRowGroup(chunks []Chunk) (n int, cost int64) {
 	for ; n < len(chunks) && chunks[n].RowGroup == chunks[0].RowGroup; n++ {
 		c := &chunks[n]
 		for _, part := range [...]int64{max(c.Size, c.DecodedSize), c.Values, chunkCost} {
-			cost = saturatingAdd(cost, max(part, 0))
+			cost += min(max(part, 0), math.MaxInt64-cost)
 		}
 	}
 	return n, cost
 }
-
-// saturatingAdd adds two numbers that are not negative.
-func saturatingAdd(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 )
 
@@ -57,7 +58,7 @@ func newDataset(ctx context.Context, store Store, options []OpenOption) (*Datase
 	}
 	settings, err := openWith(ctx, options)
 	d := &Dataset{limits: settings.limits, remote: !isDisk(store)}
-	return d, &footer.Many{Limits: d.limits.ofFooter(), Decryption: settings.decryption, Remote: d.remote}, err
+	return d, &footer.Many{Limits: limit.Limits(d.limits), Decryption: settings.decryption, Remote: d.remote}, err
 }
 
 // Schema returns the schema of a read with no options, for which it reads every footer.
@@ -91,7 +92,7 @@ func (d *Dataset) start(ctx context.Context, r *reader, records bool, options []
 	if err != nil {
 		return err
 	}
-	config, err := s.config(r, d.limits, records) // A missing GPU shows before any request.
+	reading, err := s.options(d.limits, records) // A missing GPU shows before any request.
 	if err != nil {
 		return err
 	}
@@ -99,8 +100,8 @@ func (d *Dataset) start(ctx context.Context, r *reader, records bool, options []
 	if err != nil {
 		return err
 	}
-	config.Remote = d.remote
-	return r.start(ctx, context.Background(), config, plan)
+	reading.Remote = d.remote
+	return r.start(ctx, context.Background(), reading, plan)
 }
 
 func (d *Dataset) readWith(ctx context.Context, options []ReadOption) (*readSettings, error) {

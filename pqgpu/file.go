@@ -23,6 +23,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -84,7 +85,7 @@ func OpenReader(ctx context.Context, source io.ReaderAt, size int64, options ...
 		return nil, err
 	}
 	f := &File{source: source, limits: settings.limits}
-	f.footer, err = footer.Read(source, size, f.limits.ofFooter(), settings.decryption)
+	f.footer, err = footer.Read(source, size, limit.Limits(f.limits), settings.decryption)
 	if err != nil {
 		return nil, err
 	}

@@ -42,7 +42,7 @@ func eachBackend(t *testing.T, test func(t rig)) {
 	t.Helper()
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
 		r := rig{t, pqgpu.CPU, device}
-		if device.CUDA() != nil {
+		if device.IsGPU() {
 			r.backend = pqgpu.GPU
 		}
 		test(r)

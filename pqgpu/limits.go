@@ -7,8 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet"
 
-	"github.com/pqgpu/parquet-gpu/internal/format/footer"
-	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 )
 
 // OpenOption is an option of [Open], [OpenReader], [OpenDataset] and [OpenSplit].
@@ -64,21 +63,17 @@ type Limits struct {
 	RowSize int64
 }
 
-func (l Limits) ofFooter() footer.Limits {
-	return footer.Limits{FooterSize: l.FooterSize, Depth: l.Depth}
-}
-
 func (l Limits) orDefaults() (Limits, error) {
 	if min(l.FooterSize, int64(l.Depth), l.PageSize, l.PageValues, l.PageMemory, l.RowSize) < 0 {
 		return l, fmt.Errorf("a limit is negative: %+v", l)
 	}
 	const most = 1 << 48 // more than any memory, and far from wrapping
 	return Limits{
-		FooterSize: min(cmp.Or(l.FooterSize, footer.DefaultLimits.FooterSize), most),
-		Depth:      cmp.Or(l.Depth, footer.DefaultLimits.Depth),
-		PageSize:   min(cmp.Or(l.PageSize, pipeline.DefaultLimits.PageSize), most),
-		PageValues: cmp.Or(l.PageValues, pipeline.DefaultLimits.PageValues),
-		PageMemory: cmp.Or(l.PageMemory, pipeline.DefaultLimits.PageMemory),
-		RowSize:    min(cmp.Or(l.RowSize, pipeline.DefaultLimits.RowSize), most),
+		FooterSize: min(cmp.Or(l.FooterSize, limit.Default.FooterSize), most),
+		Depth:      cmp.Or(l.Depth, limit.Default.Depth),
+		PageSize:   min(cmp.Or(l.PageSize, limit.Default.PageSize), most),
+		PageValues: cmp.Or(l.PageValues, limit.Default.PageValues),
+		PageMemory: cmp.Or(l.PageMemory, limit.Default.PageMemory),
+		RowSize:    min(cmp.Or(l.RowSize, limit.Default.RowSize), most),
 	}, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
@@ -26,7 +27,8 @@ func (t rig) peak() int64 {
 	if t.backend == pqgpu.CPU {
 		return kernel.MappedPeak()
 	}
-	kept, peak, err := t.device.CUDA().PoolUsage()
+	gpu, _ := backend.CUDA(t.device)
+	kept, peak, err := gpu.PoolUsage()
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
-	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
+	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 )
 
 // ReadOption is an option of the Records and Batches of a [File] or a [Dataset].
@@ -28,7 +28,7 @@ func defaultRead() readSettings {
 	return readSettings{
 		query:     dataset.Everything(),
 		checksums: true,
-		memory:    pipeline.DefaultMemory,
+		memory:    schedule.DefaultMemory,
 		allocator: memory.DefaultAllocator,
 	}
 }

@@ -3,7 +3,6 @@ package pqgpu
 import (
 	"context"
 	"errors"
-	"io"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -12,7 +11,8 @@ import (
 	"github.com/pqgpu/parquet-gpu/arrowdev"
 	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
-	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
+	"github.com/pqgpu/parquet-gpu/internal/read/decode"
+	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 )
 
 // Records starts a read whose batches are arrow-go records in host memory. The
@@ -66,15 +66,15 @@ func (r *BatchReader) Batch() *arrowdev.Batch {
 
 // reader is what both kinds of reader share.
 type reader struct {
-	refs    atomic.Int64
-	schema  *arrow.Schema
-	backend Backend
-	skipped dataset.Skipped
-	read    *pipeline.Reader
-	file    context.Context // ends when the file is closed
-	detach  func() bool     // from it
+	refs       atomic.Int64
+	schema     *arrow.Schema
+	demandsGPU bool
+	skipped    dataset.Skipped
+	read       *schedule.Reader
+	file       context.Context // ends when the file is closed
+	detach     func() bool     // from it
 
-	current pipeline.Output
+	current decode.Output
 	ended   bool
 	err     error
 }
@@ -88,7 +88,7 @@ func (r *reader) Schema() *arrow.Schema { return r.schema }
 // check Err. It is for one goroutine at a time.
 func (r *reader) Next() bool {
 	r.current.Release()
-	r.current = pipeline.Output{}
+	r.current = decode.Output{}
 	if r.ended {
 		return false
 	}
@@ -96,7 +96,7 @@ func (r *reader) Next() bool {
 		r.read.Close(errClosed)
 	}
 	var err error
-	if r.current, err = r.read.Next(); err != io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
+	if r.current, err = r.read.Next(); !errors.Is(err, schedule.ErrEnd) {
 		r.err = err
 	}
 	r.ended = err != nil
@@ -118,7 +118,7 @@ func (r *reader) Release() {
 	r.detach()
 	r.read.Close(errReleased)
 	r.current.Release()
-	r.current = pipeline.Output{}
+	r.current = decode.Output{}
 }
 
 // Stats describes a read's work, which runs ahead of the batches taken.
@@ -157,7 +157,7 @@ func (r *reader) Stats() Stats {
 		RowsRejected:   s.RowsRejected,
 		GPUOutOfMemory: s.OutOfMemory,
 	}
-	if r.backend == GPU || s.GPUPages > 0 {
+	if r.demandsGPU || s.GPUPages > 0 {
 		stats.Backend = GPU
 	}
 	return stats

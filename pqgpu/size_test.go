@@ -119,7 +119,7 @@ func TestRowGroupThatDecodesToManyTimesTheMemoryLimit(t *testing.T) {
 }
 
 func TestPageLargerThanAStagingBuffer(t *testing.T) {
-	long := strings.Repeat("0123456789a", backend.PieceSize/11+100)
+	long := strings.Repeat("0123456789a", backend.StagingSize/11+100)
 	page := strs("a", long, "b")
 	page.Checksum = true
 	eachBackend(t, func(t rig) {

@@ -70,7 +70,7 @@ func (t rig) footprint() (f footprint) {
 	if err := backend.Drain(t.device); err != nil {
 		t.Fatal(err)
 	}
-	if gpu := t.device.CUDA(); gpu != nil {
+	if gpu, ok := backend.CUDA(t.device); ok {
 		used, _, poolErr := gpu.PoolUsage()
 		free, total, err := gpu.Memory()
 		if poolErr != nil || err != nil {

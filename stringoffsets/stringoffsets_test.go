@@ -28,7 +28,7 @@ func pageOf(values ...string) stringoffsets.Page {
 }
 
 func TestEmptyPageAndOneLargerThanAnUpload(t *testing.T) {
-	const large = backend.PieceSize + 1
+	const large = backend.StagingSize + 1
 	group := []stringoffsets.Page{pageOf("a", "", "bc"), {}, pageOf(strings.Repeat("x", large), "yz")}
 	want := [][]int32{{0, 1, 1, 3}, {0}, {0, large, large + 2}}
 	eachDevice(t, func(t *testing.T, device arrowdev.Device) {

@@ -50,7 +50,7 @@ func (fr *FileReader) newColumnReader(field int, included filter, rowGroups []in
 		return nil, err
 	}
 	// The file's other columns are likely to have readers too.
-	s.stepMemory = max(s.stepMemory/int64(fr.rdr.MetaData().NumColumns())*int64(len(s.config.Tree.Leaves)), leastStepMemory)
+	s.stepMemory = max(s.stepMemory/int64(fr.rdr.MetaData().NumColumns())*int64(len(s.file.Tree.Leaves)), leastStepMemory)
 	s.droppable = true
 	c := &columnReader{stream: s, field: shape.Field, levels: levelReader{source: fr.source, field: field, stream: s}}
 	c.refs.Store(1)
@@ -61,7 +61,7 @@ func (fr *FileReader) newColumnReader(field int, included filter, rowGroups []in
 func (c *columnReader) Field() *arrow.Field { return &c.field }
 
 // IsOrHasRepeatedChild reports whether all of the field's columns are in lists or maps.
-func (c *columnReader) IsOrHasRepeatedChild() bool { return isRepeated(c.stream.config.Tree.Fields[0]) }
+func (c *columnReader) IsOrHasRepeatedChild() bool { return isRepeated(c.stream.file.Tree.Fields[0]) }
 
 // LoadBatch reads the next rows, for BuildArray to return.
 func (c *columnReader) LoadBatch(rows int64) error {

@@ -22,12 +22,12 @@ import (
 func eachBackend(t *testing.T, test func(t *testing.T, onGPU bool)) {
 	t.Helper()
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
-		if device.CUDA() == nil {
+		if !device.IsGPU() {
 			t.Setenv("PQGPU_BACKEND", "cpu")
 		} else {
 			t.Setenv("PQGPU_BACKEND", "gpu")
 		}
-		test(t, device.CUDA() != nil)
+		test(t, device.IsGPU())
 	})
 }
 

@@ -61,7 +61,7 @@ func (l *levelReader) restart() error {
 		return err
 	}
 	columns := make(map[int]bool)
-	for _, leaf := range l.stream.config.Tree.Leaves {
+	for _, leaf := range l.stream.file.Tree.Leaves {
 		columns[leaf.Column] = true
 	}
 	l.follower, err = fr.GetFieldReader(context.Background(), l.field, columns, l.stream.rowGroups)

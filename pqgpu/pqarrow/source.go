@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -15,8 +14,9 @@ import (
 	arrowgo "github.com/apache/arrow-go/v18/parquet/pqarrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
-	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
-	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
@@ -45,7 +45,7 @@ func newSource(rdr *file.Reader, mem memory.Allocator) *source {
 	s.arrowGo = sync.OnceValues(func() (*arrowgo.FileReader, error) {
 		return arrowgo.NewFileReader(rdr, ArrowReadProperties{}, memory.NewGoAllocator())
 	})
-	if !fetch.IsLocal(s.input) {
+	if !store.IsLocal(s.input) {
 		s.serialInput = &lockedReader{r: s.input}
 	}
 	if !isCollected(mem) {
@@ -65,7 +65,7 @@ func open(r parquet.ReaderAtSeeker, props *parquet.ReaderProperties) (*file.Read
 		return nil, nil, err
 	}
 	props = cmp.Or(props, parquet.NewReaderProperties(nil))
-	checked, err := footer.Read(r, size, footer.DefaultLimits, props.FileDecryptProps)
+	checked, err := footer.Read(r, size, limit.Default, props.FileDecryptProps)
 	if err != nil {
 		return nil, nil, reword(err)
 	}
@@ -97,40 +97,36 @@ func sizeOf(input io.Seeker) (int64, error) {
 	return size, nil
 }
 
-// config returns the settings of a read, but for what it selects.
-func (s *source) config(parallel bool) (pipeline.Config, error) {
-	c := pipeline.Config{File: s.serialInput, Records: true, Limits: pipeline.DefaultLimits, Memory: pipeline.DefaultMemory}
-	c.Allocator = s.serialMem
-	if parallel {
-		c.File, c.Allocator = s.input, s.mem
+// options returns the settings of a read, and the file as that may use it.
+func (s *source) options(parallel bool) (_ schedule.Options, _ io.ReaderAt, err error) {
+	o, input := schedule.Options{Limits: limit.Default, Memory: schedule.DefaultMemory}, s.serialInput
+	if o.Records, o.Allocator = true, s.serialMem; parallel {
+		input, o.Allocator = s.input, s.mem
 	}
-	c.Limits.PageSize = min(c.Limits.PageSize, max(s.props.GetMaxCompressedPageSize(), s.props.GetMaxUncompressedPageSize()))
-	var err error
-	if c.Footer, err = s.footer(); err == nil {
-		_, err = c.Use("auto", 0)
-	}
-	return c, reword(err)
+	o.Limits.PageSize = min(o.Limits.PageSize, max(s.props.GetMaxCompressedPageSize(), s.props.GetMaxUncompressedPageSize()))
+	o.Devices, err = schedule.Choose("auto", 0, true)
+	return o, input, err
 }
 
 // reword makes an error name what a user of this package can change, in place of an
 // option of package pqgpu.
 func reword(err error) error {
-	limit, ok := errors.AsType[*pages.LimitError](err)
+	exceeded, ok := errors.AsType[*pages.LimitError](err)
 	if !ok {
 		return err
 	}
-	reworded := *limit
+	reworded := *exceeded
 	switch {
-	case limit.Option == "pqgpu.WithInt96Unit": // There is no such property.
+	case exceeded.Option == limit.WithInt96Unit: // There is no such property.
 		return fmt.Errorf("%w: %w", arrow.ErrInvalid, err)
-	case limit.Option == "pqgpu.WithDecryption":
+	case exceeded.Option == limit.WithDecryption:
 		reworded.Option = "parquet.ReaderProperties.FileDecryptProps"
-		if limit.Column != "" { // Programs can tell this case in arrow-go only by its text.
-			return fmt.Errorf("hidden column, no decryption key available for encrypted column %q: %w", limit.Column, &reworded)
+		if exceeded.Column != "" { // Programs can tell this case in arrow-go only by its text.
+			return fmt.Errorf("hidden column, no decryption key available for encrypted column %q: %w", exceeded.Column, &reworded)
 		}
-	case limit.Option == "pqgpu.WithLargeOffsets":
+	case exceeded.Option == limit.WithLargeOffsets:
 		reworded.Option = forceLarge
-	case strings.HasPrefix(limit.Detail, "the page") && strings.Contains(limit.Detail, "bytes"):
+	case exceeded.Limit == limit.PageSize:
 		reworded.Option = "parquet.ReaderProperties.MaxUncompressedPageSize"
 	}
 	return &reworded

@@ -12,7 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
-	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 )
 
 // A step gets enough memory to keep the cores busy, and no more: callers stream in
@@ -26,7 +28,9 @@ const (
 // of the size that suits it, and cuts those to the sizes that the caller asks for.
 type stream struct {
 	schema     *arrow.Schema
-	config     pipeline.Config
+	file *plan.File
+	input      io.ReaderAt
+	options    schedule.Options
 	rowGroups  []int
 	rows       int64
 	stepMemory int64
@@ -36,7 +40,7 @@ type stream struct {
 
 	next    int64   // the row to return
 	batches []batch // the decoded rows from there on
-	stepper *pipeline.Stepper
+	stepper *schedule.Stepper
 	err     error // lasts until a seek
 }
 
@@ -59,15 +63,19 @@ func (fr *FileReader) streamOf(shapes []schema.Shape, rowGroups []int) (_ *strea
 	for i := range shapes {
 		fields[i] = shapes[i].Field
 	}
-	s := &stream{schema: arrow.NewSchema(fields, fr.Manifest.SchemaMeta), rowGroups: slices.Clone(rowGroups), parallel: fr.Props.Parallel}
-	s.stepMemory = min(int64(runtime.GOMAXPROCS(0))*stepMemoryPerCore, pipeline.DefaultMemory)
+	s := &stream{file: new(plan.File), schema: arrow.NewSchema(fields, fr.Manifest.SchemaMeta), rowGroups: slices.Clone(rowGroups), parallel: fr.Props.Parallel}
+	s.stepMemory = min(int64(runtime.GOMAXPROCS(0))*stepMemoryPerCore, schedule.DefaultMemory)
 	if s.rows, err = fr.countRows(rowGroups); err != nil {
 		return nil, err
 	}
-	if s.config, err = fr.source.config(s.parallel); err != nil {
+	if s.file.Footer, err = fr.source.footer(); err != nil {
+		return nil, reword(err)
+	}
+	if s.options, s.input, err = fr.source.options(s.parallel); err != nil {
 		return nil, err
 	}
-	if s.config.Tree, err = schema.FromShapes(fr.rdr.MetaData().Schema, shapes); err != nil {
+	s.file.Source = store.SourceOf(s.input)
+	if s.file.Tree, err = schema.FromShapes(fr.rdr.MetaData().Schema, shapes); err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -78,12 +86,12 @@ func (s *stream) probe() error {
 	if len(s.rowGroups) == 0 {
 		return nil
 	}
-	for _, leaf := range s.config.Tree.Leaves {
-		chunk, err := s.config.Footer.Chunk(s.rowGroups[0], leaf)
+	for _, leaf := range s.file.Tree.Leaves {
+		chunk, err := s.file.Footer.Chunk(s.rowGroups[0], leaf)
 		if err != nil {
 			return reword(err)
 		}
-		if _, err := io.ReadFull(io.NewSectionReader(s.config.File, chunk.Offset, 1), make([]byte, min(chunk.Size, 1))); err != nil {
+		if _, err := io.ReadFull(io.NewSectionReader(s.input, chunk.Offset, 1), make([]byte, min(chunk.Size, 1))); err != nil {
 			return fmt.Errorf("reading column %q: %w", leaf.Path, err)
 		}
 	}
@@ -141,7 +149,7 @@ func (s *stream) take(ctx context.Context, rows int64, use func(j *joiner, field
 	}
 	rows = max(min(rows, s.rows-s.next), 0)
 	err := s.fill(ctx, rows)
-	j := joiner{mem: s.config.Allocator, alwaysCopy: s.borrows() && s.stepper != nil}
+	j := joiner{mem: s.options.Allocator, alwaysCopy: s.borrows() && s.stepper != nil}
 	var spans []span
 	for i := 0; i < s.schema.NumFields() && err == nil; i++ {
 		spans = spans[:0]
@@ -165,7 +173,7 @@ func (s *stream) take(ctx context.Context, rows int64, use func(j *joiner, field
 }
 
 // borrows reports whether rows that are decoded ahead stay in Go's memory.
-func (s *stream) borrows() bool { return s.droppable && !isCollected(s.config.Allocator) }
+func (s *stream) borrows() bool { return s.droppable && !isCollected(s.options.Allocator) }
 
 // fill decodes at least the next rows.
 func (s *stream) fill(ctx context.Context, rows int64) error {
@@ -173,19 +181,19 @@ func (s *stream) fill(ctx context.Context, rows int64) error {
 		return s.decodeRest(ctx)
 	}
 	for have := s.decoded(); have < rows; {
-		mem := s.config.Allocator
+		mem := s.options.Allocator
 		if s.borrows() {
 			mem = memory.NewGoAllocator()
 		}
 		if s.stepper == nil {
-			config := s.rest()
-			config.Allocator, config.Memory = mem, s.stepMemory
-			s.stepper = pipeline.NewStepper(config)
+			options := s.options
+			options.Allocator, options.Memory = mem, s.stepMemory
+			s.stepper = schedule.NewStepper(s.rest(), options)
 		}
-		records, err := s.stepper.Next()
-		for _, record := range records {
-			have += record.NumRows()
-			err = errors.Join(err, s.keep(record, mem))
+		output, err := s.stepper.Next()
+		if err == nil {
+			have += output.Record.NumRows()
+			err = s.keep(output.Record, mem)
 		}
 		if err != nil {
 			return err
@@ -196,32 +204,32 @@ func (s *stream) fill(ctx context.Context, rows int64) error {
 
 // decodeRest decodes all the remaining rows, with every stage overlapped.
 func (s *stream) decodeRest(ctx context.Context) error {
-	read := pipeline.Start(ctx, s.rest())
+	read := schedule.Start(ctx, s.rest(), s.options)
 	defer read.Close(nil)
 	for {
 		output, err := read.Next()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a failed read.
+		if errors.Is(err, schedule.ErrEnd) {
 			return nil
 		} else if err != nil {
 			return err
 		}
-		if err := s.keep(output.Record, s.config.Allocator); err != nil {
+		if err := s.keep(output.Record, s.options.Allocator); err != nil {
 			return err
 		}
 	}
 }
 
-// rest returns the config of a read from the stream's row on.
-func (s *stream) rest() pipeline.Config {
-	config, skip := s.config, s.next
+// rest returns the ranges from the stream's row on.
+func (s *stream) rest() (ranges []plan.Range) {
+	skip := s.next
 	for _, group := range s.rowGroups {
-		rows := config.Footer.Rows(group)
+		rows := s.file.Footer.Rows(group)
 		if skip < rows {
-			config.Ranges = append(config.Ranges, pipeline.Range{RowGroup: group, From: skip, To: rows})
+			ranges = append(ranges, plan.Range{File: s.file, RowGroup: group, From: skip, To: rows})
 		}
 		skip = max(skip-rows, 0)
 	}
-	return config
+	return ranges
 }
 
 // keep takes over a decoded record, and puts its dictionaries in their final form.
@@ -229,7 +237,7 @@ func (s *stream) keep(record arrow.RecordBatch, mem memory.Allocator) (err error
 	defer record.Release()
 	p := batch{columns: make([]arrow.ArrayData, 0, record.NumCols()), to: int(record.NumRows())}
 	j := joiner{mem: mem, alwaysUnify: true}
-	for i, node := range s.config.Tree.Fields {
+	for i, node := range s.file.Tree.Fields {
 		data := record.Column(i).Data()
 		if !hasDictionary(node) {
 			data.Retain()

@@ -10,10 +10,6 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
 
-// PieceSize is the most that one Piece holds. Smaller pieces do not fill the
-// link, and larger ones delay the first upload and take longer to pin.
-const PieceSize = 4 << 20
-
 // Switches for tests.
 var (
 	// Isolate gives each part of a Plan a poisoned allocation of its own, so that
@@ -25,30 +21,40 @@ var (
 
 // Device is the CPU or one GPU.
 type Device interface {
-	// CUDA returns the GPU, or nil for the CPU.
-	CUDA() *cuda.Device
+	// IsGPU reports whether stages run as kernels, in memory that the host cannot address.
+	IsGPU() bool
 	// Queue returns a queue, which the caller must close.
 	Queue() (Queue, error)
+	// Stage returns host memory for the size bytes at dst. It may wait for one of a few
+	// pinned buffers, unless the caller says that it may be slow to fill the memory.
+	Stage(dst kernel.Ptr[byte], size int, slow bool) (Staging, error)
+}
 
-	alloc(size int64) (allocation, error)
+// CUDA returns a GPU's driver handle, for code that calls the driver itself.
+func CUDA(device Device) (_ *cuda.Device, ok bool) {
+	if g, ok := device.(*gpu); ok {
+		return g.device, true
+	}
+	return nil, false
 }
 
 // Queue runs commands in order, at some time up to Wait, which reports the first
-// failure among them. Only Borrow and Fill may be called concurrently.
+// failure among them. Only Fill may be called concurrently.
 type Queue interface {
 	Device() Device
 
-	// Borrow returns host memory for the size bytes at dst, at most PieceSize.
-	// A piece that is sent arrives before every command since the last Wait.
-	Borrow(dst kernel.Ptr[byte], size int) (Piece, error)
-	// Fill borrows, sends and returns memory of any size.
-	Fill(dst kernel.Ptr[byte], size int, fill func([]byte) error) error
+	// AwaitUploads makes Wait and Close, and all commands since the last Wait, follow the
+	// staging buffers that anyone has sent to the device so far.
+	AwaitUploads()
+	// Fill stages size bytes, has them written, and sends them ahead of all commands since the last Wait.
+	Fill(dst kernel.Ptr[byte], size int, write func([]byte) error) error
 
-	// Write copies a small table to the device. It does not keep src. Writes and
-	// Zeros with no stage between them must not overlap.
+	// Write copies a small table to the device. It does not keep src. Writes, Copies
+	// and Zeros with no stage between them must not overlap.
 	Write(dst kernel.Ptr[byte], src []byte)
 	// Read has filled dst when Wait returns. It sees every command before Wait.
 	Read(dst []byte, src kernel.Ptr[byte])
+	Copy(dst, src kernel.Ptr[byte], size int64)
 	Zero(dst kernel.Ptr[byte], size int64)
 	Wait() error
 
@@ -57,15 +63,7 @@ type Queue interface {
 	Close()
 
 	launch(launch)
-}
-
-// Piece is host memory on its way to a device.
-type Piece interface {
-	// Bytes may be written until Send, and read until Return.
-	Bytes() []byte
-	// Send starts the copy.
-	Send() error
-	Return()
+	alloc(size int64) (allocation, error)
 }
 
 // launch is a stage and its jobs, without their type.
@@ -108,21 +106,6 @@ func Read[T any](q Queue, src kernel.Ptr[T], n int) []T {
 	return dst
 }
 
-// Upload sends bytes of any size to the device.
-func Upload(q Queue, dst kernel.Ptr[byte], src []byte) error {
-	for at := 0; at < len(src); at += PieceSize {
-		part := src[at:min(at+PieceSize, len(src))]
-		err := q.Fill(dst.Add(int64(at)), len(part), func(piece []byte) error {
-			copy(piece, part)
-			return nil
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // WithQueue calls work with a queue of its own, unless the context has ended.
 func WithQueue[T any](ctx context.Context, device Device, work func(Queue) (T, error)) (none T, err error) {
 	if err := ctx.Err(); err != nil {
@@ -134,4 +117,30 @@ func WithQueue[T any](ctx context.Context, device Device, work func(Queue) (T, e
 	}
 	defer q.Close()
 	return work(q)
+}
+
+// Meter is told of the memory that a queue allocates, and later that it is freed.
+type Meter interface {
+	Allocated(bytes int64)
+	Freed(bytes int64)
+}
+
+// Metered returns the queue with a meter on all that is committed through it.
+func Metered(q Queue, meter Meter) Queue { return metered{q, meter} }
+
+type metered struct {
+	Queue
+	meter Meter
+}
+
+func (m metered) alloc(size int64) (allocation, error) {
+	a, err := m.Queue.alloc(size)
+	if err != nil {
+		return a, err
+	}
+	m.meter.Allocated(size)
+	return allocation{a.start, func() {
+		a.free()
+		m.meter.Freed(size)
+	}}, nil
 }

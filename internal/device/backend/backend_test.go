@@ -46,12 +46,12 @@ func TestPartsOfAPlanAreAlignedApartAndZeroedInReusedMemory(t *testing.T) {
 	})
 }
 
-func TestCopiesOnBothSidesOfAPieceSize(t *testing.T) {
-	data := make([]byte, 2*backend.PieceSize+1)
+func TestCopiesOnBothSidesOfAStagingSize(t *testing.T) {
+	data := make([]byte, 2*backend.StagingSize+1)
 	columntest.Must(rand.NewChaCha8([32]byte{}).Read(data))
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
 		r := kerneltest.New(t, device)
-		for _, size := range []int{0, 1, backend.PieceSize, backend.PieceSize + 1, len(data)} {
+		for _, size := range []int{0, 1, backend.StagingSize, backend.StagingSize + 1, len(data)} {
 			uploaded, filled := kerneltest.Put(r, data[:size]...), kerneltest.Alloc[byte](r, size)
 			if err := r.Fill(filled, size, func(dst []byte) error { copy(dst, data); return nil }); err != nil {
 				t.Fatal(err)
@@ -65,7 +65,7 @@ func TestCopiesOnBothSidesOfAPieceSize(t *testing.T) {
 }
 
 func TestABufferIsNotReusedBeforeItsCopy(t *testing.T) {
-	want := make([]byte, 251) // more pieces than a ring has buffers
+	want := make([]byte, 251) // more uploads than a ring has buffers
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
 		r := kerneltest.New(t, device)
 		dst := kerneltest.Alloc[byte](r, len(want))
@@ -86,14 +86,14 @@ func TestWorkInTurnPinsNoMoreMemory(t *testing.T) {
 		t.Skip("skipped: only the emulator counts pinned memory")
 	}
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
-		r, data := kerneltest.New(t, device), make([]byte, backend.PieceSize)
+		r, data := kerneltest.New(t, device), make([]byte, backend.StagingSize)
 		dst := kerneltest.Alloc[byte](r, len(data))
 		var warm emulator.Counts
 		for round := range 20 {
 			if err := backend.Upload(r, dst, data); err != nil {
 				t.Fatal(err)
 			}
-			kerneltest.Get(r, dst, 1)         // in a lane
+			kerneltest.Get(r, dst, 1)         // in a compute stream
 			kerneltest.Get(r, dst, len(data)) // through the ring
 			if round <= 1 {
 				warm = emulator.Live()
@@ -104,10 +104,10 @@ func TestWorkInTurnPinsNoMoreMemory(t *testing.T) {
 	})
 }
 
-func TestAPieceThatNeverComesHoldsUpNoOtherQueue(t *testing.T) {
+func TestAStagingBufferThatNeverComesHoldsUpNoOtherQueue(t *testing.T) {
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
 		stalled, r := kerneltest.New(t, device), kerneltest.New(t, device)
-		defer columntest.Must(stalled.Borrow(kerneltest.Alloc[byte](stalled, 1), 1)).Return()
+		defer columntest.Must(device.Stage(kerneltest.Alloc[byte](stalled, 1), 1, false)).Return()
 		dst := kerneltest.Alloc[byte](r, 1)
 		r.Write(dst, []byte{7})
 		if got := kerneltest.Get(r, dst, 1); got[0] != 7 {

@@ -1,7 +1,6 @@
 package backend
 
 import (
-	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 )
@@ -9,12 +8,19 @@ import (
 // CPU returns the device that runs the Go siblings.
 func CPU() Device { return cpu{} }
 
+// HostQueue returns a queue of the CPU, which need not be closed.
+func HostQueue() Queue { return &cpuQueue{} }
+
 type cpu struct{}
 
-func (cpu) CUDA() *cuda.Device    { return nil }
-func (cpu) Queue() (Queue, error) { return &cpuQueue{}, nil }
+func (cpu) IsGPU() bool           { return false }
+func (cpu) Queue() (Queue, error) { return HostQueue(), nil }
 
-func (cpu) alloc(size int64) (allocation, error) {
+func (cpu) Stage(dst kernel.Ptr[byte], size int, _ bool) (Staging, error) {
+	return inPlace(dst.Slice(size)), nil
+}
+
+func (*cpuQueue) alloc(size int64) (allocation, error) {
 	data := hostPool.get(size)
 	if Isolate.Load() {
 		for i := range data {
@@ -40,18 +46,19 @@ type read struct {
 }
 
 func (*cpuQueue) Device() Device { return cpu{} }
+func (*cpuQueue) AwaitUploads()  {}
 func (*cpuQueue) Close()         {}
 
-func (*cpuQueue) Borrow(dst kernel.Ptr[byte], size int) (Piece, error) {
-	return cpuPiece(dst.Slice(size)), nil
-}
-
-func (*cpuQueue) Fill(dst kernel.Ptr[byte], size int, fill func([]byte) error) error {
-	return fill(dst.Slice(size))
+func (*cpuQueue) Fill(dst kernel.Ptr[byte], size int, write func([]byte) error) error {
+	return write(dst.Slice(size))
 }
 
 func (*cpuQueue) Write(dst kernel.Ptr[byte], src []byte) { copy(dst.Slice(len(src)), src) }
 func (*cpuQueue) Zero(dst kernel.Ptr[byte], size int64)  { clear(dst.Slice(int(size))) }
+
+func (*cpuQueue) Copy(dst, src kernel.Ptr[byte], size int64) {
+	copy(dst.Slice(int(size)), src.Slice(int(size)))
+}
 
 func (q *cpuQueue) Read(dst []byte, src kernel.Ptr[byte]) {
 	q.reads = append(q.reads, read{dst, src})
@@ -73,10 +80,3 @@ func (q *cpuQueue) Wait() error {
 	q.reads = nil
 	return q.err
 }
-
-// cpuPiece is its own destination.
-type cpuPiece []byte
-
-func (p cpuPiece) Bytes() []byte { return p }
-func (cpuPiece) Send() error     { return nil }
-func (cpuPiece) Return()         {}

@@ -14,13 +14,13 @@ import (
 const (
 	upSlots   = 28
 	downSlots = 16
-	// uplinks take pieces in turn, so that one copy starts while another ends.
-	uplinks = 2
-	// lanes is how many queues run kernels at once. The driver maps streams to eight
+	// uploadStreams are used in rotation, so that one copy starts while another ends.
+	uploadStreams = 2
+	// computeStreams is how many queues run kernels at once. The driver maps streams to eight
 	// hardware channels, and streams that share one wait for each other's kernels.
-	lanes       = 8
-	spareEvents = 32 * uplinks
-	idleTime    = recycle.IdleTime
+	computeStreams = 8
+	spareEvents    = 32 * uploadStreams
+	idleTime       = recycle.IdleTime
 )
 
 // gpu holds the streams and pools that all reads on one device share.
@@ -31,12 +31,12 @@ type gpu struct {
 	// memory orders allocations and frees, and runs nothing else. Memory is freed
 	// only when its queue is done with it, so any queue can reuse it at once.
 	memory *cuda.Stream
-	// Pieces cross the link on streams of their own, so they never wait for a kernel.
-	uplinks    []*cuda.Stream
-	downlink   *cuda.Stream
-	pieces     atomic.Uint32 // sent so far
-	lanes      [lanes]lane
-	lanesTaken chan struct{} // a semaphore
+	// Uploads and downloads have streams of their own, so they never wait for a kernel.
+	uploads      []*cuda.Stream
+	download     *cuda.Stream
+	sent         atomic.Uint32 // staging buffers so far
+	compute      [computeStreams]computeStream
+	computeTaken chan struct{} // a semaphore
 	// events are those of closed queues. To destroy one, the driver waits for its other callers.
 	events chan *cuda.Event
 
@@ -61,7 +61,7 @@ func GPU(ordinal int) (Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	streams := make([]*cuda.Stream, 2+uplinks+lanes)
+	streams := make([]*cuda.Stream, 2+uploadStreams+computeStreams)
 	for i := range streams {
 		if streams[i], err = device.NewStream(); err != nil {
 			for _, stream := range streams[:i] {
@@ -74,12 +74,12 @@ func GPU(ordinal int) (Device, error) {
 		device: device,
 		up:     newRing(device, upSlots),
 		down:   newRing(device, downSlots),
-		memory: streams[0], downlink: streams[1], uplinks: streams[2:][:uplinks],
-		lanesTaken: make(chan struct{}, lanes),
-		events:     make(chan *cuda.Event, spareEvents),
+		memory: streams[0], download: streams[1], uploads: streams[2:][:uploadStreams],
+		computeTaken: make(chan struct{}, computeStreams),
+		events:       make(chan *cuda.Event, spareEvents),
 	}
-	for i, stream := range streams[2+uplinks:] {
-		g.lanes[i].stream = stream
+	for i, stream := range streams[2+uploadStreams:] {
+		g.compute[i].stream = stream
 	}
 	// A trim that fails leaves the memory pooled, which harms no read.
 	g.trim = time.AfterFunc(idleTime, func() { _ = errors.Join(g.memory.Sync(), device.Trim()) })
@@ -103,10 +103,10 @@ func Drain(device Device) error {
 		return nil
 	}
 	err := errors.Join(g.up.drain(), g.down.drain())
-	for range lanes {
-		l := g.takeLane()
-		defer g.returnLane(l)
-		err = errors.Join(err, l.drain(g))
+	for range computeStreams {
+		c := g.takeStream()
+		defer g.returnStream(c)
+		err = errors.Join(err, c.drain(g))
 	}
 	for len(g.events) > 0 {
 		err = errors.Join(err, (<-g.events).Close())
@@ -114,17 +114,17 @@ func Drain(device Device) error {
 	return err
 }
 
-func (g *gpu) CUDA() *cuda.Device { return g.device }
+func (*gpu) IsGPU() bool { return true }
 
 func (g *gpu) Queue() (Queue, error) {
 	q := &gpuQueue{gpu: g, program: programs.Get()}
-	for range uplinks {
-		sent, err := g.event()
+	for range uploadStreams {
+		event, err := g.event()
 		if err != nil {
 			q.Close()
 			return nil, err
 		}
-		q.sent = append(q.sent, sent)
+		q.uploaded = append(q.uploaded, event)
 	}
 	return q, nil
 }

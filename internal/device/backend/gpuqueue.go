@@ -1,8 +1,8 @@
 package backend
 
 import (
-	"cmp"
 	"slices"
+	"sync/atomic"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
@@ -10,12 +10,15 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/stages/transfer"
 )
 
-// gpuQueue holds commands back until Wait, so that all their tables cross the
-// link together, and it needs a lane only while its kernels run.
+// gpuQueue holds commands back until Wait, so that all their tables are uploaded
+// together, and it needs a compute stream only while its kernels run.
 type gpuQueue struct {
-	gpu  *gpu
-	sent []*cuda.Event // follows the queue's pieces on each uplink
+	gpu *gpu
 	*program
+
+	uploaded []*cuda.Event // one on each upload stream
+	awaits   bool          // the events stand for uploads that nothing has waited for yet
+	stale    atomic.Bool   // there are later uploads to wait for
 }
 
 // program is a queue's commands since its last Wait. All become launches.
@@ -40,21 +43,50 @@ const inTables = 1 << 63
 
 func (q *gpuQueue) Device() Device { return q.gpu }
 
+func (q *gpuQueue) alloc(size int64) (allocation, error) { return q.gpu.alloc(size) }
+
 func (q *gpuQueue) Close() {
-	insist(q.syncPieces)
-	for _, sent := range q.sent {
-		q.gpu.recycle(sent)
+	insist(q.syncUploads)
+	for _, event := range q.uploaded {
+		q.gpu.recycle(event)
 	}
 	q.reset()
 	programs.Put(q.program)
 	q.program = nil
 }
 
-// syncPieces waits for the pieces that were sent.
-func (q *gpuQueue) syncPieces() (err error) {
-	for _, sent := range q.sent {
-		err = cmp.Or(err, sent.Sync())
+func (q *gpuQueue) Fill(dst kernel.Ptr[byte], size int, write func([]byte) error) error {
+	defer q.stale.Store(true)
+	return q.gpu.fill(dst, size, write)
+}
+
+func (q *gpuQueue) AwaitUploads() {
+	q.stale.Store(true)
+	_ = q.markUploads() // Wait tries again, and reports a failure.
+}
+
+// markUploads makes the queue's events stand for all the uploads that it must wait for.
+func (q *gpuQueue) markUploads() error {
+	if !q.stale.Load() {
+		return nil
 	}
+	q.awaits = true
+	for i, event := range q.uploaded {
+		if err := q.gpu.uploads[i].Record(event); err != nil {
+			return err
+		}
+	}
+	q.stale.Store(false)
+	return nil
+}
+
+// syncUploads waits on the host for the uploads that the queue must wait for.
+func (q *gpuQueue) syncUploads() error {
+	err := q.markUploads()
+	for i := 0; q.awaits && err == nil && i < len(q.uploaded); i++ {
+		err = q.uploaded[i].Sync()
+	}
+	q.awaits = err != nil
 	return err
 }
 
@@ -81,9 +113,13 @@ func (p *program) Zero(dst kernel.Ptr[byte], size int64) {
 	p.transfers = transfer.Append(p.transfers, dst, 0, size)
 }
 
+func (p *program) Copy(dst, src kernel.Ptr[byte], size int64) {
+	p.transfers = transfer.Append(p.transfers, dst, src, size)
+}
+
 func (p *program) Read(dst []byte, src kernel.Ptr[byte]) {
-	for at := 0; at < len(dst); at += PieceSize {
-		p.reads = append(p.reads, read{dst[at:min(at+PieceSize, len(dst))], src.Add(int64(at))})
+	for at := 0; at < len(dst); at += StagingSize {
+		p.reads = append(p.reads, read{dst[at:min(at+StagingSize, len(dst))], src.Add(int64(at))})
 	}
 }
 
@@ -112,56 +148,4 @@ func (p *program) relocate(tables kernel.Ptr[byte]) {
 			}
 		}
 	}
-}
-
-type gpuPiece struct {
-	*slot
-	queue *gpuQueue
-	dst   kernel.Ptr[byte]
-	size  int
-}
-
-func (p gpuPiece) Bytes() []byte { return p.data[:p.size] }
-
-func (p gpuPiece) Return() {
-	p.slot.Return()
-	p.queue.gpu.unpark()
-}
-
-func (p gpuPiece) Send() error {
-	q := p.queue
-	turn := q.gpu.pieces.Add(1) % uint32(uplinks)
-	uplink := q.gpu.uplinks[turn]
-	err := q.step(uplink, UploadStep, func() error { return uplink.Upload(uint64(p.dst), p.Bytes()) })
-	if err = cmp.Or(err, p.guard(uplink), uplink.Record(q.sent[turn])); err != nil {
-		insist(uplink.Sync)
-	}
-	return err
-}
-
-func (q *gpuQueue) Borrow(dst kernel.Ptr[byte], size int) (Piece, error) {
-	s, err := q.gpu.up.borrow()
-	if err != nil {
-		return nil, err
-	}
-	return gpuPiece{s, q, dst, size}, nil
-}
-
-func (q *gpuQueue) Fill(dst kernel.Ptr[byte], size int, fill func([]byte) error) error {
-	if size > PieceSize {
-		data := make([]byte, size)
-		if err := fill(data); err != nil {
-			return err
-		}
-		return Upload(q, dst, data)
-	}
-	piece, err := q.Borrow(dst, size)
-	if err != nil {
-		return err
-	}
-	defer piece.Return()
-	if err := fill(piece.Bytes()); err != nil {
-		return err
-	}
-	return piece.Send()
 }

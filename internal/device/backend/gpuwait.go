@@ -12,89 +12,91 @@ import (
 const maxBlocks = 1 << 15
 
 // Wait runs the launches and then the reads. Small reads follow the kernels in
-// their lane. Large ones start after them, so that they hold neither a lane nor
-// the ring's buffers idle.
+// their stream. Large ones start after them, so that they hold neither a compute
+// stream nor staging buffers idle.
 func (q *gpuQueue) Wait() error {
 	defer q.reset()
-	status, large := fitting(q.reads, laneStatusSize)
+	status, large := fitting(q.reads, statusSize)
 	if len(large) > 0 {
 		status, large = nil, q.reads
 	}
 	q.endTransfers()
 	var err error
 	if len(q.launches)+len(status) > 0 {
-		err = q.runInLane(status)
+		err = q.runKernels(status)
 	} else {
-		err = q.syncPieces()
+		err = q.syncUploads()
 	}
 	if err != nil {
-		insist(q.syncPieces)
+		insist(q.syncUploads)
 		return err
 	}
-	var pieces [][]read
+	var downloads [][]read
 	for len(large) > 0 {
-		var piece []read
-		piece, large = fitting(large, PieceSize)
-		pieces = append(pieces, piece)
+		var together []read
+		together, large = fitting(large, StagingSize)
+		downloads = append(downloads, together)
 	}
-	return parallel.For(len(pieces), func(i int) error { return q.download(pieces[i]) })
+	return parallel.For(len(downloads), func(i int) error { return q.download(downloads[i]) })
 }
 
-func (q *gpuQueue) runInLane(status []read) (err error) {
-	l := q.gpu.takeLane()
-	var large allocation // for tables that outgrow the lane's
+func (q *gpuQueue) runKernels(status []read) (err error) {
+	c := q.gpu.takeStream()
+	var large allocation // for tables that outgrow the stream's
 	defer func() {
 		if err != nil {
-			insist(l.stream.Sync)
-			insist(q.syncPieces)
+			insist(c.stream.Sync)
+			insist(q.syncUploads)
 		}
 		if large.free != nil {
 			large.free()
 		}
-		q.gpu.returnLane(l)
+		q.gpu.returnStream(c)
 	}()
-	if err := l.prepare(q.gpu); err != nil {
+	if err := c.prepare(q.gpu); err != nil {
 		return err
 	}
 	for r, at := range placed(status) {
-		q.transfers = transfer.Append(q.transfers, pinnedAddress(l.status()[at:]), r.src, int64(len(r.dst)))
+		q.transfers = transfer.Append(q.transfers, pinnedAddress(c.status()[at:]), r.src, int64(len(r.dst)))
 	}
 	q.endTransfers()
 
-	tables := l.tables.start
-	if len(q.tables) <= laneTablesSize {
-		err = q.pullTables(l)
+	tables := c.tables.start
+	if len(q.tables) <= tablesSize {
+		err = q.pullTables(c)
 	} else if large, err = q.gpu.alloc(int64(len(q.tables))); err == nil {
 		tables = large.start
 		q.relocate(tables)
 		err = Upload(q, tables, q.tables)
 	}
-	for _, sent := range q.sent {
-		err = cmp.Or(err, l.stream.Wait(sent))
+	err = cmp.Or(err, q.markUploads())
+	for i := 0; q.awaits && i < len(q.uploaded); i++ {
+		err = cmp.Or(err, c.stream.Wait(q.uploaded[i]))
 	}
 	for i := 0; i < len(q.launches) && err == nil; i++ {
-		err = q.start(l, q.launches[i].launch, tables.Add(int64(q.launches[i].offset)))
+		err = q.start(c, q.launches[i].launch, tables.Add(int64(q.launches[i].offset)))
 	}
-	if err = cmp.Or(err, l.sync(q.gpu)); err == nil {
+	if err = cmp.Or(err, c.sync(q.gpu)); err == nil {
+		q.awaits = false
 		for r, at := range placed(status) {
-			copy(r.dst, l.status()[at:])
+			copy(r.dst, c.status()[at:])
 		}
 	}
 	return err
 }
 
-// pullTables has a kernel fetch the tables from the lane's pinned memory.
-func (q *gpuQueue) pullTables(l *lane) error {
-	q.relocate(l.tables.start)
-	size := copy(l.pinned, q.tables)
-	seed := transfer.Append(kernel.As[transfer.Job](l.seed())[:0], l.tables.start, pinnedAddress(l.pinned), int64(size))
-	return q.start(l, newLaunch(transfer.Copy, seed), pinnedAddress(l.seed()))
+// pullTables has a kernel fetch the tables from a compute stream's pinned memory.
+func (q *gpuQueue) pullTables(c *computeStream) error {
+	q.relocate(c.tables.start)
+	size := copy(c.pinned, q.tables)
+	seed := transfer.Append(kernel.As[transfer.Job](c.seed())[:0], c.tables.start, pinnedAddress(c.pinned), int64(size))
+	return q.start(c, newLaunch(transfer.Copy, seed), pinnedAddress(c.seed()))
 }
 
-func (q *gpuQueue) start(in *lane, l launch, jobs kernel.Ptr[byte]) error {
+func (q *gpuQueue) start(c *computeStream, l launch, jobs kernel.Ptr[byte]) error {
 	blocks := min(l.blocks, cmp.Or(int(GridLimit.Load()), maxBlocks))
-	return q.step(in.stream, l.kernel, func() error {
-		return in.stream.Launch(l.kernel, blocks, l.threads, uint64(jobs), uint32(l.count))
+	return q.gpu.step(q, c.stream, l.kernel, func() error {
+		return c.stream.Launch(l.kernel, blocks, l.threads, uint64(jobs), uint32(l.count))
 	})
 }
 
@@ -123,24 +125,24 @@ func fitting(reads []read, size int) (first, rest []read) {
 	return reads[:n], reads[n:]
 }
 
-// download carries out reads through one buffer of the ring.
+// download carries out reads through one staging buffer.
 func (q *gpuQueue) download(reads []read) error {
 	s, err := q.gpu.down.borrow()
 	if err != nil {
 		return err
 	}
 	defer s.Return()
-	downlink := q.gpu.downlink
-	err = q.step(downlink, DownloadStep, func() error {
+	stream := q.gpu.download
+	err = q.gpu.step(q, stream, DownloadStep, func() error {
 		for r, at := range placed(reads) {
-			if err := downlink.Download(s.data[at:][:len(r.dst)], uint64(r.src)); err != nil {
+			if err := stream.Download(s.data[at:][:len(r.dst)], uint64(r.src)); err != nil {
 				return err
 			}
 		}
 		return nil
 	})
-	if err := cmp.Or(err, s.guard(downlink), s.settle()); err != nil {
-		insist(downlink.Sync)
+	if err := cmp.Or(err, s.guard(stream), s.settle()); err != nil {
+		insist(stream.Sync)
 		return err
 	}
 	for r, at := range placed(reads) {

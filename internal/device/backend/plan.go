@@ -71,7 +71,7 @@ func (p *Plan) Commit(q Queue) (*Block, error) {
 	var err error
 	switch {
 	case len(p.parts) == 0:
-	case p.Allocator != nil && q.Device().CUDA() == nil:
+	case p.Allocator != nil && !q.Device().IsGPU():
 		p.commitToArrow(q, block)
 	case Isolate.Load():
 		err = p.commitApart(q, block)
@@ -86,7 +86,7 @@ func (p *Plan) Commit(q Queue) (*Block, error) {
 }
 
 func (p *Plan) commitTogether(q Queue, block *Block) error {
-	start, err := block.grow(q.Device(), p.size)
+	start, err := block.grow(q, p.size)
 	if err != nil {
 		return err
 	}
@@ -106,7 +106,7 @@ func (p *Plan) commitTogether(q Queue, block *Block) error {
 func (p *Plan) commitApart(q Queue, block *Block) error {
 	for _, part := range p.parts {
 		size := roundUp(part.size, vectorSize)
-		start, err := block.grow(q.Device(), size)
+		start, err := block.grow(q, size)
 		if err != nil {
 			return err
 		}
@@ -150,8 +150,8 @@ type allocation struct {
 	free  func()
 }
 
-func (b *Block) grow(device Device, size int64) (kernel.Ptr[byte], error) {
-	a, err := device.alloc(size)
+func (b *Block) grow(q Queue, size int64) (kernel.Ptr[byte], error) {
+	a, err := q.alloc(size)
 	if err == nil {
 		b.allocations = append(b.allocations, a)
 	}
@@ -184,3 +184,10 @@ func (b *Block) Keep(other *Block) {
 // Host returns the Arrow buffer that starts at an address, or nil if the plan's
 // Allocator gave none.
 func (b *Block) Host(start kernel.Ptr[byte]) *memory.Buffer { return b.hosts[start] }
+
+// Extent is some bytes within a block.
+type Extent struct {
+	Data  kernel.Ptr[byte]
+	Size  int64
+	Block *Block
+}

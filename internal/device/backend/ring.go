@@ -8,11 +8,11 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 )
 
-// backlog is how many waiting copies keep the link busy. With that many, it is better to wait for
+// backlog is how many waiting copies keep PCIe busy. With that many, it is better to wait for
 // one than to pin another buffer, which stops all driver calls for milliseconds.
 const backlog = 8
 
-// ring lends out pinned buffers, and uses as few as keep the link busy. A few stay in
+// ring lends out pinned buffers, and uses as few as keep PCIe busy. A few stay in
 // the processor's cache, where they fill faster, and those that are never needed are
 // never pinned.
 type ring struct {
@@ -41,12 +41,12 @@ func newRing(device *cuda.Device, count int) *ring {
 	return r
 }
 
-// borrow waits for a buffer of PieceSize that no copy is using.
+// borrow waits for a buffer of StagingSize that no copy is using.
 func (r *ring) borrow() (*slot, error) {
 	s := r.take()
 	err := s.settle()
 	if err == nil && s.data == nil {
-		s.data, err = r.device.AllocPinned(PieceSize)
+		s.data, err = r.device.AllocPinned(StagingSize)
 	}
 	if err == nil && s.copied == nil {
 		s.copied, err = r.device.NewEvent()

@@ -15,10 +15,10 @@ const (
 )
 
 // Step is a copy or a kernel, from when its stream reached it until it ended. So
-// it includes any wait for the link or for a free multiprocessor.
+// it includes any wait for PCIe or for a free multiprocessor.
 type Step struct {
 	Name       string
-	Queue      int // counts from 0, in order of first use
+	Queue      int // 0 for uploads; otherwise it counts from 1, in order of first use
 	Start, End time.Duration
 }
 
@@ -42,7 +42,7 @@ func Trace(device Device, work func() error) (_ []Step, err error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &tracer{device: g.device, queues: map[*gpuQueue]int{}}
+	t := &tracer{device: g.device, queues: map[*gpuQueue]int{nil: 0}}
 	defer func() {
 		for _, event := range append(t.events, origin) {
 			err = errors.Join(err, event.Close())
@@ -73,9 +73,9 @@ func mark(device *cuda.Device, stream *cuda.Stream) (*cuda.Event, error) {
 	return event, nil
 }
 
-// step makes a driver call, and times it if a Trace is running.
-func (q *gpuQueue) step(stream *cuda.Stream, name string, call func() error) error {
-	t := q.gpu.tracer.Load()
+// step makes a driver call, and times it if a Trace is running. Uploads have no queue.
+func (g *gpu) step(q *gpuQueue, stream *cuda.Stream, name string, call func() error) error {
+	t := g.tracer.Load()
 	if t == nil {
 		return call()
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 )
@@ -38,16 +39,21 @@ func newData(field arrow.Field, gpu *cuda.Device, free func()) *Data {
 	return d
 }
 
+func gpuOf(device backend.Device) *cuda.Device {
+	gpu, _ := backend.CUDA(device)
+	return gpu
+}
+
 // OfArray returns an array, as a field with no name.
 func OfArray(a *column.Array) *Data {
-	d := newData(arrow.Field{Type: a.Type, Nullable: true}, a.Device.CUDA(), a.Block.Retain().Release)
+	d := newData(arrow.Field{Type: a.Type, Nullable: true}, gpuOf(a.Device), a.Block.Retain().Release)
 	d.root = d.deviceTree(a)
 	return d
 }
 
 // OfBatch returns a batch, as a struct array.
 func OfBatch(b *column.Batch) *Data {
-	d := newData(batchField(b.Schema), b.Device.CUDA(), b.Block.Retain().Release)
+	d := newData(batchField(b.Schema), gpuOf(b.Device), b.Block.Retain().Release)
 	noValidity := []column.Buffer{{}}
 	d.root = d.deviceTree(&column.Array{Len: b.Rows, Buffers: noValidity, Children: b.Columns, Device: b.Device})
 	return d

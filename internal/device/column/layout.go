@@ -80,7 +80,7 @@ func Storage(t arrow.DataType) arrow.DataType {
 // Address returns where a buffer is for code outside this module: a CUdeviceptr,
 // or on the CPU a host address. It is 0 for an absent buffer.
 func (b Buffer) Address(device backend.Device) uintptr {
-	if device.CUDA() != nil {
+	if device.IsGPU() {
 		return uintptr(b.Data)
 	}
 	return uintptr(unsafe.Pointer(b.HostPointer()))

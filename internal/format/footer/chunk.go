@@ -14,31 +14,41 @@ import (
 // out of a chunk's size before 1.2.9 (PARQUET-816).
 const chunkPadding = 100
 
+// Chunk is a column chunk, with what the footer says of its pages. Those are only hints.
+type Chunk struct {
+	pages.Chunk
+	DictionarySize int64 // stored bytes; at most Size
+	DataPages      int64 // at least 1
+}
+
+// usualPageSize is what most writers aim at, before compression.
+const usualPageSize = 1 << 20
+
 // Chunk describes the pages of one column in one row group.
-func (f *File) Chunk(rowGroup int, leaf *schema.Leaf) (pages.Chunk, error) {
+func (f *File) Chunk(rowGroup int, leaf *schema.Leaf) (Chunk, error) {
 	place := pages.Place{RowGroup: rowGroup, Column: leaf.Path, Page: -1, Offset: -1}
 	column, err := f.Column(rowGroup, leaf.Column)
 	if err != nil {
-		return pages.Chunk{}, corrupt(place, pages.BadFooter, "%v", err)
+		return Chunk{}, corrupt(place, pages.BadFooter, "%v", err)
 	}
 	if len(column.filePath) > 0 {
-		return pages.Chunk{}, &pages.UnsupportedError{Place: place, Feature: fmt.Sprintf("a column chunk in another file, %q,", column.filePath)}
+		return Chunk{}, &pages.UnsupportedError{Place: place, Feature: fmt.Sprintf("a column chunk in another file, %q,", column.filePath)}
 	}
 	var decryptor *chunkDecryptor
 	if column.crypto != nil {
 		if decryptor, err = f.decrypt(&column, place, leaf.Column); err != nil {
-			return pages.Chunk{}, err
+			return Chunk{}, err
 		}
 	}
 	switch rows := f.Rows(rowGroup); {
 	case !column.hasMetadata:
-		return pages.Chunk{}, corrupt(place, pages.BadFooter, "the chunk has no metadata")
+		return Chunk{}, corrupt(place, pages.BadFooter, "the chunk has no metadata")
 	case int64(column.physical) != int64(leaf.Physical):
-		return pages.Chunk{}, corrupt(place, pages.BadFooter, "the chunk holds %v and the schema says %v", parquet.Type(column.physical), leaf.Physical)
+		return Chunk{}, corrupt(place, pages.BadFooter, "the chunk holds %v and the schema says %v", parquet.Type(column.physical), leaf.Physical)
 	case column.values < 0 || column.decodedSize < 0:
-		return pages.Chunk{}, corrupt(place, pages.BadFooter, "the chunk claims %d values in %d bytes", column.values, column.decodedSize)
+		return Chunk{}, corrupt(place, pages.BadFooter, "the chunk claims %d values in %d bytes", column.values, column.decodedSize)
 	case leaf.MaxRep() == 0 && column.values < rows:
-		return pages.Chunk{}, corrupt(place, pages.RowCountMismatch, "%d values for %d rows", column.values, rows)
+		return Chunk{}, corrupt(place, pages.RowCountMismatch, "%d values for %d rows", column.values, rows)
 	}
 	chunk := pages.Chunk{
 		RowGroup:    rowGroup,
@@ -60,7 +70,17 @@ func (f *File) Chunk(rowGroup int, leaf *schema.Leaf) (pages.Chunk, error) {
 		decryptor.hasDictionary = hasDictionary
 		chunk.Decryptor = decryptor
 	}
-	return f.bound(chunk, place)
+	if chunk, err = f.bound(chunk, place); err != nil {
+		return Chunk{}, err
+	}
+	described := Chunk{Chunk: chunk, DataPages: column.dataPages}
+	if hasDictionary {
+		described.DictionarySize = min(max(column.DataPageOffset-dictionary, 0), chunk.Size)
+	}
+	if described.DataPages <= 0 {
+		described.DataPages = chunk.DecodedSize/usualPageSize + 1
+	}
+	return described, nil
 }
 
 // bound checks that a chunk lies within the file, and pads it if need be.

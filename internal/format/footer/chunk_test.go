@@ -14,7 +14,7 @@ import (
 )
 
 // lastChunk returns column b of row group 1 in the edited sample.
-func lastChunk(t *testing.T, edit func(*metadata.FileMetaData)) (pages.Chunk, error) {
+func lastChunk(t *testing.T, edit func(*metadata.FileMetaData)) (Chunk, error) {
 	f := must(open(edited(t, edit), nil))
 	return f.Chunk(1, leaves(f)[1])
 }
@@ -84,7 +84,7 @@ func walk(t *testing.T, f *File, data []byte) (decrypted int) {
 		for group := range f.NumRowGroups() {
 			chunk, err := f.Chunk(group, leaf)
 			check(t, err)
-			found, err := pages.NewScanner(chunk, false).Feed(nil, data[chunk.Offset:][:chunk.Size])
+			found, err := pages.NewScanner(chunk.Chunk, false).Feed(nil, data[chunk.Offset:][:chunk.Size])
 			check(t, err)
 			if len(found) == 0 && chunk.Values > 0 {
 				t.Errorf("%+v has no pages", chunk)

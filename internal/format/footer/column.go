@@ -22,14 +22,14 @@ type Column struct {
 	DataPageOffset                        int64
 	OffsetIndex, ColumnIndex, BloomFilter Bytes
 
-	filePath                  []byte
-	hasMetadata               bool
-	physical, codec           int32
-	values, size, decodedSize int64
-	dictionaryOffset          int64
-	statistics                []byte // a Statistics starts here, or nil
-	crypto                    []byte // a ColumnCryptoMetaData starts here, or nil
-	encryptedMetadata         []byte
+	filePath                    []byte
+	hasMetadata                 bool
+	physical, codec             int32
+	values, size, decodedSize   int64
+	dictionaryOffset, dataPages int64
+	statistics                  []byte // a Statistics starts here, or nil
+	crypto                      []byte // a ColumnCryptoMetaData starts here, or nil
+	encryptedMetadata           []byte
 }
 
 // Column parses the footer's entry for one column in one row group.
@@ -117,12 +117,35 @@ func (c *Column) parseMetadata(r *thrift.Reader, data []byte) {
 				c.BloomFilter.Offset = n
 			}
 		default:
+			if id == 13 && typ == thrift.List {
+				c.dataPages = countDataPages(r)
+				continue
+			}
 			if id == 12 && typ == thrift.Struct {
 				c.statistics = data[r.Pos():]
 			}
 			r.Skip(typ)
 		}
 	}
+}
+
+// countDataPages reads a list of PageEncodingStats.
+func countDataPages(r *thrift.Reader) (total int64) {
+	const typeField, countField, dictionaryPage = 1, 3, 2
+	for _, n := r.List(); n > 0; n-- {
+		var fields [countField + 1]int32
+		for id, typ := r.Field(0); typ != thrift.Stop; id, typ = r.Field(id) {
+			if (id == typeField || id == countField) && typ == thrift.I32 {
+				fields[id] = r.Int32()
+			} else {
+				r.Skip(typ)
+			}
+		}
+		if fields[typeField] != dictionaryPage {
+			total += int64(fields[countField])
+		}
+	}
+	return total
 }
 
 // Unknown stands for a count that a file leaves out, which is not the same as zero.

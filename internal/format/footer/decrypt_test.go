@@ -12,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testenv"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -118,7 +119,7 @@ func TestDecryptedValues(t *testing.T) {
 }
 
 func TestMissingKeys(t *testing.T) {
-	const option = "pqgpu.WithDecryption"
+	const option = limit.WithDecryption
 	refusing := parquet.WithKeyRetriever(&retriever{})
 	for _, properties := range []*parquet.FileDecryptionProperties{nil, keysOf("", ""), keysOf("", "", refusing), keysOf("short", "")} {
 		_, err := open(encrypted(t), properties)

@@ -11,17 +11,9 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
-
-// Limits bounds what a footer may ask for. The caller sets both fields.
-type Limits struct {
-	FooterSize int64 // in bytes; it also bounds what the schema expands to
-	Depth      int   // of the schema: a flat column has 1, a standard list's element 3
-}
-
-// DefaultLimits are above what real files have.
-var DefaultLimits = Limits{FooterSize: 256 << 20, Depth: 128}
 
 // File is a checked footer. Its methods may be called from several goroutines.
 type File struct {
@@ -43,7 +35,7 @@ type File struct {
 
 // Read reads the footer of a file of the given size. Decryption may be nil; it
 // is not modified, so it can serve any number of files.
-func Read(r io.ReaderAt, size int64, limits Limits, decryption *parquet.FileDecryptionProperties) (*File, error) {
+func Read(r io.ReaderAt, size int64, limits limit.Limits, decryption *parquet.FileDecryptionProperties) (*File, error) {
 	raw, err := readTail(r, size, limits.FooterSize, tailSize)
 	if err != nil {
 		return nil, err
@@ -82,7 +74,7 @@ func Adopt(meta *metadata.FileMetaData, size int64) (*File, error) {
 			footerKey:  d.GetFooterKey,
 		}
 	}
-	return f.check(Limits{FooterSize: math.MaxInt64, Depth: maxDepth})
+	return f.check(limit.Limits{FooterSize: math.MaxInt64, Depth: maxDepth})
 }
 
 // NumRowGroups returns the number of row groups.
@@ -96,7 +88,7 @@ func (f *File) Rows(rowGroup int) int64 { return f.groups[rowGroup].rows }
 func (f *File) NumRows() int64 { return f.rows }
 
 // check completes a file whose Thrift structures are decoded.
-func (f *File) check(limits Limits) (*File, error) {
+func (f *File) check(limits limit.Limits) (*File, error) {
 	var err error
 	if f.Meta.Schema, err = buildSchema(f.Meta, limits); err != nil {
 		return nil, err
@@ -137,10 +129,6 @@ var nowhere = pages.At(-1)
 
 func corrupt(place pages.Place, code pages.Code, format string, args ...any) error {
 	return &pages.CorruptError{Place: place, Code: code, Detail: fmt.Sprintf(format, args...)}
-}
-
-func overLimit(format string, args ...any) error {
-	return &pages.LimitError{Place: nowhere, Detail: fmt.Sprintf(format, args...), Option: "pqgpu.WithLimits"}
 }
 
 // catch turns a panic into an error. That is how arrow-go's schema code, key

@@ -15,11 +15,12 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
-var testLimits = Limits{FooterSize: 1 << 24, Depth: 100}
+var testLimits = limit.Limits{FooterSize: 1 << 24, Depth: 100}
 
 func must[T any](value T, err error) T {
 	if err != nil {
@@ -165,7 +166,7 @@ func TestOneReadWhereTheFooterFits(t *testing.T) {
 		if f := must(Read(r, int64(len(data)), testLimits, nil)); reads != want || f.Meta.GetCreatedBy() != writer {
 			t.Errorf("a footer of over %d bytes took %d reads, want %d and the same writer", length, reads, want)
 		}
-		_, err := Read(r, int64(len(data)), Limits{FooterSize: int64(length), Depth: 1}, nil)
+		_, err := Read(r, int64(len(data)), limit.Limits{FooterSize: int64(length), Depth: 1}, nil)
 		wantOption(t, err, "pqgpu.WithLimits", "the footer has")
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -158,5 +159,5 @@ func (k *keyring) lookUp(place pages.Place, owner string, id keyID, fetch func()
 }
 
 func needsKeys(place pages.Place, detail string) error {
-	return &pages.LimitError{Place: place, Detail: detail, Option: "pqgpu.WithDecryption"}
+	return &pages.LimitError{Place: place, Detail: detail, Option: limit.WithDecryption}
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
 )
 
@@ -22,7 +23,7 @@ const (
 // Many reads the footers of a dataset, from any number of goroutines. Files whose
 // schemas are stored alike share one Meta.Schema.
 type Many struct {
-	Limits     Limits
+	Limits     limit.Limits
 	Decryption *parquet.FileDecryptionProperties
 	Remote     bool
 

@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
@@ -22,14 +23,14 @@ const levelEntrySize = 8
 // group for a BOOLEAN column.
 type schemaBuilder struct {
 	meta   *metadata.FileMetaData
-	limits Limits
+	limits limit.Limits
 	next   int // the element to read
 	// expanded is the bytes that the elements so far come to: a long name counts for each
 	// field below it, and a read has a table for each field, of a size up to its depth squared.
 	expanded int64
 }
 
-func buildSchema(meta *metadata.FileMetaData, limits Limits) (*pqschema.Schema, error) {
+func buildSchema(meta *metadata.FileMetaData, limits limit.Limits) (*pqschema.Schema, error) {
 	elements := meta.GetSchema()
 	if len(elements) == 0 {
 		return nil, corrupt(nowhere, pages.BadSchema, "it has no root")
@@ -95,11 +96,11 @@ func (b *schemaBuilder) node(depth int, pathBytes int64) (pqschema.Node, error) 
 	b.expanded += pathBytes + levelEntrySize*int64(depth-1)*int64(depth-1)
 	switch repetition := parquet.Repetition(element.GetRepetitionType()); {
 	case depth > b.limits.Depth:
-		return nil, overLimit("the schema is nested deeper than the limit of %d", b.limits.Depth)
+		return nil, limit.Exceeded(nowhere, limit.Depth, "the schema is nested deeper than the limit of %d", b.limits.Depth)
 	case depth > maxDepth:
 		return nil, &pages.UnsupportedError{Place: nowhere, Feature: fmt.Sprintf("a schema over %d levels deep", maxDepth)}
 	case b.expanded > b.limits.FooterSize:
-		return nil, overLimit("the columns' paths and levels take more than the footer limit of %d bytes", b.limits.FooterSize)
+		return nil, limit.Exceeded(nowhere, limit.FooterSize, "the columns' paths and levels take more than the footer limit of %d bytes", b.limits.FooterSize)
 	case int64(repetition) != int64(element.GetRepetitionType()) ||
 		repetition < parquet.Repetitions.Required || repetition > parquet.Repetitions.Repeated:
 		return nil, b.bad(i, "has the unknown repetition %d", element.GetRepetitionType())

@@ -9,6 +9,7 @@ import (
 	"math"
 	"unicode"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
@@ -32,7 +33,7 @@ type rawFooter struct {
 	encrypted bool
 }
 
-func readTail(r io.ReaderAt, size, limit, guess int64) (rawFooter, error) {
+func readTail(r io.ReaderAt, size, most, guess int64) (rawFooter, error) {
 	if size < 0 {
 		return rawFooter{}, fmt.Errorf("the file's size is given as %d", size)
 	}
@@ -49,12 +50,12 @@ func readTail(r io.ReaderAt, size, limit, guess int64) (rawFooter, error) {
 	tail, trailer := tail[:len(tail)-trailerSize], tail[len(tail)-trailerSize:]
 	length := int64(binary.LittleEndian.Uint32(trailer))
 	raw := rawFooter{offset: size - trailerSize - length, encrypted: string(trailer[4:]) == encryptedMagic}
-	switch limit = min(limit, math.MaxInt32); {
+	switch most = min(most, math.MaxInt32); {
 	case raw.offset < magicSize:
 		return rawFooter{}, corrupt(pages.At(size-trailerSize), pages.BadFooter,
 			"it claims %d bytes of a file of %d", length, size)
-	case length > limit:
-		return rawFooter{}, overLimit("the footer has %d bytes, over the limit of %d", length, limit)
+	case length > most:
+		return rawFooter{}, limit.Exceeded(nowhere, limit.FooterSize, "the footer has %d bytes, over the limit of %d", length, most)
 	}
 	missing := int(length) - len(tail)
 	if missing <= 0 {

@@ -13,7 +13,6 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
-	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
 )
 
 // Dataset is a list of files. It reads a footer when a plan first needs it, and keeps it.
@@ -29,7 +28,7 @@ type Dataset struct {
 type file struct {
 	store.Object
 	values store.Values
-	source fetch.Source
+	source store.Source
 	footer atomic.Pointer[footer.File]
 }
 
@@ -52,7 +51,7 @@ func Open(ctx context.Context, s store.Store, paths []string, footers *footer.Ma
 
 func (d *Dataset) add(object store.Object, values store.Values) {
 	f := &file{Object: object, values: values}
-	f.source = fetch.Source{Name: object.Name, Order: len(d.files), Read: func(ctx context.Context, data []byte, offset int64) error {
+	f.source = store.Source{Name: object.Name, Order: len(d.files), Read: func(ctx context.Context, data []byte, offset int64) error {
 		return d.store.ReadRange(ctx, object, data, offset)
 	}}
 	d.files = append(d.files, f)

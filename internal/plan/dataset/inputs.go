@@ -10,14 +10,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/scalar"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
-	"github.com/pqgpu/parquet-gpu/internal/read/assemble"
-	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
 )
 
 // input is a file as one read sees it.
 type input struct {
-	pipeline.Input
+	plan.File
 	file   *file                    // or nil outside a dataset
 	values map[string]scalar.Scalar // of its partitions
 	rest   *predicate.Bound         // of the filter, once the file's constants are settled
@@ -42,11 +41,11 @@ func (d *Dataset) inputs(files []*file, decoded *arrow.Schema, int96Unit arrow.T
 			}
 		}
 		fit := fittings[id]
-		target, values := &assemble.Target{Schema: decoded, Origins: fit.origins}, d.scalars(f, decoded)
+		target, values := &schema.Target{Schema: decoded, Origins: fit.origins}, d.scalars(f, decoded)
 		if target.Constants, err = f.constants(target, values); err != nil {
 			return nil, f.blame(err)
 		}
-		inputs[i] = &input{file: f, values: values, Input: pipeline.Input{Source: &f.source, Footer: f.footer.Load(), Tree: fit.tree, Target: target}}
+		inputs[i] = &input{file: f, values: values, File: plan.File{Source: &f.source, Footer: f.footer.Load(), Tree: fit.tree, Target: target}}
 	}
 	return inputs, nil
 }
@@ -65,7 +64,7 @@ func (d *Dataset) fit(f *file, decoded *arrow.Schema, int96Unit arrow.TimeUnit) 
 }
 
 // constants returns the file's partition values as a target has them.
-func (f *file) constants(target *assemble.Target, values map[string]scalar.Scalar) (constants map[int][]byte, err error) {
+func (f *file) constants(target *schema.Target, values map[string]scalar.Scalar) (constants map[int][]byte, err error) {
 	for _, key := range slices.Sorted(maps.Keys(f.values)) {
 		text, indices := f.values[key], target.Schema.FieldIndices(key)
 		if text == nil || len(indices) == 0 || target.Origins[indices[0]].Node >= 0 {

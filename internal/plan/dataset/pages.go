@@ -6,10 +6,11 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
-	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
 )
 
 // worthSkipping is the fewest stored bytes for which one range of rows becomes two.
@@ -18,9 +19,9 @@ const worthSkipping = 32 << 10
 
 // Ranges returns the rows to decode. For a filter it reads bloom filters and page
 // indexes, and adds what they rule out to Skipped.
-func (p *Plan) Ranges(ctx context.Context) ([]pipeline.Range, error) {
+func (p *Plan) Ranges(ctx context.Context) ([]plan.Range, error) {
 	if p.Filter == nil {
-		ranges := make([]pipeline.Range, len(p.ranges))
+		ranges := make([]plan.Range, len(p.ranges))
 		for i, s := range p.ranges {
 			ranges[i] = s.whole()
 		}
@@ -28,7 +29,7 @@ func (p *Plan) Ranges(ctx context.Context) ([]pipeline.Range, error) {
 	}
 	var read atomic.Int64
 	slots := make(chan struct{}, store.Requests)
-	narrowed := make([][]pipeline.Range, len(p.ranges))
+	narrowed := make([][]plan.Range, len(p.ranges))
 	err := parallel.Waiting(ctx, len(p.ranges), store.Requests, func(ctx context.Context, i int) (err error) {
 		s := p.ranges[i]
 		narrowed[i], err = s.narrow(metered{s.Source.At(ctx), &read, slots})
@@ -63,12 +64,12 @@ func (m metered) ReadAt(data []byte, offset int64) (int, error) {
 	return m.ReaderAt.ReadAt(data, offset)
 }
 
-func (s span) whole() pipeline.Range {
-	return pipeline.Range{Input: &s.Input, RowGroup: s.rowGroup, From: s.from, To: s.to}
+func (s span) whole() plan.Range {
+	return plan.Range{File: &s.File, RowGroup: s.rowGroup, From: s.from, To: s.to}
 }
 
 // narrow returns the parts of a span that may match, with their pages.
-func (s span) narrow(file io.ReaderAt) ([]pipeline.Range, error) {
+func (s span) narrow(file io.ReaderAt) ([]plan.Range, error) {
 	rows, err := prune.Rows(s.rest, s.Footer, s.Tree, s.rowGroup, file)
 	for i, r := range rows {
 		rows[i] = prune.Range{From: max(r.From, s.from), To: min(r.To, s.to)}
@@ -78,19 +79,19 @@ func (s span) narrow(file io.ReaderAt) ([]pipeline.Range, error) {
 	case err != nil || len(rows) == 0:
 		return nil, err
 	case rows[0].To-rows[0].From == s.Footer.Rows(s.rowGroup):
-		return []pipeline.Range{s.whole()}, nil
+		return []plan.Range{s.whole()}, nil
 	}
 	chunks, err := prune.Pages(s.Footer, s.rowGroup, s.Tree.Leaves, rows, file)
 	if err != nil {
 		return nil, err
 	}
-	var ranges []pipeline.Range
+	var ranges []plan.Range
 	for first, last := 0, 0; last < len(rows); last++ {
 		if last+1 < len(rows) && !paysToSkip(chunks, last) {
 			continue
 		}
 		r := s.whole()
-		r.From, r.To, r.Parts = rows[first].From, rows[last].To, parts(chunks, first, last)
+		r.From, r.To, r.Runs = rows[first].From, rows[last].To, runs(chunks, first, last)
 		ranges, first = append(ranges, r), last+1
 	}
 	return ranges, nil
@@ -110,19 +111,19 @@ func paysToSkip(chunks []*prune.Chunk, i int) bool {
 	return saved >= worthSkipping
 }
 
-// parts returns each chunk's pages from one range to another.
-func parts(chunks []*prune.Chunk, first, last int) []*pipeline.Part {
-	parts := make([]*pipeline.Part, len(chunks))
+// runs returns each chunk's pages from one range to another.
+func runs(chunks []*prune.Chunk, first, last int) []*plan.PageRun {
+	runs := make([]*plan.PageRun, len(chunks))
 	for i, c := range chunks {
 		if c == nil {
 			continue
 		}
 		from, to := &c.Runs[first], &c.Runs[last]
-		parts[i] = &pipeline.Part{
-			Offset: from.Offset, Size: to.Offset + to.Size - from.Offset,
+		runs[i] = &plan.PageRun{
+			Bytes:    footer.Bytes{Offset: from.Offset, Size: to.End() - from.Offset},
 			FirstRow: from.Rows.From, EndRow: to.Rows.To, Page: from.Page, Ordinal: from.Ordinal,
-			DictionaryOffset: c.Dictionary.Offset, DictionarySize: c.Dictionary.Size,
+			Dictionary: c.Dictionary,
 		}
 	}
-	return parts
+	return runs
 }

@@ -11,8 +11,8 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
-	"github.com/pqgpu/parquet-gpu/internal/read/pipeline"
 )
 
 // Query is what a read selects.
@@ -64,8 +64,8 @@ type span struct {
 }
 
 // PlanFile plans a read of one file. The input's tree is that of the query's Schema.
-func PlanFile(ctx context.Context, file pipeline.Input, q *Query) (_ *Plan, err error) {
-	p, in := &Plan{Output: file.Tree.Arrow}, &input{Input: file}
+func PlanFile(ctx context.Context, file plan.File, q *Query) (_ *Plan, err error) {
+	p, in := &Plan{Output: file.Tree.Arrow}, &input{File: file}
 	if options, more := q.decoded(); more {
 		if in.Tree, err = schema.Build(in.Footer.Meta, options); err != nil {
 			return nil, err

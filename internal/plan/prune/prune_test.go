@@ -21,6 +21,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
@@ -75,7 +76,7 @@ type file struct {
 }
 
 func open(data []byte, decryption *parquet.FileDecryptionProperties) file {
-	f := columntest.Must(footer.Read(bytes.NewReader(data), int64(len(data)), footer.DefaultLimits, decryption))
+	f := columntest.Must(footer.Read(bytes.NewReader(data), int64(len(data)), limit.Default, decryption))
 	f = columntest.Must(footer.Adopt(f.Whole(), int64(len(data)))) // Tests change its row groups.
 	return file{f, columntest.Must(schema.Build(f.Meta, schema.Options{Int96Unit: arrow.Nanosecond})), bytes.NewReader(data)}
 }

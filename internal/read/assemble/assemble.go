@@ -12,6 +12,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -20,7 +21,7 @@ import (
 // Slice is the rows of one batch.
 type Slice struct {
 	Tree    *schema.Tree
-	Target  *Target             // or nil for the schema of the tree
+	Target  *schema.Target      // or nil for the schema of the tree
 	Rows    int64               // at least 1
 	Columns [][]measure.Segment // for each of the tree's leaves
 }
@@ -87,6 +88,8 @@ type assembly struct {
 	q       backend.Queue
 	options Options
 	scratch backend.Plan
+	rules   measure.Rules
+	last    *backend.Plan // of the batch before
 	// steps add jobs, which they can do only once the memory has addresses.
 	steps []func()
 
@@ -107,17 +110,24 @@ type builder struct {
 	*assembly
 	slice                   Slice
 	batch                   *column.Batch
-	out                     backend.Plan
+	out                     *backend.Plan
 	arrays                  []*column.Array
 	firstStatus, statusesTo int
 }
 
+// sharedSize is the size up to which batches share an allocation. To allocate and free
+// GPU memory takes as long as to decode about that much.
+const sharedSize = 2 << 20
+
 func (a *assembly) plan(slice Slice) *builder {
 	tree := slice.Tree
+	if a.last == nil || a.last.Size() >= sharedSize {
+		a.last = &backend.Plan{Allocator: a.options.Allocator}
+	}
 	b := &builder{
 		assembly: a, slice: slice, firstStatus: len(a.reporters),
 		batch: &column.Batch{Schema: tree.Arrow, Rows: slice.Rows, Device: a.q.Device()},
-		out:   backend.Plan{Allocator: a.options.Allocator},
+		out:   a.last,
 	}
 	for _, node := range tree.Fields {
 		b.batch.Columns = append(b.batch.Columns, b.array(node, parent{}))
@@ -145,13 +155,17 @@ func (a *assembly) run(builders []*builder) ([]pages.Code, error) {
 	q := a.q
 	backend.ReserveZeroed(&a.scratch, &a.statuses, int64(len(a.reporters)))
 	backend.ReserveZeroed(&a.scratch, &a.ones, int64(len(a.counted)))
+	a.rules.Reserve(&a.scratch)
 	scratch, err := a.scratch.Commit(q)
 	if err != nil {
 		return nil, err
 	}
 	defer scratch.Release()
-	for _, b := range builders {
-		if b.batch.Block, err = b.out.Commit(q); err != nil {
+	a.rules.Write(q)
+	for i, b := range builders {
+		if i > 0 && b.out == builders[i-1].out {
+			b.batch.Block = builders[i-1].batch.Block.Retain()
+		} else if b.batch.Block, err = b.out.Commit(q); err != nil {
 			return nil, err
 		}
 		for _, array := range b.arrays {
@@ -189,7 +203,7 @@ func (b *builder) damage(statuses []pages.Code) error {
 		return nil
 	case code == pages.ValueOutOfRange && first.Chunk.Leaf.Physical == parquet.Types.Int96:
 		return &pages.LimitError{
-			Place: first.Place, Option: "pqgpu.WithInt96Unit",
+			Place: first.Place, Option: limit.WithInt96Unit,
 			Detail: "an INT96 timestamp does not fit in 64 bits, and needs a coarser unit",
 		}
 	}

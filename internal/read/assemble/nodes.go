@@ -24,9 +24,9 @@ func (b *builder) addBuffer(array *column.Array, size int64, zeroed bool) *colum
 	array.Buffers = append(array.Buffers, column.Buffer{Size: size})
 	buffer := &array.Buffers[len(array.Buffers)-1]
 	if zeroed {
-		backend.ReserveZeroed(&b.out, &buffer.Data, size)
+		backend.ReserveZeroed(b.out, &buffer.Data, size)
 	} else {
-		backend.Reserve(&b.out, &buffer.Data, size)
+		backend.Reserve(b.out, &buffer.Data, size)
 	}
 	return buffer
 }
@@ -108,7 +108,7 @@ func (b *builder) bitmap(array *column.Array, node *schema.Node, segments []meas
 	}
 	validity, count := &array.Buffers[0], int64(len(b.counted))
 	validity.Size, b.counted = bits.Size(array.Len), append(b.counted, array)
-	backend.ReserveZeroed(&b.out, &validity.Data, validity.Size)
+	backend.ReserveZeroed(b.out, &validity.Data, validity.Size)
 	b.later(func() { b.count = bits.AppendCount(b.count, validity.Data, array.Len, b.ones.Add(count)) })
 	return validity
 }
@@ -152,9 +152,10 @@ func (b *builder) fromLevels(
 	node *schema.Node, segments []measure.Segment, job nesting.BuildJob, validity, offsets *column.Buffer,
 ) {
 	status, depth := b.newStatuses(segments), int(node.Depth)
+	leaf := segments[0].Page.Chunk.Leaf
+	b.rules.Add(leaf)
 	b.later(func() {
-		chunk := segments[0].Page.Chunk
-		job.Rules = chunk.Rules.Add(int64(depth) * (int64(chunk.Leaf.MaxDef) + 1))
+		job.Rules = b.rules.Of(leaf).Add(int64(depth) * (int64(leaf.MaxDef) + 1))
 		job.Def, job.Validity, job.Offsets.Data = uint32(node.Def), kernel.Ptr[uint32](address(validity)), address(offsets)
 		for i := range segments {
 			s := &segments[i]

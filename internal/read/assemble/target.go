@@ -1,8 +1,6 @@
 package assemble
 
 import (
-	"math"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
@@ -12,26 +10,6 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
 )
-
-// Target is the form that a dataset gives to the batches of one of its files.
-type Target struct {
-	Schema  *arrow.Schema
-	Origins []schema.Origin // for each field
-	// Constants holds, by field, the bytes of an int64 or a string that all rows have.
-	// Any other field that is missing is null.
-	Constants map[int][]byte
-}
-
-// MaxRows returns how many rows the 32-bit offsets of the constants allow. A nil target has none.
-func (t *Target) MaxRows() int64 {
-	rows := int64(math.MaxInt64)
-	if t != nil {
-		for _, value := range t.Constants {
-			rows = min(rows, math.MaxInt32/int64(max(len(value), 1)))
-		}
-	}
-	return rows
-}
 
 // conform returns the dataset's arrays, given those of the file at the same place.
 func (b *builder) conform(origins []schema.Origin, have []*column.Array, length int64, constants map[int][]byte) []*column.Array {
@@ -63,7 +41,7 @@ func (b *builder) blank(field arrow.Field, length int64) *column.Array {
 	}
 	if validity := &array.Buffers[0]; field.Nullable && length > 0 {
 		array.Nulls, validity.Size = length, bits.Size(length)
-		backend.ReserveZeroed(&b.out, &validity.Data, validity.Size)
+		backend.ReserveZeroed(b.out, &validity.Data, validity.Size)
 	}
 	switch t := t.(type) {
 	case *arrow.DictionaryType: // An index that is not null must have an entry.

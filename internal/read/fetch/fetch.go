@@ -1,83 +1,105 @@
-// Package fetch moves ranges of files into a backend's memory. Pieces are read
-// in parallel and each is sent at once. The caller sees every byte on its way, in
-// order, which is when page headers are parsed.
+// Package fetch moves column chunks into a device's memory, and finds their pages on the way.
+//
+//	file      |  span  |  span  |      |   span   |      what a Chunk requests
+//	uploads   |     upload     |      upload      |      each fills one staging buffer
+//	reads     | read | read | read | read | read |      in parallel
+//
+// An upload is sent as soon as its reads are done. Its spans then see their bytes, each in
+// the order of its chunk, and parse the page headers among them.
 package fetch
 
 import (
+	"cmp"
 	"context"
-	"sync"
+	"slices"
 	"sync/atomic"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
 
-// Span is a range of a file.
-type Span struct {
-	Source       *Source
-	Offset, Size int64
-	// See gets the span's bytes in order, in any number of calls, and must not keep them.
-	See func([]byte)
-
-	// Data is where the bytes are, and Block is a reference to that memory. The
-	// caller releases it, after an error too.
-	Data  kernel.Ptr[byte]
-	Block *backend.Block
-}
-
-// Fetch is a set of reads in progress. The first failure ends the others.
+// Fetch is the spans that one page group requests together. The first failure ends them all.
 type Fetch struct {
 	readers *Readers
+	order   int
 	ctx     context.Context
 	fail    context.CancelCauseFunc
-	pieces  sync.WaitGroup
-	gaps    atomic.Int64
+
+	blocks []*backend.Block
+	unseen atomic.Int64 // uploads, and one until Wait
+	done   chan struct{}
+	err    error // once done is closed
+	bytes  atomic.Int64
 }
 
-// Fetch returns an empty Fetch, on which the caller must call Wait.
-func (r *Readers) Fetch(ctx context.Context) *Fetch {
-	ctx, fail := context.WithCancelCause(ctx)
-	return &Fetch{readers: r, ctx: ctx, fail: fail}
+// Fetch returns an empty Fetch, on which the caller must call Wait and then Release.
+// The reads of a lower order come first.
+func (r *Readers) Fetch(ctx context.Context, order int) *Fetch {
+	f := &Fetch{readers: r, order: order, done: make(chan struct{})}
+	f.ctx, f.fail = context.WithCancelCause(ctx)
+	f.unseen.Store(1)
+	return f
 }
 
-// Start puts spans end to end in one allocation, and has them read after all that
-// were started before.
+// Start puts spans in one allocation on a queue's device, and has them read.
+//
+// A chunk's spans must be started in the order of their requests, and none with a lower
+// order than an earlier one that is still pending.
 func (f *Fetch) Start(q backend.Queue, spans []*Span) {
-	start, size, err := place(q, spans)
-	if err != nil {
-		f.fail(err)
-	} else if size > 0 {
-		f.readers.add(f.cutShares(q, spans, start, size))
-	}
-}
-
-// Wait returns once all spans have been seen and are on their way to the device.
-func (f *Fetch) Wait() error {
-	f.pieces.Wait()
-	defer f.fail(nil)
-	return context.Cause(f.ctx)
-}
-
-// Gaps returns the bytes that were read between spans, to save requests.
-func (f *Fetch) Gaps() int64 { return f.gaps.Load() }
-
-func place(q backend.Queue, spans []*Span) (start kernel.Ptr[byte], size int64, err error) {
+	slices.SortStableFunc(spans, func(a, b *Span) int {
+		return cmp.Or(a.source().Order-b.source().Order, cmp.Compare(a.offset, b.offset))
+	})
+	var size int64
 	for _, span := range spans {
-		size += span.Size
-	}
-	if size == 0 {
-		return 0, 0, nil
+		span.fetch, size = f, size+span.Size
 	}
 	var plan backend.Plan
+	var start kernel.Ptr[byte]
 	backend.Reserve(&plan, &start, size)
 	block, err := plan.Commit(q)
 	if err != nil {
-		return 0, 0, err
+		f.fail(err)
+		return
 	}
-	defer block.Release()
+	f.blocks = append(f.blocks, block)
 	next := start
 	for _, span := range spans {
 		span.Data, span.Block, next = next, block.Retain(), next.Add(span.Size)
 	}
-	return start, size, nil
+	uploads := f.cut(q.Device(), spans, start, size)
+	f.unseen.Add(int64(len(uploads)))
+	f.readers.add(uploads)
+}
+
+// Wait returns the bytes that were read, once all spans have been seen and are on their
+// way to the device. A failure shows when a span is collected.
+func (f *Fetch) Wait() int64 {
+	f.seen()
+	<-f.done
+	return f.bytes.Load()
+}
+
+// Release drops the fetch's reference to its memory. Its uploads must be over.
+func (f *Fetch) Release() {
+	for _, block := range f.blocks {
+		block.Release()
+	}
+	f.blocks = nil
+}
+
+func (f *Fetch) seen() {
+	if f.unseen.Add(-1) == 0 {
+		f.err = context.Cause(f.ctx)
+		f.fail(nil)
+		close(f.done)
+	}
+}
+
+func (f *Fetch) isDone() bool {
+	select {
+	case <-f.done:
+		return true
+	default:
+		return false
+	}
 }

@@ -2,8 +2,11 @@ package fetch
 
 import (
 	"runtime"
+	"slices"
+	"sort"
 	"sync"
 
+	"github.com/pqgpu/parquet-gpu/internal/host/tune"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
@@ -11,29 +14,30 @@ const (
 	// maxReaders is how many reads of local files run at once. A core copies 2 to 6
 	// GB/s from the page cache, and PCIe 5 takes 50.
 	maxReaders = 16
-	// shareSize is how much of a local piece one reader fills at a time. With all of them at
-	// work on the same few pieces, those are complete soon and in order, and stay in the cache.
-	shareSize = 1 << 20
+	// readSize is how much of a staging buffer one reader fills at a time. With all readers at
+	// work on the same few buffers, those are complete soon and in order, and stay in the cache.
+	readSize = 1 << 20
 )
 
-// Readers serves all Fetches of one read. Its readers take their own work, and go
-// from share to share without sleeping.
+// Readers are the goroutines that serve all Fetches of one read. They take their own work,
+// and go from one read to the next without sleeping.
 type Readers struct {
 	// Remote says that the sources are slow to answer, unlike the page cache.
 	Remote bool
 
 	mu      sync.Mutex
-	waiting []share
+	current *upload   // has a staging buffer, and bytes that no reader has taken
+	waiting []*upload // by the order of their fetches
 	running int
 }
 
-func (r *Readers) add(shares []share) {
-	for range r.enqueue(shares) { // Waking threads takes too long to do it under the lock.
+func (r *Readers) add(uploads []*upload) {
+	for range r.enqueue(uploads) { // Waking threads takes too long to do it under the lock.
 		go func() {
-			for next, ok := r.take(); ok; next, ok = r.take() {
-				// A complete piece may wake goroutines that decode. Readers may hold every
+			for u, from, to := r.take(); u != nil; u, from, to = r.take() {
+				// A complete upload may wake goroutines that decode. Readers may hold every
 				// processor, and the scheduler would leave those waiting for up to 10 ms.
-				if next.run() {
+				if u.fill(from, to) {
 					runtime.Gosched()
 				}
 			}
@@ -42,32 +46,47 @@ func (r *Readers) add(shares []share) {
 }
 
 // enqueue returns how many more readers to start.
-func (r *Readers) enqueue(shares []share) int {
+func (r *Readers) enqueue(uploads []*upload) int {
+	reads := 0
+	for _, u := range uploads {
+		reads += int((u.size-1)/r.readSize(u) + 1)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.waiting = append(r.waiting, shares...)
-	most := maxReaders
+	at := sort.Search(len(r.waiting), func(i int) bool { return r.waiting[i].fetch.order > uploads[0].fetch.order })
+	r.waiting = slices.Insert(r.waiting, at, uploads...)
+	most := int(tune.Int("readers", maxReaders))
 	if r.Remote {
 		most = store.Requests
 	}
-	more := min(most-r.running, len(shares))
+	more := min(most-r.running, reads)
 	r.running += more
 	return more
 }
 
-// take returns the next share, or false to end its reader. Pieces get their memory in
-// order, so those that wait for an earlier one cannot keep it from getting any.
-func (r *Readers) take() (share, bool) {
+func (r *Readers) readSize(u *upload) int64 {
+	if r.Remote || u.mayStall { // Such a source may also charge for each call.
+		return u.size
+	}
+	return tune.Int("read", readSize>>10) << 10
+}
+
+// take returns the next bytes to read, or nil to end its reader. Uploads get their staging
+// buffers in order, so those that wait for an earlier one cannot keep it from getting any.
+func (r *Readers) take() (u *upload, from, to int64) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if len(r.waiting) == 0 {
-		r.running--
-		return share{}, false
+	if r.current == nil {
+		if len(r.waiting) == 0 {
+			r.running--
+			return nil, 0, 0
+		}
+		r.current, r.waiting[0], r.waiting = r.waiting[0], nil, r.waiting[1:]
+		r.current.attempt(r.current.stage)
 	}
-	next := r.waiting[0]
-	r.waiting[0], r.waiting = share{}, r.waiting[1:]
-	if next.from == 0 {
-		next.attempt(next.borrow)
+	u, from = r.current, r.current.taken
+	if u.taken = min(from+r.readSize(u), u.size); u.taken == u.size {
+		r.current = nil
 	}
-	return next, true
+	return u, from, u.taken
 }

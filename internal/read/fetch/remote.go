@@ -1,7 +1,7 @@
 package fetch
 
 // A request to an object store takes tens of milliseconds before its first byte, and
-// then brings about 100 MB/s. So each piece is one large request, and many run at once.
+// then brings about 100 MB/s. So each upload is one large request, and many run at once.
 const (
 	requestSize = 8 << 20
 	// requestGap is the most that is read and dropped to save a request. It takes about
@@ -9,42 +9,39 @@ const (
 	requestGap = 128 << 10
 )
 
-// request returns how many of the spans' next bytes one request can bring.
-func (c *cutter) request() (size int64) {
-	first := c.spans[0]
-	start := first.Offset + c.used
+// requestOf returns how many of some spans' bytes one request can bring, after the first few.
+func requestOf(spans []*Span, skipped int64) (size int64) {
+	start := spans[0].offset + skipped
 	end := start
-	for i, span := range c.spans {
-		from := span.Offset
+	for i, span := range spans {
+		from := span.offset
 		if i == 0 {
 			from = start
 		}
-		if span.Size == 0 && size == 0 {
-			return (&cutter{spans: c.spans[1:]}).request()
-		}
-		if span.Source != first.Source || from < end || from > end+requestGap || from >= start+requestSize {
+		if span.source() != spans[0].source() || from < end || from > end+requestGap || from >= start+requestSize {
 			break
 		}
-		end = min(span.Offset+span.Size, start+requestSize)
+		end = min(span.offset+span.Size, start+requestSize)
 		size += end - from
 	}
 	return size
 }
 
-// request fills the share with one call, and drops what lies between its parts.
-func (s share) request(data []byte) error {
-	first, last := s.parts[0], s.parts[len(s.parts)-1]
-	source, all := first.span.Source, data
-	gaps := last.offset + last.size - first.offset - int64(len(data))
-	if gaps > 0 {
-		all = make([]byte, int64(len(data))+gaps)
+// request fills the upload with one call, and drops what lies between its segments.
+func (u *upload) request() error {
+	first, last := &u.segments[0], &u.segments[len(u.segments)-1]
+	source, data := first.span.source(), u.staging.Bytes()
+	all := data
+	if size := last.offset + last.size - first.offset; size > u.size {
+		all = make([]byte, size)
 	}
-	if err := source.Read(s.fetch.ctx, all, first.offset); err != nil || gaps == 0 {
+	if err := source.Read(u.fetch.ctx, all, first.offset); err != nil {
 		return source.Blame(err)
 	}
-	for _, part := range s.parts {
-		data = data[copy(data, all[part.offset-first.offset:][:part.size]):]
+	for i := 0; len(all) > len(data) && i < len(u.segments); i++ {
+		s := &u.segments[i]
+		copy(data[s.at:], all[s.offset-first.offset:][:s.size])
 	}
-	s.fetch.gaps.Add(gaps)
+	u.fetch.bytes.Add(int64(len(all)))
 	return nil
 }

@@ -9,17 +9,9 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/alp"
 	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
-
-// LimitsOption names the option that sets Limits.
-const LimitsOption = "pqgpu.WithLimits"
-
-// Limits bounds what one page header may ask for.
-type Limits struct {
-	PageSize   int64
-	PageValues int64
-}
 
 var (
 	types   = parquet.Types
@@ -53,7 +45,7 @@ var greatestRatio = map[compress.Compression]int64{
 }
 
 // Check refuses a page for what its header says, before anything is allocated for it.
-func (p *Page) Check(limits Limits) error {
+func (p *Page) Check(limits *limit.Limits) error {
 	if p.Damaged {
 		return p.Corrupt(pages.ChecksumMismatch, "")
 	}
@@ -70,17 +62,12 @@ func (p *Page) Check(limits Limits) error {
 		}
 	}
 	if size := int64(max(p.StoredSize, p.DecodedSize)); size > limits.PageSize {
-		return p.overLimit(size, "bytes", limits.PageSize)
+		return limit.Exceeded(p.Place, limit.PageSize, "the page declares %d bytes, and the limit is %d", size, limits.PageSize)
 	}
 	if int64(p.Values) > limits.PageValues {
-		return p.overLimit(int64(p.Values), "values", limits.PageValues)
+		return limit.Exceeded(p.Place, limit.PageValues, "the page declares %d values, and the limit is %d", p.Values, limits.PageValues)
 	}
 	return nil
-}
-
-func (p *Page) overLimit(n int64, unit string, limit int64) error {
-	detail := fmt.Sprintf("the page declares %d %s, and the limit is %d", n, unit, limit)
-	return &pages.LimitError{Place: p.Place, Detail: detail, Option: LimitsOption}
 }
 
 func (p *Page) checkEncodings() error {

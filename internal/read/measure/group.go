@@ -7,75 +7,109 @@ import (
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
-// Group measures pages that have passed Check, and waits. The pages of each lot
-// share an allocation, so they should be released at about the same time. A
-// damaged page gets an Err; the error returned is the device's.
-//
-// A chunk's Dictionary is either among the pages or was measured before. Following
-// is how many bytes the read has yet to upload.
-func Group(q backend.Queue, lots [][]*Page, following int64) (HostWork, error) {
+// Group is the pages that one set of launches measures. They have passed Check, and their
+// stored bytes have been sent to the device.
+type Group struct {
+	// Sets holds the pages. Those of a set share an allocation, so they should be released at
+	// about the same time.
+	Sets [][]*Page
+	// Following is how many bytes the read has yet to upload.
+	Following int64
+	// AwaitDictionaries returns once the dictionaries that the pages need are measured. It is
+	// nil if each is among the pages or was measured before.
+	AwaitDictionaries func() error
+}
+
+// Measure measures the pages, and waits. A damaged page gets an Err; the error returned
+// is the device's, and then the queue must be closed before the pages are released.
+func (g *Group) Measure(q backend.Queue) (work HostWork, err error) {
 	w := workspaces.Get()
 	defer w.recycle()
-	for _, lot := range lots {
-		w.all = append(w.all, lot...)
-	}
-	all := w.all
-	if len(all) == 0 {
-		return HostWork{}, nil
-	}
-	var plan backend.Plan
-	var records kernel.Ptr[kernel.Page]
-	backend.Reserve(&plan, &records, int64(len(all)))
-	counts := newTallies(&plan, nested(all))
-	if err := commit(q, &plan, all, 0); err != nil {
-		return HostWork{}, err
-	}
-	for _, lot := range lots {
-		w.plan.Reset()
-		for _, p := range lot {
-			p.reserve(&w.plan, q.Device())
-		}
-		if err := commit(q, &w.plan, lot, 1); err != nil {
-			return HostWork{}, err
-		}
-	}
-	work, err := openOnHost(q, all)
+	q.AwaitUploads()
+	counts, err := w.allocate(q, g.Sets)
 	if err != nil {
 		return work, err
 	}
-
-	for i, p := range all {
-		p.record = records.Add(int64(i))
-		if p.Err == nil {
-			w.jobs.add(p, q.Device())
-		}
-		w.states = append(w.states, p.state)
+	if work, err = openOnHost(q, w.all); err != nil {
+		return work, err
 	}
-	backend.Write(q, records, w.states)
-	w.jobs.run(q, following)
+	w.queueJobs(q, g.Following)
+	if g.AwaitDictionaries != nil {
+		if err := q.Wait(); err != nil {
+			return work, err
+		}
+		if err := g.AwaitDictionaries(); err != nil {
+			return work, err
+		}
+	}
+	w.jobs.runLengths(q, w.all)
 	counts.run(q)
-	q.Read(kernel.Bytes(w.states), kernel.Ptr[byte](records))
+	q.Read(kernel.Bytes(w.states), kernel.Ptr[byte](w.records))
 	if err := q.Wait(); err != nil {
 		return work, err
 	}
 
-	for i, p := range all {
+	for i, p := range w.all {
 		p.finish(w.states[i])
 	}
 	for i, request := range counts.requests {
 		p := request.page
 		p.End, p.FirstRep, p.LastDef = counts.position(i), counts.results[i].FirstRep, counts.results[i].LastDef
 	}
-	work.Decoded, err = decodeOnHost(q, all)
+	work.Decoded, err = decodeOnHost(q, w.all)
 	return work, err
 }
 
-// workspace holds the tables of one call to Group.
+// allocate gives the pages their records and buffers.
+func (w *workspace) allocate(q backend.Queue, sets [][]*Page) (counts *tallies, err error) {
+	for _, set := range sets {
+		w.all = append(w.all, set...)
+	}
+	backend.Reserve(&w.plan, &w.records, int64(len(w.all)))
+	if err := commit(q, &w.plan, w.all, 0); err != nil {
+		return nil, err
+	}
+	for _, set := range sets {
+		w.plan.Reset()
+		for _, p := range set {
+			p.reserve(&w.plan, &w.scratchPlan, q.Device())
+		}
+		if err := commit(q, &w.plan, set, 1); err != nil {
+			return nil, err
+		}
+	}
+	counts = newTallies(&w.scratchPlan, nested(w.all))
+	w.scratch, err = w.scratchPlan.Commit(q)
+	return counts, err
+}
+
+// queueJobs joins the pages that came in parts, and queues the stages up to the lengths.
+func (w *workspace) queueJobs(q backend.Queue, following int64) {
+	for i, p := range w.all {
+		if !p.Chunk.OnHost(q.Device()) {
+			at := p.stored.Data
+			for _, e := range p.scattered {
+				q.Copy(at, e.Data, e.Size)
+				at = at.Add(e.Size)
+			}
+		}
+		if p.record = w.records.Add(int64(i)); p.Err == nil {
+			w.jobs.add(p, q.Device())
+		}
+		w.states = append(w.states, p.state)
+	}
+	backend.Write(q, w.records, w.states)
+	w.jobs.run(q, following)
+}
+
+// workspace holds the tables of one call to Measure.
 type workspace struct {
-	all    []*Page
-	states []kernel.Page
-	plan   backend.Plan
-	jobs   jobs
+	all               []*Page
+	states            []kernel.Page
+	records           kernel.Ptr[kernel.Page] // the states, on the device
+	plan, scratchPlan backend.Plan
+	scratch           *backend.Block
+	jobs              jobs
 }
 
 var workspaces recycle.Pool[workspace]
@@ -84,6 +118,9 @@ func (w *workspace) recycle() {
 	recycle.Empty(&w.all)
 	recycle.Empty(&w.states)
 	w.plan.Reset()
+	w.scratchPlan.Reset()
+	w.scratch.Release()
+	w.scratch = nil
 	w.jobs.reset()
 	workspaces.Put(w)
 }
@@ -103,7 +140,7 @@ func commit(q backend.Queue, plan *backend.Plan, owners []*Page, which int) erro
 
 // finish takes in what the stages found.
 func (p *Page) finish(state kernel.Page) {
-	if p.state = state; p.decompressed != 0 {
+	if p.state = state; p.decompressed != 0 || p.scattered != nil {
 		p.releaseStored()
 	}
 	code := state.Code

@@ -1,6 +1,8 @@
 package measure
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
@@ -44,7 +46,10 @@ func openOnHost(q backend.Queue, all []*Page) (work HostWork, err error) {
 
 // open fills body with the page's levels and values.
 func (p *Page) open(body []byte) (code pages.Code, detail string) {
-	stored := p.stored.Slice(int(p.StoredSize))
+	stored := p.stored.Data.Slice(int(p.stored.Size))
+	for _, e := range p.scattered {
+		stored = append(slices.Grow(stored, int(p.StoredSize)-len(stored)), e.Data.Slice(int(e.Size))...)
+	}
 	if p.Chunk.Decryptor != nil {
 		var err error
 		if stored, err = p.Chunk.Decryptor.Body(stored, p.Ordinal); err != nil {

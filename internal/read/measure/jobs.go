@@ -35,6 +35,7 @@ func (j *jobs) reset() {
 	j.deltaIntegers, j.deltaLengths, j.streamSplit = j.deltaIntegers[:0], j.deltaLengths[:0], j.streamSplit[:0]
 }
 
+// run queues all stages but that of the lengths, which alone needs measured dictionaries.
 func (j *jobs) run(q backend.Queue, following int64) {
 	for codec, jobs := range j.decompress {
 		if len(jobs) > 0 {
@@ -44,7 +45,6 @@ func (j *jobs) run(q backend.Queue, following int64) {
 	backend.Run(q, hybrid.Levels, j.levels)
 	backend.Run(q, offsets.Plain, j.offsets)
 	backend.Run(q, hybrid.Indices, j.indices)
-	backend.Run(q, gather.Lengths, j.lengths)
 	backend.Run(q, delta.Integers, j.deltaIntegers)
 	backend.Run(q, delta.Lengths, j.deltaLengths)
 	backend.Run(q, streamsplit.Join, j.streamSplit)
@@ -53,7 +53,7 @@ func (j *jobs) run(q backend.Queue, following int64) {
 // add sets a page's first state, and lists the jobs that take it on from there.
 func (j *jobs) add(p *Page, device backend.Device) {
 	onHost := p.Chunk.OnHost(device)
-	body, size := p.stored, p.StoredSize
+	body, size := p.stored.Data, p.StoredSize
 	if onHost {
 		body, size = p.decompressed, p.DecodedSize
 	}
@@ -133,10 +133,17 @@ func (j *jobs) addIndices(p, dictionary *Page) {
 		job.Entries = uint32(dictionary.Values)
 	}
 	j.indices = append(j.indices, job)
-	if dictionary != nil && p.offsets != 0 {
-		j.lengths = append(j.lengths, gather.LengthsJob{
-			Page: p.record, Dictionary: dictionary.record,
-			Indices: p.indices, Entries: dictionary.offsets, Offsets: p.offsets,
-		})
+}
+
+// runLengths queues the stage that sums the lengths of dictionary-encoded strings.
+func (j *jobs) runLengths(q backend.Queue, all []*Page) {
+	for _, p := range all {
+		if dictionary := p.Chunk.Dictionary; p.Err == nil && p.NeedsDictionary() {
+			j.lengths = append(j.lengths, gather.LengthsJob{
+				Page: p.record, Dictionary: dictionary.record,
+				Indices: p.indices, Entries: dictionary.offsets, Offsets: p.offsets,
+			})
+		}
 	}
+	backend.Run(q, gather.Lengths, j.lengths)
 }

@@ -46,17 +46,21 @@ func (p *Page) measuredSize() int64 {
 	return cost
 }
 
-// reserve plans the page's memory on a device.
-func (p *Page) reserve(plan *backend.Plan, device backend.Device) {
+// reserve plans the memory that a measured page keeps, and what only the stages need.
+func (p *Page) reserve(plan, scratch *backend.Plan, device backend.Device) {
 	switch size := int64(p.DecodedSize) - p.levelsSize(); {
 	case p.Chunk.OnHost(device):
 		backend.Reserve(plan, &p.decompressed, int64(p.DecodedSize))
 	case p.isCompressed():
 		backend.Reserve(plan, &p.decompressed, size)
-		scratch := decompress.ScratchSize(p.Chunk.Codec, int64(p.StoredSize)-p.levelsSize(), size)
-		if scratch > 0 && device.CUDA() != nil {
-			backend.Reserve(plan, &p.scratch, scratch)
+		if p.scattered != nil {
+			backend.Reserve(scratch, &p.stored.Data, int64(p.StoredSize))
 		}
+		if n := decompress.ScratchSize(p.Chunk.Codec, int64(p.StoredSize)-p.levelsSize(), size); n > 0 && device.IsGPU() {
+			backend.Reserve(scratch, &p.scratch, n)
+		}
+	case p.scattered != nil:
+		backend.Reserve(plan, &p.stored.Data, int64(p.StoredSize))
 	}
 	p.eachBuffer(func(buffer *kernel.Ptr[byte], size int64) {
 		if p.Indexed() && p.Chunk.Dictionary == nil { // No stage writes the offset of a page of nulls.

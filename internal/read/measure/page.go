@@ -5,6 +5,7 @@
 package measure
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -21,52 +22,60 @@ import (
 
 // Chunk is a column chunk that is being read.
 type Chunk struct {
-	pages.Chunk
 	Leaf       *schema.Leaf
-	Rules      kernel.Ptr[nesting.Rule] // the leaf's, on the device
-	Dictionary *Page
+	Codec      compress.Compression
+	Decryptor  pages.Decryptor // or nil
+	Dictionary *Page           // or nil
 }
 
 // OnHost reports whether the chunk's stored bytes must be fetched to the host,
 // because they are decrypted or decompressed there before they go to the device.
 func (c *Chunk) OnHost(device backend.Device) bool {
 	noKernel := c.Codec != compress.Codecs.Uncompressed && !decompress.HasKernel(c.Codec)
-	return c.Decryptor != nil || noKernel && device.CUDA() != nil
+	return c.Decryptor != nil || noKernel && device.IsGPU()
 }
 
 // Page is a page on its way through the stages.
 type Page struct {
 	pages.Page
 	Chunk *Chunk
-	// FirstRow is how many of the row group's rows start before the page.
-	FirstRow int64
 
-	// Group sets these. If Err is not nil, the others mean nothing.
+	// The column that holds the page sets these.
+	FirstRow                 int64 // how many of the row group's rows start before the page
+	ValuesBefore, CostBefore int64 // of the data pages before it
+	Measured                 bool
+
+	// Measure sets these. If Err is not nil, the others mean nothing.
 	Err               error
 	Levels            nesting.Levels
 	End               Position
 	FirstRep, LastDef uint32
 
-	cost        int64
-	stored      kernel.Ptr[byte]
-	storedBlock *backend.Block
-	blocks      [2]*backend.Block // the buffers below, and the record
-	record      kernel.Ptr[kernel.Page]
-	state       kernel.Page // the record, as last written or read
+	cost      int64
+	stored    backend.Extent    // the page's bytes in the file
+	scattered []backend.Extent  // or those bytes in several parts, which are joined when it is measured
+	blocks    [2]*backend.Block // the buffers below, and the record
+	record    kernel.Ptr[kernel.Page]
+	state     kernel.Page // the record, as last written or read
 
 	decompressed, scratch kernel.Ptr[byte]
 	plain                 kernel.Ptr[byte] // values that were turned into PLAIN ones
 	indices, offsets      kernel.Ptr[uint32]
 	prefixes, suffixes    kernel.Ptr[uint32]
-
-	located [2]location
 }
 
-// NewPage returns a page whose stored bytes are at an address in a block, which
-// it retains.
-func NewPage(page pages.Page, chunk *Chunk, stored kernel.Ptr[byte], block *backend.Block) *Page {
+// NewPage returns a page whose stored bytes are in one or more extents, whose blocks it retains.
+func NewPage(page *pages.Page, chunk *Chunk, stored []backend.Extent) *Page {
 	p := sparePages.Get().(*Page)
-	p.Page, p.Chunk, p.stored, p.storedBlock = page, chunk, stored, block.Retain()
+	p.Page, p.Chunk = *page, chunk
+	for _, e := range stored {
+		e.Block.Retain()
+	}
+	if len(stored) == 1 {
+		p.stored = stored[0]
+	} else {
+		p.scattered = slices.Clone(stored)
+	}
 	p.cost = p.measuredSize()
 	return p
 }
@@ -87,8 +96,11 @@ func (p *Page) Release() {
 }
 
 func (p *Page) releaseStored() {
-	p.storedBlock.Release()
-	p.storedBlock = nil
+	p.stored.Block.Release()
+	for _, e := range p.scattered {
+		e.Block.Release()
+	}
+	p.stored.Block, p.scattered = nil, nil
 }
 
 // Corrupt returns an error at the page.
@@ -103,6 +115,11 @@ func (p *Page) Rows() int64 { return int64(p.End.Slots(0)) }
 func (p *Page) Indexed() bool {
 	return p.Kind != pages.Dictionary &&
 		(p.Encoding == parquet.Encodings.RLEDict || p.Encoding == parquet.Encodings.PlainDict)
+}
+
+// NeedsDictionary reports whether measuring the page takes its chunk's measured dictionary.
+func (p *Page) NeedsDictionary() bool {
+	return p.Indexed() && p.Chunk.Dictionary != nil && p.Chunk.Leaf.Physical == parquet.Types.ByteArray
 }
 
 // Offsets returns the running sums of the lengths of a page's strings.

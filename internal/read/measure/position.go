@@ -1,6 +1,9 @@
 package measure
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/stages/nesting"
@@ -37,15 +40,19 @@ func (s *Segment) Values() uint32 { return s.To.Values - s.From.Values }
 // Bytes returns the size of the segment's strings.
 func (s *Segment) Bytes() uint64 { return s.To.Bytes - s.From.Bytes }
 
-// location remembers where a row starts inside a page. Row 0 never does.
+// Cutter cuts pages at rows. It remembers where the rows of its last cut start, since one
+// batch starts where the last ended.
+type Cutter struct{ located map[location]Position }
+
+// location is a row of the row group that starts inside a page.
 type location struct {
-	row int64
-	at  Position
+	page *Page
+	row  int64
 }
 
 // known returns where a row of the row group starts, if that takes no stage. The
 // position of a row that starts in another page is this one's start or end.
-func (p *Page) known(row int64) (Position, bool) {
+func (c *Cutter) known(p *Page, row int64) (Position, bool) {
 	switch {
 	case row >= p.FirstRow+p.Rows():
 		return p.End, true
@@ -55,45 +62,43 @@ func (p *Page) known(row int64) (Position, bool) {
 		n := uint32(row - p.FirstRow)
 		return Position{Levels: n, Values: n}, true
 	}
-	for _, l := range p.located {
-		if l.row == row {
-			return l.at, true
-		}
-	}
-	return Position{}, false
+	at, ok := c.located[location{p, row}]
+	return at, ok
 }
 
 // Cut returns, for each column, the segments of its measured pages that hold rows
 // [from, to) of their row group. It waits for the queue if a page must be cut.
-func Cut(q backend.Queue, columns [][]*Page, from, to int64) ([][]Segment, error) {
-	if err := locate(q, columns, from, to); err != nil {
+func (c *Cutter) Cut(q backend.Queue, columns [][]*Page, from, to int64) ([][]Segment, error) {
+	if err := c.locate(q, columns, from, to); err != nil {
 		return nil, err
 	}
-	cut := make([][]Segment, len(columns))
+	count := 0
+	for _, column := range columns {
+		count += len(column)
+	}
+	cut, all := make([][]Segment, len(columns)), make([]Segment, 0, count)
 	for i, column := range columns {
-		cut[i] = make([]Segment, 0, len(column))
 		for _, p := range column {
 			s := Segment{Page: p}
-			s.From, _ = p.known(from)
-			if s.To, _ = p.known(to); s.To.Levels > s.From.Levels {
-				cut[i] = append(cut[i], s)
+			s.From, _ = c.known(p, from)
+			if s.To, _ = c.known(p, to); s.To.Levels > s.From.Levels {
+				all = append(all, s)
 			}
 		}
+		cut[i], all = slices.Clip(all), all[len(all):]
 	}
 	return cut, nil
 }
 
 // locate makes the positions of two rows known in all pages.
-func locate(q backend.Queue, columns [][]*Page, from, to int64) error {
+func (c *Cutter) locate(q backend.Queue, columns [][]*Page, from, to int64) error {
+	maps.DeleteFunc(c.located, func(l location, _ Position) bool { return l.row != from && l.row != to })
 	var requests []request
 	for _, column := range columns {
 		for _, p := range column {
-			if p.located[1].row == from { // One batch starts where the last ended.
-				p.located[0] = p.located[1]
-			}
-			for which, row := range [...]int64{from, to} {
-				if _, ok := p.known(row); !ok {
-					requests = append(requests, request{p, uint32(row - p.FirstRow), which})
+			for _, row := range [...]int64{from, to} {
+				if _, ok := c.known(p, row); !ok {
+					requests = append(requests, request{p, uint32(row - p.FirstRow)})
 				}
 			}
 		}
@@ -112,17 +117,19 @@ func locate(q backend.Queue, columns [][]*Page, from, to int64) error {
 	if err := q.Wait(); err != nil {
 		return err
 	}
+	if c.located == nil {
+		c.located = map[location]Position{}
+	}
 	for i, r := range requests {
-		r.page.located[r.which] = location{r.page.FirstRow + int64(r.rows), counts.position(i)}
+		c.located[location{r.page, r.page.FirstRow + int64(r.rows)}] = counts.position(i)
 	}
 	return nil
 }
 
 // request asks what a page holds before one of the rows that start in it.
 type request struct {
-	page  *Page
-	rows  uint32
-	which int // of the page's locations is to hold the answer
+	page *Page
+	rows uint32
 }
 
 // nested requests the totals of the pages whose headers do not give them.
@@ -139,6 +146,7 @@ func nested(all []*Page) (requests []request) {
 type tallies struct {
 	requests []request
 	depths   int // the most of any request
+	rules    Rules
 
 	resultsAt kernel.Ptr[nesting.Position]
 	slotsAt   kernel.Ptr[uint64]
@@ -150,8 +158,10 @@ func newTallies(plan *backend.Plan, requests []request) *tallies {
 	t := &tallies{requests: requests}
 	for _, r := range requests {
 		t.depths = max(t.depths, len(r.page.Chunk.Leaf.Tiers))
+		t.rules.Add(r.page.Chunk.Leaf)
 	}
 	if n := len(requests); n > 0 { // Zeroed, as a damaged page's are read back unwritten.
+		t.rules.Reserve(plan)
 		backend.ReserveZeroed(plan, &t.resultsAt, int64(n))
 		backend.ReserveZeroed(plan, &t.slotsAt, int64(n*t.depths))
 	}
@@ -163,11 +173,12 @@ func (t *tallies) run(q backend.Queue) {
 	for i, r := range t.requests {
 		p := r.page
 		jobs[i] = nesting.TallyJob{
-			Page: p.record, Levels: p.Levels, Rules: p.Chunk.Rules, Offsets: p.offsets,
+			Page: p.record, Levels: p.Levels, Rules: t.rules.Of(p.Chunk.Leaf), Offsets: p.offsets,
 			Out: t.resultsAt.Add(int64(i)), Slots: t.slotsAt.Add(int64(i * t.depths)),
 			Depths: uint32(len(p.Chunk.Leaf.Tiers)), Count: uint32(p.Values), Rows: r.rows,
 		}
 	}
+	t.rules.Write(q)
 	backend.Run(q, nesting.Tally, jobs)
 	t.results = backend.Read(q, t.resultsAt, len(jobs))
 	t.slots = backend.Read(q, t.slotsAt, len(jobs)*t.depths)

@@ -22,7 +22,7 @@ type move struct {
 func putExact(t *testing.T, r *kerneltest.Rig, data []byte, skew int) kernel.Ptr[byte] {
 	t.Helper()
 	data = append(make([]byte, skew), data...)
-	gpu := r.Device().CUDA()
+	gpu, _ := backend.CUDA(r.Device())
 	if gpu == nil {
 		start := kernel.Map(data)
 		t.Cleanup(func() { kernel.Unmap(start) })
@@ -111,7 +111,7 @@ func TestRepackAcrossTiles(t *testing.T) {
 // would fail them.
 func TestReadingOneBytePastExactInputIsCaught(t *testing.T) {
 	kerneltest.Each(t, func(t *testing.T, r *kerneltest.Rig) {
-		if r.Device().CUDA() != nil && !emulator.Active() {
+		if r.Device().IsGPU() && !emulator.Active() {
 			t.Skip("a real GPU shows a stray read only under compute-sanitizer")
 		}
 		src := putExact(t, r, make([]byte, 21), 0)

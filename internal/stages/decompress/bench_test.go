@@ -15,6 +15,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -64,7 +65,7 @@ func must(t testing.TB, err error) {
 func filePages(b *testing.B, path string) map[compress.Compression][]sample {
 	data, err := os.ReadFile(path)
 	must(b, err)
-	file, err := footer.Read(bytes.NewReader(data), int64(len(data)), footer.Limits{FooterSize: 1 << 30, Depth: 100}, nil)
+	file, err := footer.Read(bytes.NewReader(data), int64(len(data)), limit.Limits{FooterSize: 1 << 30, Depth: 100}, nil)
 	must(b, err)
 	tree, err := schema.Build(file.Meta, schema.Options{})
 	must(b, err)
@@ -73,7 +74,7 @@ func filePages(b *testing.B, path string) map[compress.Compression][]sample {
 		for _, leaf := range tree.Leaves {
 			chunk, err := file.Chunk(rowGroup, leaf)
 			must(b, err)
-			found, err := pages.NewScanner(chunk, false).Feed(nil, data[chunk.Offset:][:chunk.Size])
+			found, err := pages.NewScanner(chunk.Chunk, false).Feed(nil, data[chunk.Offset:][:chunk.Size])
 			must(b, err)
 			for _, page := range found {
 				if levels := page.RepSize + page.DefSize; page.Compressed {

@@ -73,7 +73,7 @@ func ScratchSize(codec compress.Compression, srcSize, dstSize int64) int64 {
 func Run(q backend.Queue, codec compress.Compression, jobs []Job, following int64) {
 	// The slowest pages start first, so that none of them runs alone at the end.
 	slices.SortFunc(jobs, func(a, b Job) int { return cmp.Compare(b.DstSize, a.DstSize) })
-	if codec == compress.Codecs.Zstd && q.Device().CUDA() != nil {
+	if codec == compress.Codecs.Zstd && q.Device().IsGPU() {
 		converted := make([]zstd.Job, len(jobs))
 		for i, job := range jobs {
 			converted[i] = zstd.Job(job)
@@ -81,7 +81,7 @@ func Run(q backend.Queue, codec compress.Compression, jobs []Job, following int6
 		zstd.Run(q, converted)
 		return
 	}
-	if codec == compress.Codecs.Snappy && q.Device().CUDA() != nil {
+	if codec == compress.Codecs.Snappy && q.Device().IsGPU() {
 		split(q, jobs, following)
 	}
 	backend.Run(q, kernel.Stage[Job]{

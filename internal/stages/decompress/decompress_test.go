@@ -90,7 +90,7 @@ func checkAnd(t *testing.T, codec compress.Compression, samples []sample, inspec
 			if bytes.Count(got[s.size:], []byte{0xa5}) != len(got)-s.size {
 				t.Errorf("%s: wrote past the output's end", s.name)
 			}
-			if r.Device().CUDA() != nil {
+			if r.Device().IsGPU() {
 				inspect(t, r, s, jobs[i])
 			}
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/ebitengine/purego"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
 	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
@@ -97,7 +98,8 @@ func measureNvcomp(b *testing.B, codec compress.Compression, samples []sample) {
 	defer runtime.UnlockOSThread()
 	n, device := loadNvcomp(b, codec), kerneltest.GPU(b)
 	r := kerneltest.New(b, device)
-	stream, err := device.CUDA().NewStream()
+	gpu, _ := backend.CUDA(device)
+	stream, err := gpu.NewStream()
 	must(b, err)
 	defer func() { must(b, stream.Close()) }()
 

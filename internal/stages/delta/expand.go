@@ -28,7 +28,7 @@ func AppendExpand(jobs []ExpandJob, q backend.Queue, job ExpandJob) []ExpandJob 
 	// the number of jobs keeps the work linear.
 	const leastValues, mostJobs = 2048, 32
 	step := job.To
-	if q.Device().CUDA() != nil {
+	if q.Device().IsGPU() {
 		step = max(leastValues, job.To/mostJobs+1)
 	}
 	for job.From < job.To {

@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -142,7 +143,7 @@ var buffers = sync.Pool{New: func() any { return new([readSize]byte) }}
 
 func (f *File) scanChunk(ctx context.Context, group int, c *Column) error {
 	chunk, err := f.footer.Chunk(group, c.Leaf)
-	if limit, ok := errors.AsType[*pages.LimitError](err); ok && limit.Option == "pqgpu.WithDecryption" {
+	if exceeded, ok := errors.AsType[*pages.LimitError](err); ok && exceeded.Option == limit.WithDecryption {
 		c.Encrypted = true
 		return nil
 	}
@@ -153,7 +154,7 @@ func (f *File) scanChunk(ctx context.Context, group int, c *Column) error {
 
 	buffer := buffers.Get().(*[readSize]byte)
 	defer buffers.Put(buffer)
-	scanner := pages.NewScanner(chunk, false)
+	scanner := pages.NewScanner(chunk.Chunk, false)
 	var found []pages.Page
 	for at := int64(0); at < chunk.Size && !scanner.Done() && err == nil && ctx.Err() == nil; at += readSize {
 		data := buffer[:min(readSize, chunk.Size-at)]

@@ -18,7 +18,7 @@ const (
 	maxQueues = 40 // the last ones are drawn, since they decide when a read ends
 )
 
-// String describes the steps of a read: the link's gaps, each kind of step's time,
+// String describes the steps of a read: the gaps between uploads, each kind of step's time,
 // and a line for each queue.
 func String(steps []backend.Step) string {
 	if len(steps) == 0 {
@@ -48,7 +48,7 @@ func String(steps []backend.Step) string {
 		active, _ := covered(byName[name])
 		fmt.Fprintf(&out, "%c %-18s %6d %10.2f %10.2f\n", symbols[name], name, len(byName[name]), ms(active), ms(longest))
 	}
-	fmt.Fprintf(&out, "\nOne line for each queue, %.3f ms to a character:\n%s\n", ms(end)/columns, draw(steps, symbols, end))
+	fmt.Fprintf(&out, "\nA line for the uploads, and one for each page group, %.3f ms to a character:\n%s\n", ms(end)/columns, draw(steps, symbols, end))
 	return out.String()
 }
 
@@ -76,5 +76,5 @@ func draw(steps []backend.Step, symbols map[string]byte, end time.Duration) []by
 			lines[step.Queue][i] = symbols[step.Name]
 		}
 	}
-	return bytes.Join(lines[max(len(lines)-maxQueues, 0):], []byte{'\n'})
+	return bytes.Join(slices.Delete(lines, 1, max(len(lines)-maxQueues, 1)), []byte{'\n'})
 }

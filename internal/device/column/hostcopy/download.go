@@ -13,12 +13,30 @@ import (
 // already Arrow's (see backend.Block.Host) are shared, and the rest are copied
 // into memory from mem. A nil mem is the default allocator.
 func Download(q backend.Queue, batch *column.Batch, mem memory.Allocator) (arrow.RecordBatch, error) {
-	columns, err := download(q, batch.Columns, mem)
+	records, err := DownloadAll(q, []*column.Batch{batch}, mem)
+	if err != nil {
+		return nil, err
+	}
+	return records[0], nil
+}
+
+// DownloadAll is Download for any number of batches, still with one Wait.
+func DownloadAll(q backend.Queue, batches []*column.Batch, mem memory.Allocator) ([]arrow.RecordBatch, error) {
+	var arrays []*column.Array
+	for _, batch := range batches {
+		arrays = append(arrays, batch.Columns...)
+	}
+	columns, err := download(q, arrays, mem)
 	if err != nil {
 		return nil, err
 	}
 	defer releaseAll(columns)
-	return array.NewRecordBatch(batch.Schema, columns, batch.Rows), nil
+	records := make([]arrow.RecordBatch, len(batches))
+	for i, batch := range batches {
+		n := len(batch.Columns)
+		records[i], columns = array.NewRecordBatch(batch.Schema, columns[:n], batch.Rows), columns[n:]
+	}
+	return records, nil
 }
 
 // DownloadArray is Download for one array.

@@ -1,4 +1,4 @@
-package fetch
+package store
 
 import (
 	"bytes"
@@ -13,14 +13,14 @@ import (
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
-// Source is a file that spans come from.
+// Source is the bytes of one file of a read.
 type Source struct {
 	Name  string // for errors, if a read has several files
 	Order int    // among the files of a read
 	// Read fills all of data, or fails.
 	Read func(ctx context.Context, data []byte, offset int64) error
-
-	mayStall bool
+	// MayStall says that a read may wait for long, unlike one from memory or a disk.
+	MayStall bool
 }
 
 // Blame makes an error, which may be nil, name the source.
@@ -33,7 +33,7 @@ func (s *Source) Blame(err error) error {
 
 // SourceOf returns a source with no name.
 func SourceOf(file io.ReaderAt) *Source {
-	return &Source{mayStall: !IsLocal(file), Read: func(_ context.Context, data []byte, offset int64) error {
+	return &Source{MayStall: !IsLocal(file), Read: func(_ context.Context, data []byte, offset int64) error {
 		n, err := file.ReadAt(data, offset)
 		switch {
 		case n == len(data) && (err == nil || errors.Is(err, io.EOF)):

@@ -1,0 +1,252 @@
+package decode
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
+	"github.com/pqgpu/parquet-gpu/pages"
+)
+
+// Column holds the pages of one column chunk, from when they are found until their rows are
+// in batches. Pages move along in order:
+//
+//	dropped | accepted | claimed | found | not yet found
+//
+// A claimed page is being measured. An accepted one is measured and sound, and its rows
+// are numbered. A flat column's headers give its rows, and a list's are known only then.
+type Column struct {
+	chunk            measure.Chunk
+	group            *RowGroup
+	firstRow, endRow int64       // that the pages should hold
+	allValues        int64       // likewise, roughly
+	budget           int64       // for a list's pages that are not yet accepted
+	place            pages.Place // of the chunk
+	indexed          bool        // the offset index gave the rows
+
+	pages             []*measure.Page // any dictionary page is first, until it is accepted
+	accepted, claimed int             // how many of them
+	values, cost      int64           // of all data pages that were found
+	ended             bool            // no more will be
+	endErr            error           // why not
+
+	rows     int64       // that start in the pages that were accepted or skipped
+	lastDef  uint32      // of those pages
+	rowStart pages.Place // the page in which the last row starts
+	rowCost  int64       // of the pages after that
+	err      error       // what follows those pages
+}
+
+func (c *Column) isFlat() bool { return c.chunk.Leaf.MaxRep() == 0 }
+
+// OnHost reports whether the column's bytes must be fetched to the host, and not to a device.
+func (c *Column) OnHost(device backend.Device) bool { return c.chunk.OnHost(device) }
+
+// Add takes the next page, unless the read has no use for it. It returns false if no page
+// after it matters.
+func (c *Column) Add(header *pages.Page, stored []backend.Extent) bool {
+	before := c.values
+	if header.Kind != pages.Dictionary {
+		if c.values += int64(header.Values); c.isFlat() && c.firstRow+c.values <= c.group.from {
+			c.rows = c.firstRow + c.values
+			return true
+		}
+		if header.Values == 0 && !header.Damaged {
+			return true
+		}
+	}
+	p := measure.NewPage(header, &c.chunk, stored)
+	if err := p.Check(c.group.limits); err != nil {
+		p.Release()
+		c.End(err)
+		return false
+	}
+	p.ValuesBefore, p.CostBefore, c.pages = before, c.cost, append(c.pages, p)
+	if header.Kind == pages.Dictionary {
+		c.chunk.Dictionary = p
+	} else {
+		c.cost += p.Cost()
+	}
+	c.ended = c.isFlat() && c.firstRow+c.values > c.endRow // This page will not be accepted.
+	return !c.ended
+}
+
+// End says that there are no more pages, because of an error or not.
+func (c *Column) End(err error) {
+	c.ended, c.endErr = true, err
+	c.accept()
+}
+
+// before returns the values and the cost of all data pages before an index, which may be the end.
+func (c *Column) before(i int) (values, cost int64) {
+	if i == len(c.pages) {
+		return c.values, c.cost
+	}
+	return c.pages[i].ValuesBefore, c.pages[i].CostBefore
+}
+
+func (c *Column) costBetween(from, to int) int64 {
+	_, low := c.before(from)
+	_, high := c.before(max(from, to))
+	return high - low
+}
+
+// firstRowOf returns how many rows start before an index, which may be the end. For a list
+// it is a guess beyond the accepted pages.
+func (c *Column) firstRowOf(i int) int64 {
+	values, _ := c.before(i)
+	switch {
+	case c.isFlat():
+		return c.firstRow + values
+	case i < c.accepted:
+		return c.pages[i].FirstRow
+	}
+	known, _ := c.before(c.accepted)
+	rowsPerValue := min(float64(c.endRow-c.rows)/float64(max(c.allValues-known, 1)), 1)
+	return c.rows + int64(float64(values-known)*rowsPerValue)
+}
+
+// holding returns the index of the first page that has a part of a row or a later one.
+func (c *Column) holding(row int64) int {
+	return max(sort.Search(len(c.pages)+1, func(i int) bool { return c.firstRowOf(i) > row })-1, 0)
+}
+
+// reaching returns how many pages complete the rows before a goal, and whether that many
+// have been found. A list's row may go on in the next page, and the last row waits for the
+// last page, where any surplus shows.
+func (c *Column) reaching(goal int64) (n int, found bool) {
+	if goal >= c.endRow {
+		return len(c.pages), false
+	}
+	if !c.isFlat() {
+		goal++
+	}
+	n = sort.Search(len(c.pages)+1, func(i int) bool { return c.firstRowOf(i) >= goal })
+	return min(n, len(c.pages)), n <= len(c.pages)
+}
+
+// Lacks returns what fraction of the pages that are not yet found a goal seems to need.
+func (c *Column) Lacks(goal int64) (fraction float64, lacks bool) {
+	if _, found := c.reaching(goal); found || c.ended || c.err != nil {
+		return 0, false
+	}
+	if !c.isFlat() && c.costBetween(c.accepted, len(c.pages)) > c.budget {
+		return 0, false
+	}
+	rows := c.firstRowOf(len(c.pages))
+	if goal >= c.endRow || rows >= c.endRow {
+		return 1, true
+	}
+	return float64(goal-rows) / float64(c.endRow-rows), true
+}
+
+// certainCost returns the memory of the data pages that rows [from, goal) are known to need.
+func (c *Column) certainCost(from, goal int64) int64 {
+	n, _ := c.reaching(goal)
+	if !c.isFlat() {
+		n = min(n, c.accepted)
+	}
+	return c.costBetween(c.holding(from), n)
+}
+
+// toClaim returns up to which index pages should be claimed for a goal. Since a list's rows are
+// a guess, it gets a page to spare, but beyond the first no more than fit in its budget.
+func (c *Column) toClaim(goal int64) int {
+	n, _ := c.reaching(goal)
+	if c.err != nil || n <= c.accepted {
+		return c.claimed
+	}
+	if !c.isFlat() {
+		for n = min(n+1, len(c.pages)); n > max(c.accepted+1, c.claimed) && c.costBetween(c.accepted, n) > c.budget; {
+			n--
+		}
+	}
+	return max(n, c.claimed)
+}
+
+// accept takes in the measured pages that are next, up to the first damaged one.
+func (c *Column) accept() {
+	for c.err == nil && c.accepted < c.claimed && c.pages[c.accepted].Measured {
+		p := c.pages[c.accepted]
+		if c.err = p.Err; c.err != nil {
+			break
+		}
+		if p.Kind == pages.Dictionary {
+			c.pages, c.claimed = c.pages[1:], c.claimed-1
+		} else if c.err = c.count(p); c.err == nil {
+			c.accepted++
+		}
+	}
+	if c.err == nil && c.ended && c.accepted == len(c.pages) {
+		if c.err = c.endErr; c.err == nil && c.rows != c.endRow {
+			c.err = c.miscounted(c.place, c.rows)
+		}
+	}
+}
+
+// count numbers the rows of the next data page.
+func (c *Column) count(p *measure.Page) error {
+	if c.lastDef < c.chunk.Leaf.Tiers[p.FirstRep].MinDef {
+		return p.Corrupt(pages.BadNesting, "")
+	}
+	if c.rows+p.Rows() > c.endRow {
+		return c.miscounted(p.Place, c.rows+p.Rows())
+	}
+	if p.Rows() > 0 {
+		c.rowStart, c.rowCost = p.Place, 0
+	} else if c.rowCost += p.Cost(); c.rowCost > c.group.limits.RowSize && c.rows > c.group.from {
+		return rowTooLarge(c.rowStart, c.group.limits)
+	}
+	p.FirstRow, c.rows, c.lastDef = c.rows, c.rows+p.Rows(), p.LastDef
+	return nil
+}
+
+func rowTooLarge(place pages.Place, limits *limit.Limits) error {
+	return limit.Exceeded(place, limit.RowSize, "one row decodes to more than %d bytes", limits.RowSize)
+}
+
+func (c *Column) miscounted(place pages.Place, rows int64) error {
+	detail := fmt.Sprintf("they hold %d and the footer says %d", rows, c.endRow)
+	if c.indexed {
+		detail = fmt.Sprintf("they end at row %d and the offset index says %d", rows, c.endRow)
+	}
+	return &pages.CorruptError{Place: place, Code: pages.RowCountMismatch, Detail: detail}
+}
+
+// complete returns the accepted pages from a row on that a goal needs, and the row up to
+// which they are complete. That does not depend on how many more are accepted.
+func (c *Column) complete(from, goal int64) ([]*measure.Page, int64) {
+	n, _ := c.reaching(goal)
+	rows := c.rows
+	if n = min(n, c.accepted); n < c.accepted {
+		rows = c.pages[n].FirstRow
+	}
+	needed := slices.Clip(c.pages[min(c.holding(from), n):n])
+	switch {
+	case c.err == nil && c.ended && n == len(c.pages):
+		return needed, rows
+	case c.isFlat():
+		return needed, min(rows, c.endRow-1)
+	}
+	return needed, max(rows-1, 0)
+}
+
+// drop releases the pages that end before a row.
+func (c *Column) drop(row int64) {
+	for c.accepted > 0 && c.pages[0].FirstRow+c.pages[0].Rows() <= row {
+		c.pages[0].Release()
+		c.pages, c.accepted, c.claimed = c.pages[1:], c.accepted-1, c.claimed-1
+	}
+}
+
+func (c *Column) release() {
+	for _, p := range c.pages {
+		if p != c.chunk.Dictionary {
+			p.Release()
+		}
+	}
+	c.chunk.Dictionary.Release()
+}

@@ -1,0 +1,169 @@
+// Package decode is given pages, and returns arrays. It reads no file, starts no goroutine and
+// takes no lock: package schedule drives it.
+//
+//	RowGroup.Goal     how many rows' pages fit in a budget
+//	Column.Lacks      which pages are still missing for them; Column.Add takes those
+//	RowGroup.Claim    which pages to measure; RowGroup.Accept follows the measuring
+//	RowGroup.Ready    the rows that all columns now have
+//	Cut, Emit         those rows as batches
+package decode
+
+import (
+	"cmp"
+	"math/bits"
+
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
+	"github.com/pqgpu/parquet-gpu/pages"
+)
+
+// RowGroup holds the pages of one range of a plan. Its methods are for one goroutine at a time.
+type RowGroup struct {
+	Columns []Column // one for each leaf
+
+	file     *plan.File
+	index    int
+	from, to int64
+	limits   *limit.Limits
+}
+
+// NewRowGroup returns a range that has no pages yet. Budgets has, for each chunk, the memory
+// for pages that are measured on a guess.
+func NewRowGroup(r *plan.Range, chunks []plan.Chunk, budget func(chunk int) int64, limits *limit.Limits) *RowGroup {
+	g := &RowGroup{Columns: make([]Column, len(chunks)), file: r.File, index: r.RowGroup, from: r.From, to: r.To, limits: limits}
+	const usualPages = 2 // of a small chunk
+	room := make([]*measure.Page, usualPages*len(chunks))
+	for i := range chunks {
+		c := &chunks[i]
+		g.Columns[i] = Column{
+			chunk: measure.Chunk{Leaf: r.File.Tree.Leaves[i], Codec: c.Codec, Decryptor: c.Decryptor}, group: g,
+			firstRow: c.FirstRow, endRow: c.EndRow, rows: c.FirstRow, allValues: c.Values, budget: budget(i), indexed: c.Run != nil,
+			place: pages.Place{RowGroup: c.RowGroup, Column: c.Column, Page: -1, Offset: c.Offset},
+			pages: room[usualPages*i:][:0:usualPages],
+		}
+	}
+	return g
+}
+
+// Goal returns the row up to which to decode next: the end of rows [from, to), or of the first
+// half, quarter and so on whose pages fit in a budget. It is at least one row, whatever that takes.
+//
+// Finding and measuring more pages can only lower the goal, so where it settles does not
+// depend on how far the read has run ahead.
+func (g *RowGroup) Goal(from, to, budget int64) int64 {
+	for ; to-from > 1; to = from + (to-from)/2 {
+		var cost int64
+		for i := range g.Columns {
+			cost += g.Columns[i].certainCost(from, to)
+		}
+		if cost <= budget {
+			break
+		}
+	}
+	return to
+}
+
+// Cost returns the memory of the pages that were found for rows [from, goal), with their
+// dictionaries, and the part of it that measuring them has yet to allocate.
+func (g *RowGroup) Cost(from, goal int64) (all, unclaimed int64) {
+	for i := range g.Columns {
+		c := &g.Columns[i]
+		n := c.toClaim(goal)
+		needed, _ := c.reaching(goal)
+		all += c.costBetween(min(c.holding(from), c.claimed), min(n, needed+1))
+		if dictionary := c.chunk.Dictionary; dictionary != nil {
+			all += dictionary.Cost()
+		}
+		for _, p := range c.pages[c.claimed:n] {
+			unclaimed += p.Cost() - int64(p.StoredSize)
+		}
+	}
+	return all, unclaimed
+}
+
+// Lifetime sorts memory that is in use until a row by how far that lies beyond rows
+// [from, goal). What shares an allocation should have one lifetime: then none of it is kept
+// much over twice as long as it is needed.
+func Lifetime(row, from, goal int64) int {
+	if row <= goal {
+		return 0
+	}
+	return 1 + bits.Len64(uint64((row-goal-1)/(goal-from)))
+}
+
+// Claim adds the pages to measure for rows [from, goal) to a group, in sets by Lifetime.
+// It returns the dictionaries that they need and that another group is still measuring.
+func (g *RowGroup) Claim(group *measure.Group, from, goal int64, only func(column int) bool) (awaited []*measure.Page) {
+	for i := range g.Columns {
+		c := &g.Columns[i]
+		if only != nil && !only(i) {
+			continue
+		}
+		dictionary, n := c.chunk.Dictionary, c.toClaim(goal)
+		elsewhere := c.claimed > 0 && c.pages[0] == dictionary && !dictionary.Measured
+		for ; c.claimed < n; c.claimed++ {
+			p, end := c.pages[c.claimed], c.firstRowOf(c.claimed+1)
+			if p == dictionary {
+				end = g.to
+			}
+			lifetime := Lifetime(min(end, g.to), from, goal)
+			for len(group.Sets) <= lifetime {
+				group.Sets = append(group.Sets, nil)
+			}
+			if group.Sets[lifetime] = append(group.Sets[lifetime], p); elsewhere && p.NeedsDictionary() {
+				awaited, elsewhere = append(awaited, dictionary), false
+			}
+		}
+	}
+	return awaited
+}
+
+// Accept takes in the claimed pages that are marked as Measured.
+func (g *RowGroup) Accept() {
+	for i := range g.Columns {
+		g.Columns[i].accept()
+	}
+}
+
+// Ready returns the rows from one on that all columns have, up to another, once each column has
+// reached a goal or has stopped at damage. Before that it returns nil.
+//
+// If damage leaves no row, it is the error: of several, that of the page with the earliest
+// first row, and then column. So the error does not depend on what was measured when.
+func (g *RowGroup) Ready(from, goal, to int64) (*Rows, error) {
+	var damaged *Column
+	rows := &Rows{From: from, To: to, group: g, columns: make([][]*measure.Page, len(g.Columns))}
+	for i := range g.Columns {
+		c := &g.Columns[i]
+		needed, end := c.complete(from, goal)
+		if rows.columns[i], rows.To = needed, min(rows.To, end); end >= goal {
+			continue
+		}
+		if c.err == nil {
+			return nil, nil
+		}
+		if damaged == nil || cmp.Or(cmp.Compare(c.rows, damaged.rows), c.chunk.Leaf.Column-damaged.chunk.Leaf.Column) < 0 {
+			damaged = c
+		}
+	}
+	if rows.To <= from {
+		return nil, damaged.err
+	}
+	return rows, nil
+}
+
+// Drop releases the pages that end before a row.
+func (g *RowGroup) Drop(row int64) {
+	for i := range g.Columns {
+		g.Columns[i].drop(row)
+	}
+}
+
+// Release releases all pages. None may be in use.
+func (g *RowGroup) Release() {
+	for i := range g.Columns {
+		g.Columns[i].release()
+	}
+	g.Columns = nil
+}

@@ -1,0 +1,114 @@
+package schedule
+
+import (
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/read/decode"
+	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
+)
+
+// rowRange is the progress through one range of the plan. If it is cut into several page
+// groups, they share it: a page is fetched and measured once, by whichever group needs it first.
+type rowRange struct {
+	*plan.Range
+	index  int // in the plan
+	chunks []plan.Chunk
+	load
+
+	// These are nil before open and after release.
+	bytes []fetch.Chunk
+	pages *decode.RowGroup
+
+	// The rows up to which page groups have requested bytes, have claimed pages, and have made batches.
+	requested, claimed, finished int64
+	finishedEarly                map[int64]int64 // the ends of later rows that are in batches, by their starts
+}
+
+// fewPages is how many pages a span may have, however small the budget.
+const fewPages = 1 << 10
+
+// open shares a budget among the columns, in proportion to what they need.
+func (r *rowRange) open(options *Options, fetching *fetch.Options, budget int64) {
+	if r.pages != nil {
+		return
+	}
+	fraction := float64(budget) / float64(max(r.whole, 1))
+	part := func(n int64) int64 { return int64(min(fraction*float64(n), float64(budget))) }
+	budgetOf := func(i int) int64 { return part(measure.Estimate(&r.chunks[i].Chunk.Chunk, r.File.Tree.Leaves[i])) }
+	r.pages, r.bytes = decode.NewRowGroup(r.Range, r.chunks, budgetOf, &options.Limits), make([]fetch.Chunk, len(r.chunks))
+	for i := range r.bytes {
+		mostPages := int(max(budgetOf(i)/measure.PageOverhead, fewPages))
+		r.bytes[i].Init(r.File.Source, &r.chunks[i], &r.pages.Columns[i], fetching, part(r.chunks[i].Size), mostPages)
+	}
+}
+
+func (r *rowRange) collect() {
+	for i := range r.bytes {
+		r.bytes[i].Collect()
+	}
+}
+
+// want returns how many bytes of a column to request for a goal. Only the first request of a
+// page group runs ahead of spans that are pending.
+func (r *rowRange) want(column int, goal int64, first bool) int64 {
+	if fraction, lacks := r.pages.Columns[column].Lacks(goal); lacks && (first || !r.bytes[column].Pending()) {
+		return r.bytes[column].Want(fraction)
+	}
+	return 0
+}
+
+// placement is what spans have in common that share an allocation.
+type placement struct {
+	onHost   bool
+	lifetime int
+}
+
+// request adds the spans that rows [from, goal) want.
+func (r *rowRange) request(spans map[placement][]*fetch.Span, device backend.Device, from, goal int64, first bool) {
+	for i := range r.bytes {
+		size := r.want(i, goal, first)
+		if size == 0 {
+			continue
+		}
+		var own [2]*fetch.Span
+		requested := r.bytes[i].Request(own[:0], size)
+		at := placement{onHost: r.pages.Columns[i].OnHost(device)}
+		if c := &r.chunks[i]; goal < r.To { // Every span runs a little past its goal, so that much does not count.
+			reach := c.FirstRow + int64(r.bytes[i].Requested()*float64(c.EndRow-c.FirstRow))
+			at.lifetime = max(decode.Lifetime(min(reach, r.To), from, goal), 1)
+		}
+		spans[at] = append(spans[at], requested...)
+	}
+}
+
+// finish notes that rows [from, to) are in batches, and releases the pages that no row needs any more.
+func (r *rowRange) finish(from, to int64) {
+	if r.claimed = max(r.claimed, to); from != r.finished {
+		if r.finishedEarly == nil {
+			r.finishedEarly = map[int64]int64{}
+		}
+		r.finishedEarly[from] = to
+		return
+	}
+	for ok := true; ok; to, ok = r.finishedEarly[to] {
+		delete(r.finishedEarly, r.finished)
+		r.finished = to
+	}
+	if r.finished == r.To {
+		r.release()
+	} else {
+		r.pages.Drop(r.finished)
+	}
+}
+
+// release frees all that the range holds. No page group may be at work on it.
+func (r *rowRange) release() {
+	for i := range r.bytes {
+		r.bytes[i].Release()
+	}
+	if r.pages != nil {
+		r.pages.Release()
+	}
+	r.chunks, r.bytes, r.pages = nil, nil, nil
+}

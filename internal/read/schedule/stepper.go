@@ -1,0 +1,85 @@
+package schedule
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/read/decode"
+)
+
+// Stepper is a read that works only inside Next. Between calls it has no goroutine and
+// touches neither the file nor the allocator, so its owner may unmap the one, use the
+// other, or just forget the read.
+//
+// Each step may run twice as many page groups as the one before. So the work done ahead
+// of the caller is in proportion to what it has taken, however large a row group is.
+type Stepper struct {
+	read    *read
+	groups  int // how many may run in the next step
+	cleanup runtime.Cleanup
+}
+
+// NewStepper returns a read that has done nothing yet. It chooses each page group's device
+// for the bytes up to there, since the caller may stop at any row.
+func NewStepper(ranges []plan.Range, options Options) *Stepper {
+	s := new(Stepper)
+	s.start(newRead(newGrouper(ranges, &options, func(before, _ int64) int64 { return before }), new(counter)))
+	return s
+}
+
+func (s *Stepper) start(r *read) {
+	s.read, s.groups, s.cleanup = r, 1, runtime.AddCleanup(s, (*read).releasePages, r)
+}
+
+// Next returns the next output, which the caller must release, or ErrEnd. After
+// an error the caller must only close the read.
+func (s *Stepper) Next() (decode.Output, error) {
+	defer runtime.KeepAlive(s)
+	for {
+		var ready bool
+		buffer := &s.read.buffer
+		if buffer.update(func() { ready = buffer.isReady() }); !ready {
+			s.step()
+			continue
+		}
+		output, err := buffer.take(context.Background())
+		rest := s.read.onCPU(err)
+		if rest == nil {
+			return output, err
+		}
+		s.Close()
+		s.start(rest)
+	}
+}
+
+// step runs page groups until there is something to take, or all of them are done. Those
+// that are in the middle of something finish that.
+func (s *Stepper) step() {
+	r := s.read
+	for len(r.buffer.groups) < min(s.groups, r.ahead) && r.nextGroup() != nil {
+		continue
+	}
+	s.groups = min(2*s.groups, r.ahead)
+	pause, stop := context.WithCancelCause(context.Background())
+	var unfinished []*pageGroup
+	for _, g := range r.buffer.groups {
+		if !g.results.done {
+			unfinished = append(unfinished, g)
+		}
+	}
+	for _, g := range unfinished {
+		r.run(context.Background(), pause, g)
+	}
+	_ = r.buffer.await(pause, func() bool { return r.buffer.isReady() || len(r.buffer.groups) == 0 }) // Only stop ends it.
+	stop(errPaused)
+	r.running.Wait()
+}
+
+// Close frees what the read holds. The garbage collector does the same for a read
+// that is dropped, except that it never calls the allocator.
+func (s *Stepper) Close() {
+	s.cleanup.Stop()
+	s.read.releasePages()
+	s.read.buffer.discard()
+}
