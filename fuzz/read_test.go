@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -26,13 +27,14 @@ const (
 	skipRows
 	deviceBatches
 	pageV2
+	splitPages
 	skewShift = iota // the bits from here on move a page to another alignment
 )
 
 // ways are the variations that seeds are added with, in turn.
 var ways = []uint16{
 	0, pageV2 | 5<<skewShift, smallBatches | skipRows | 3<<skewShift,
-	largeOffsets | deviceBatches | 14<<skewShift, asDictionaries | pageV2 | smallBatches,
+	largeOffsets | deviceBatches | 14<<skewShift, asDictionaries | pageV2 | smallBatches, splitPages | 7<<skewShift,
 }
 
 // An execution stays short, whatever its file claims: the limits are low, and the read
@@ -94,6 +96,10 @@ func compare(ctx context.Context, data []byte, way uint16, options ...pqgpu.Read
 	}
 	if gpu == nil {
 		return want, nil
+	}
+	if way&splitPages != 0 {
+		backend.SplitSize.Store(100)
+		defer backend.SplitSize.Store(0)
 	}
 	got, err := read(ctx, f, way&deviceBatches != 0, append(options, pqgpu.WithBackend(pqgpu.GPU)))
 	if err != nil {

@@ -17,6 +17,8 @@ var (
 	Isolate atomic.Bool
 	// GridLimit, unless it is 0, replaces the cap on the blocks of a launch.
 	GridLimit atomic.Int32
+	// SplitSize, unless it is 0, makes Split cut every page into parts of that size.
+	SplitSize atomic.Int64
 )
 
 // Device is the CPU or one GPU.
@@ -92,6 +94,18 @@ func newLaunch[Job any](stage kernel.Stage[Job], jobs []Job) launch {
 		count:   len(jobs),
 		host:    func(i int) { stage.Host(&jobs[i]) },
 	}
+}
+
+// Split returns into how many parts of what size to cut a page, so that several warps or blocks
+// share it. It returns 0 for a page below the least size, and on the CPU, where that gains nothing.
+func Split(device Device, size, least, part int64) (count, each uint32) {
+	if forced := SplitSize.Load(); forced > 0 {
+		least, part = 1, forced
+	}
+	if !device.IsGPU() || size < least {
+		return 0, 0
+	}
+	return uint32((size + part - 1) / part), uint32(part)
 }
 
 // Write queues a copy of a table to the device.

@@ -13,7 +13,7 @@ import (
 const (
 	tablesSize = 1 << 20   // holds the jobs of several thousand pages
 	statusSize = 256 << 10 // and this their records
-	seedSize   = 4 << 10   // the jobs that copy the tables to the device
+	seedSize   = 8 << 10   // the jobs that copy the tables to the device
 )
 
 // computeStream is a stream for kernels, with the memory for their tables and status. One

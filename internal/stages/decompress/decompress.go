@@ -72,7 +72,13 @@ func ScratchSize(codec compress.Compression, srcSize, dstSize int64) int64 {
 // pages are needed.
 func Run(q backend.Queue, codec compress.Compression, jobs []Job, following int64) {
 	// The slowest pages start first, so that none of them runs alone at the end.
-	slices.SortFunc(jobs, func(a, b Job) int { return cmp.Compare(b.DstSize, a.DstSize) })
+	large := 0
+	for i := range jobs {
+		if jobs[i].DstSize >= partSize {
+			jobs[large], jobs[i], large = jobs[i], jobs[large], large+1
+		}
+	}
+	slices.SortFunc(jobs[:large], func(a, b Job) int { return cmp.Compare(b.DstSize, a.DstSize) })
 	if codec == compress.Codecs.Zstd && q.Device().IsGPU() {
 		converted := make([]zstd.Job, len(jobs))
 		for i, job := range jobs {

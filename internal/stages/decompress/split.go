@@ -30,11 +30,11 @@ const (
 	// Split pages come out about this many times as fast as one block writes, so a launch
 	// with as much work as this many of its pages gains nothing.
 	pagesToFill = 48
-	// The link moves this many bytes while one block writes one. A page that ends before
+	// PCIe moves this many bytes while one block writes one. A page that ends before
 	// the rest of the file has arrived delays nothing, unless it is so large that it holds
-	// up its lane.
-	linkRatio = 40
-	giantSize = 8 << 20
+	// up its compute stream.
+	uploadRatio = 40
+	giantSize   = 8 << 20
 )
 
 // SplitFrom is a switch for tests. Unless it is 0, a GPU tries to split exactly the
@@ -77,7 +77,7 @@ func splitScratchSize(srcSize, dstSize int64) int64 {
 // shouldSplit judges a page in a launch with so many bytes of output. One that did not
 // compress is a few long literals, which one block copies quickly.
 func shouldSplit(srcSize, dstSize, total, following int64) bool {
-	isLate := dstSize > min(following/linkRatio, giantSize)
+	isLate := dstSize > min(following/uploadRatio, giantSize)
 	pays := isLate && srcSize < dstSize && dstSize*pagesToFill > total
 	return splitScratchSize(srcSize, dstSize) > 0 && (pays || SplitFrom.Load() != 0)
 }

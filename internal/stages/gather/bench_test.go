@@ -30,7 +30,9 @@ func BenchmarkLengths(b *testing.B) {
 	p := spreads[1].page(rand.New(rand.NewPCG(9, 9)), benchValues, 5000)
 	entries := page{entries: p.entries}.sums(len(p.entries), 0)
 	throughput(b, Lengths, 4*benchValues, func(r *kerneltest.Rig, jobs []LengthsJob, _ int) []LengthsJob {
-		return append(jobs, lengthsJob(r, entries, p.indices))
+		job := lengthsJob(r, entries, p.indices)
+		job.Totals, job.PartCount = 0, 0 // It times whole pages.
+		return append(jobs, job)
 	})
 }
 

@@ -1,6 +1,7 @@
 package gather
 
 import (
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -15,6 +16,35 @@ type LengthsJob struct {
 	Indices          kernel.Ptr[uint32]
 	Entries          kernel.Ptr[uint32] // the dictionary's offsets
 	Offsets          kernel.Ptr[uint32] // out: one more than the page has values
+
+	// Totals is scratch for a page that is split, and otherwise nil. See SplitLengths.
+	Totals              kernel.Ptr[uint64]
+	PartCount, PartSize uint32
+	Part                uint32 // set by RunLengths
+	_                   uint32
+}
+
+// SplitLengths returns how many parts to cut a page of up to so many values into, and their
+// size. It returns 0 for a page that stays whole. One block sums about 700 lengths in a microsecond.
+func SplitLengths(device backend.Device, values int64) (count, each uint32) {
+	const partValues = 16 << 10
+	return backend.Split(device, values, 4*partValues, partValues)
+}
+
+// RunLengths queues Lengths. For the pages that have Totals, a launch before it sums each part,
+// and the parts then run side by side. That launch decides nothing but speed, and has no Go sibling.
+func RunLengths(q backend.Queue, jobs []LengthsJob) {
+	var whole, parts []LengthsJob
+	for _, job := range jobs {
+		if job.PartCount == 0 {
+			whole = append(whole, job)
+		}
+		for job.Part = range job.PartCount {
+			parts = append(parts, job)
+		}
+	}
+	backend.Run(q, kernel.Stage[LengthsJob]{Kernel: "gather_part_lengths", Threads: threads}, parts)
+	backend.Run(q, Lengths, append(whole, parts...))
 }
 
 func lengths(job *LengthsJob) {

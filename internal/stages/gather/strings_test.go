@@ -64,16 +64,21 @@ func (p page) strings(r *kerneltest.Rig, from, to, skew int) Strings {
 }
 
 func lengthsJob(r *kerneltest.Rig, entries, indices []uint32) LengthsJob {
-	return LengthsJob{
+	job := LengthsJob{
 		Page:       kerneltest.Put(r, kernel.Page{Values: uint32(len(indices))}),
 		Dictionary: kerneltest.Put(r, kernel.Page{Values: uint32(len(entries) - 1)}),
 		Indices:    kerneltest.Put(r, indices...), Entries: kerneltest.Put(r, entries...), Offsets: kerneltest.Alloc[uint32](r, len(indices)+1),
 	}
+	nulls := len(indices) % 2 * 1500 // The host does not know how many values a page has.
+	if job.PartCount, job.PartSize = SplitLengths(r.Device(), int64(len(indices)+nulls)); job.PartCount > 0 {
+		job.Totals = kerneltest.Alloc[uint64](r, int(job.PartCount))
+	}
+	return job
 }
 
 func TestLengthsOfIndexedStringsWrapButTheirTotalDoesNot(t *testing.T) {
 	entries := []uint32{0, 0, 1, 40, 1<<31 - 1}
-	kerneltest.EachAndCapped(t, func(t *testing.T, r *kerneltest.Rig) {
+	kerneltest.EachAndSplit(t, []int64{17, 4 * threads}, func(t *testing.T, r *kerneltest.Rig) {
 		random := rand.New(rand.NewPCG(5, 5))
 		var jobs []LengthsJob
 		var all [][]uint32
@@ -83,7 +88,7 @@ func TestLengthsOfIndexedStringsWrapButTheirTotalDoesNot(t *testing.T) {
 		}
 		damaged := lengthsJob(r, entries, []uint32{1 << 30})
 		damaged.Dictionary = kerneltest.Put(r, kernel.Page{Code: pages.LengthPastEnd})
-		backend.Run(r, Lengths, append(jobs, damaged))
+		RunLengths(r, append(jobs, damaged))
 		for i, indices := range all {
 			want, total := []uint32{0}, uint64(0)
 			for _, index := range indices {

@@ -11,8 +11,12 @@ var Indices = kernel.Stage[IndicesJob]{Kernel: "hybrid_indices", Threads: thread
 
 // IndicesJob is one page's values.
 type IndicesJob struct {
-	Page     kernel.Ptr[kernel.Page]
-	Out      kernel.Ptr[uint32]
+	Page kernel.Ptr[kernel.Page]
+	Out  kernel.Ptr[uint32]
+	// Marks is scratch for a page that is split, and otherwise nil. See Split.
+	Marks               kernel.Ptr[Mark]
+	PartCount, PartSize uint32
+
 	Entries  uint32 // in the dictionary
 	Booleans bool   // the values are RLE booleans, and there is no dictionary
 }

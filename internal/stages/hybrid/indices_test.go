@@ -23,15 +23,20 @@ type indicesCase struct {
 }
 
 func checkIndices(t *testing.T, cases []indicesCase) {
-	kerneltest.EachAndCapped(t, func(t *testing.T, r *kerneltest.Rig) {
+	kerneltest.EachAndSplit(t, []int64{3001}, func(t *testing.T, r *kerneltest.Rig) {
 		jobs := make([]IndicesJob, len(cases))
 		for i, c := range cases {
 			jobs[i] = IndicesJob{
 				Page: kerneltest.PutPage(r, c.data, i%17, c.count), Out: kerneltest.Alloc[uint32](r, c.count),
 				Entries: c.entries, Booleans: c.booleans,
 			}
+			const nulls = 4000 // The host does not know how many values a page has.
+			job := &jobs[i]
+			if job.PartCount, job.PartSize = Split(r.Device(), int64(c.count+i%2*nulls)); job.PartCount > 0 {
+				job.Marks = kerneltest.Alloc[Mark](r, int(job.PartCount))
+			}
 		}
-		backend.Run(r, Indices, jobs)
+		RunIndices(r, jobs)
 		for i, c := range cases {
 			if code := kerneltest.Get(r, jobs[i].Page, 1)[0].Code; code != c.code {
 				t.Errorf("%s: got %v, want %v", c.name, code, c.code)
@@ -58,7 +63,8 @@ func TestIndicesOfEveryWidthInEveryShapeOfRuns(t *testing.T) {
 			cases = append(cases, soundIndices(r, s, width, counts[len(cases)%len(counts)]))
 		}
 	}
-	cases = append(cases, soundIndices(r, packedAlike, 3, 504*(threads+3))) // more runs than a block guesses at once
+	cases = append(cases, soundIndices(r, packedAlike, 3, 504*(threads+3)))                                // more runs than a block guesses at once
+	cases = append(cases, soundIndices(r, unevenRuns, 1, 40_000), soundIndices(r, unevenRuns, 15, 30_000)) // more than a walk finds
 	checkIndices(t, cases)
 }
 
@@ -108,7 +114,7 @@ func TestRandomDamageToIndices(t *testing.T) {
 
 func BenchmarkIndices(b *testing.B) {
 	const count = 1 << 17
-	for _, s := range []shape{packedAlike, shortRuns, longRuns} {
+	for _, s := range []shape{packedAlike, shortRuns, unevenRuns, longRuns} {
 		for _, width := range []int{3, 14} {
 			b.Run(fmt.Sprintf("%s/%d bits", s.name, width), func(b *testing.B) {
 				c := soundIndices(rand.New(rand.NewPCG(3, 3)), s, width, count)

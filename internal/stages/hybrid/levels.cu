@@ -55,7 +55,7 @@ __device__ uint32_t expand(Stream stream, kernel::Page* page, bool may_skip) {
     page->code = kernel::kLevelsTruncated;
     return 0;
   }
-  const Runs runs = {stream.data, stream.size, width, count};
+  const Runs runs = {stream.data, stream.size, width, count, 0};
   uint32_t done = count, highest = 0, at_max = 0;
   const auto emit = [&](uint32_t i, uint32_t level) {
     stream.out[i] = level;

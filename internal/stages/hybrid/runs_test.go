@@ -54,10 +54,11 @@ var (
 		}
 		return 8 + r.IntN(8), false
 	}}
-	longRuns = shape{"long runs", func(r *rand.Rand) (int, bool) { return 2046 + r.IntN(5), false }}
+	unevenRuns = shape{"runs of uneven sizes", func(r *rand.Rand) (int, bool) { return 1 + r.IntN(20), r.IntN(2) == 0 }}
+	longRuns   = shape{"long runs", func(r *rand.Rand) (int, bool) { return 2046 + r.IntN(5), false }}
 
 	shapes = []shape{
-		packedAlike, shortRuns, longRuns,
+		packedAlike, shortRuns, unevenRuns, longRuns,
 		{"one packed run", func(*rand.Rand) (int, bool) { return 700, true }},
 		{"runs of one value or none", func(r *rand.Rand) (int, bool) {
 			if r.IntN(8) == 0 {

@@ -68,7 +68,8 @@ __device__ uint64_t sum(const Levels& levels, uint32_t end, Weigh weigh) {
   return kernel::block_sum<kThreads>(total);
 }
 
-__device__ uint64_t string_bytes(const uint32_t* offsets, uint32_t values) {
+__device__ uint64_t string_bytes(const uint32_t* offsets, uint32_t values, uint64_t in_page) {
+  if (in_page <= UINT32_MAX) return offsets[values] - offsets[0];  // They have not wrapped.
   uint64_t total = 0;
   for (uint32_t i = threadIdx.x; i < values; i += kThreads) total += offsets[i + 1] - offsets[i];
   return kernel::block_sum<kThreads>(total);
@@ -90,7 +91,8 @@ __device__ void run(const TallyJob& job) {
   if (end < job.count) {
     at.values = sum(levels, end, [&](uint32_t, uint32_t def) { return def == levels.max_def; });
   }
-  if (at.values < page.values) at.bytes = job.offsets ? string_bytes(job.offsets, at.values) : 0;
+  if (at.values < page.values)
+    at.bytes = job.offsets ? string_bytes(job.offsets, at.values, page.bytes) : 0;
   if (threadIdx.x == 0) *job.out = at;
 
   for (uint32_t depth = 0; depth < job.depths; depth++) {

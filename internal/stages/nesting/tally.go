@@ -60,7 +60,9 @@ func tally(job *TallyJob) {
 	}
 	if at.Values == page.Values {
 		at.Bytes = page.Bytes
-	} else if offsets := job.Offsets.Slice(int(at.Values) + 1); offsets != nil {
+	} else if offsets := job.Offsets.Slice(int(at.Values) + 1); offsets != nil && page.Bytes <= math.MaxUint32 {
+		at.Bytes = uint64(offsets[at.Values] - offsets[0])
+	} else if offsets != nil {
 		for i := range at.Values { // Offsets wrap, and lengths do not.
 			at.Bytes += uint64(offsets[i+1] - offsets[i])
 		}
@@ -99,10 +101,19 @@ func (l *levels) rowStart(row, count uint32) uint32 {
 	if l.reps == nil || row >= count {
 		return min(row, count)
 	}
-	for i, rep := range l.reps {
+	const block = 512 // levels, whose rows are counted at once
+	from := 0
+	for ; from+block <= len(l.reps); from += block {
+		rows := uint32(bytes.Count(l.reps[from:from+block], []byte{0}))
+		if rows > row {
+			break
+		}
+		row -= rows
+	}
+	for i, rep := range l.reps[from:] {
 		if rep == 0 {
 			if row == 0 {
-				return uint32(i)
+				return uint32(from + i)
 			}
 			row--
 		}

@@ -3,7 +3,6 @@ package offsets
 import (
 	"testing"
 
-	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -28,7 +27,7 @@ func BenchmarkPlain(b *testing.B) {
 						b.Errorf("the first page ends up as %+v", page)
 					}
 				})
-				return func() { backend.Run(r, Plain, jobs) }, size
+				return func() { Run(r, jobs) }, size
 			})
 		})
 	}

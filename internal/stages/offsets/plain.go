@@ -26,6 +26,10 @@ const (
 type Job struct {
 	Page    kernel.Ptr[kernel.Page]
 	Offsets kernel.Ptr[uint32]
+
+	// Segments is scratch for a page that is split, and otherwise nil. See Split.
+	Segments                  kernel.Ptr[Segment]
+	SegmentCount, SegmentSize uint32
 }
 
 // Plain checks a page's chain of lengths, and sets its offsets and its Bytes.

@@ -19,6 +19,9 @@ import (
 // tileSize is that of tile.cuh.
 const tileSize = 32 * 132
 
+// following is how many bytes a read has left to upload: enough that pages of 1 MiB stay whole.
+const following = 1 << 30
+
 // shape makes one value of some kind.
 type shape func(*rand.Rand) string
 
@@ -110,7 +113,12 @@ func damaged(c testCase, value int) (cases []testCase) {
 }
 
 func (c testCase) job(r *kerneltest.Rig) Job {
-	return Job{kerneltest.PutPage(r, c.data, c.skew, c.values), kerneltest.Alloc[uint32](r, c.values+1)}
+	job := Job{Page: kerneltest.PutPage(r, c.data, c.skew, c.values), Offsets: kerneltest.Alloc[uint32](r, c.values+1)}
+	levels := int64(c.values % 3 * 200) // The host does not know how much of a page they take.
+	if job.SegmentCount, job.SegmentSize = Split(r.Device(), int64(len(c.data))+levels, int64(c.values), following); job.SegmentCount > 0 {
+		job.Segments = kerneltest.Alloc[Segment](r, int(job.SegmentCount))
+	}
+	return job
 }
 
 // run measures all cases in one launch.
@@ -120,7 +128,7 @@ func run(r *kerneltest.Rig, cases []testCase) []outcome {
 		jobs[i] = c.job(r)
 		records[i] = backend.Read(r, jobs[i].Page, 1)
 	}
-	backend.Run(r, Plain, jobs)
+	Run(r, jobs)
 	r.Finish()
 	got := make([]outcome, len(cases))
 	for i, c := range cases {
@@ -145,7 +153,7 @@ func check(t *testing.T, r *kerneltest.Rig, cases []testCase) {
 
 func checkEach(t *testing.T, cases []testCase) {
 	t.Helper()
-	kerneltest.Each(t, func(t *testing.T, r *kerneltest.Rig) { check(t, r, cases) })
+	kerneltest.EachAndSplit(t, []int64{101, 2*tileSize + 7}, func(t *testing.T, r *kerneltest.Rig) { check(t, r, cases) })
 }
 
 func seeded() *rand.Rand { return rand.New(rand.NewPCG(1, 2)) }

@@ -21,7 +21,7 @@ type Job struct {
 
 // Append appends the jobs for size bytes.
 func Append(jobs []Job, dst, src kernel.Ptr[byte], size int64) []Job {
-	tile := int64(16 << 10) // Few round trips over PCIe for each block.
+	tile := int64(threads * 16) // One round trip over PCIe, which is slow while uploads fill it.
 	if src == 0 {
 		tile = 256 << 10
 	}

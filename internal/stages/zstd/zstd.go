@@ -65,8 +65,8 @@ var (
 	finish = kernel.Stage[task]{Kernel: "zstd_finish", Threads: threads}
 )
 
-// ScratchSize returns the size of a job's Scratch: at most 1.15 times dstSize for a
-// page of over 304 KiB, and 2.7 times plus 1 KiB for a smaller one.
+// ScratchSize returns the size of a job's Scratch: at most 1.3 times dstSize for a
+// page of over 274 KiB, and 2.7 times plus 1 KiB for a smaller one.
 func ScratchSize(srcSize, dstSize int64) int64 {
 	return progressSize + slots(dstSize)*slotSize + arenaSize(srcSize, dstSize)
 }
@@ -76,9 +76,10 @@ func ScratchSize(srcSize, dstSize int64) int64 {
 func slots(dstSize int64) int64 { return 4 + dstSize/(8<<10) }
 
 // arenaSize returns the room for a round's decoded literals and sequences. Text and
-// numbers come to at most about one sequence for 8 bytes of output, or for 1 of input.
+// numbers come to at most about one sequence and two literals for 8 bytes of output. A column
+// of a few distinct numbers packs a sequence into as little as 2 bits of input.
 func arenaSize(srcSize, dstSize int64) int64 {
-	usual := min(dstSize+dstSize/8, srcSize*sequenceSize)
+	usual := min(dstSize+dstSize/4, 4*srcSize*sequenceSize)
 	densestBlock := min(dstSize, maxBlockSize)*sequenceSize/minMatch + 2*grain
 	return max(usual, densestBlock)
 }
