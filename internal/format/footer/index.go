@@ -80,7 +80,7 @@ func index(footer []byte) (groups []rowGroup, rest []byte, length int) {
 
 const (
 	// leastSegment is the fewest bytes of a footer that are worth another core.
-	leastSegment = 128 << 10
+	leastSegment = 64 << 10
 	// maxGuesses bounds the work on a segment that is full of false starts.
 	maxGuesses = 8
 )
@@ -136,10 +136,13 @@ func guessRowGroups(footer []byte, first, from, to, most int) (groups []rowGroup
 // indexRowGroup reports whether a row group starts at an offset.
 func indexRowGroup(footer []byte, start int) (g rowGroup, ok bool) {
 	const columnsField, rowsField, ordinalField = 1, 3, 7
+	const mostColumns = 256 // that a list is believed to have before they are seen
 	end := rowGroupShape.Check(footer, start, func(id int16, typ thrift.Type, at int) {
 		switch {
 		case id == columnsField && typ == thrift.List:
-			g.chunks = g.chunks[:0]
+			r := thrift.NewReader(footer[at:])
+			_, count := r.List()
+			g.chunks = make([]int32, 0, min(count, mostColumns))
 		case id == columnsField && typ == thrift.Struct:
 			g.chunks = append(g.chunks, int32(at))
 		case id == rowsField && typ == thrift.I64:

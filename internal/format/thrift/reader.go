@@ -81,6 +81,12 @@ func (r *Reader) Need() int64 { return r.need }
 //
 //	for id, typ := r.Field(0); typ != thrift.Stop; id, typ = r.Field(id) {
 func (r *Reader) Field(last int16) (int16, Type) {
+	if r.err == nil && r.pos < len(r.data) && r.items > 0 { // Nearly every header is one valid byte.
+		if head := r.data[r.pos]; head > 0x0f && Type(head&0x0f)-1 < UUID {
+			r.pos, r.items = r.pos+1, r.items-1
+			return last + int16(head>>4), Type(head & 0x0f)
+		}
+	}
 	head := r.Byte()
 	typ := Type(head & 0x0f)
 	if typ == Stop {

@@ -58,7 +58,7 @@ func (c *Column) Add(header *pages.Page, stored []backend.Extent) bool {
 			return true
 		}
 	}
-	p := measure.NewPage(header, &c.chunk, stored)
+	p := c.group.arena.NewPage(header, &c.chunk, stored)
 	if err := p.Check(c.group.limits); err != nil {
 		p.Release()
 		c.End(err)

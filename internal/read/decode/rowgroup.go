@@ -26,12 +26,13 @@ type RowGroup struct {
 	index    int
 	from, to int64
 	limits   *limit.Limits
+	arena    *measure.Arena
 }
 
 // NewRowGroup returns a range that has no pages yet. Budgets has, for each chunk, the memory
 // for pages that are measured on a guess.
-func NewRowGroup(r *plan.Range, chunks []plan.Chunk, budget func(chunk int) int64, limits *limit.Limits) *RowGroup {
-	g := &RowGroup{Columns: make([]Column, len(chunks)), file: r.File, index: r.RowGroup, from: r.From, to: r.To, limits: limits}
+func NewRowGroup(r *plan.Range, chunks []plan.Chunk, budget func(chunk int) int64, limits *limit.Limits, arena *measure.Arena) *RowGroup {
+	g := &RowGroup{Columns: make([]Column, len(chunks)), file: r.File, index: r.RowGroup, from: r.From, to: r.To, limits: limits, arena: arena}
 	const usualPages = 2 // of a small chunk
 	room := make([]*measure.Page, usualPages*len(chunks))
 	for i := range chunks {
@@ -94,12 +95,9 @@ func Lifetime(row, from, goal int64) int {
 
 // Claim adds the pages to measure for rows [from, goal) to a group, in sets by Lifetime.
 // It returns the dictionaries that they need and that another group is still measuring.
-func (g *RowGroup) Claim(group *measure.Group, from, goal int64, only func(column int) bool) (awaited []*measure.Page) {
+func (g *RowGroup) Claim(group *measure.Group, from, goal int64) (awaited []*measure.Page) {
 	for i := range g.Columns {
 		c := &g.Columns[i]
-		if only != nil && !only(i) {
-			continue
-		}
 		dictionary, n := c.chunk.Dictionary, c.toClaim(goal)
 		elsewhere := c.claimed > 0 && c.pages[0] == dictionary && !dictionary.Measured
 		for ; c.claimed < n; c.claimed++ {

@@ -135,7 +135,7 @@ func (c *Chunk) Collect() {
 
 // collectData reports whether more pages may follow a span's.
 func (c *Chunk) collectData(span *Span) bool {
-	found := span.pages()
+	found := span.found
 	for i := range found {
 		page := &found[i]
 		if page.Kind != pages.Dictionary {
@@ -185,7 +185,7 @@ func (c *Chunk) extents(page *pages.Page, span *Span) []backend.Extent {
 
 // collectDictionary reports whether a run's data pages may follow the span before them.
 func (c *Chunk) collectDictionary(span *Span) bool {
-	switch found := span.pages(); {
+	switch found := span.found; {
 	case len(found) > 0 && found[0].Kind == pages.Dictionary:
 		return c.collector.Add(&found[0], c.extents(&found[0], span))
 	case len(found) > 0:

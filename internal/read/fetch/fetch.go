@@ -26,13 +26,13 @@ type Fetch struct {
 	fail    context.CancelCauseFunc
 
 	blocks []*backend.Block
-	unseen atomic.Int64 // uploads, and one until Wait
+	unseen atomic.Int64 // uploads, and one until Close
 	done   chan struct{}
 	err    error // once done is closed
 	bytes  atomic.Int64
 }
 
-// Fetch returns an empty Fetch, on which the caller must call Wait and then Release.
+// Fetch returns an empty Fetch, on which the caller must call Close, Wait and Release.
 // The reads of a lower order come first.
 func (r *Readers) Fetch(ctx context.Context, order int) *Fetch {
 	f := &Fetch{readers: r, order: order, done: make(chan struct{})}
@@ -71,10 +71,12 @@ func (f *Fetch) Start(q backend.Queue, spans []*Span) {
 	f.readers.add(uploads)
 }
 
+// Close says that no more spans will be started.
+func (f *Fetch) Close() { f.seen() }
+
 // Wait returns the bytes that were read, once all spans have been seen and are on their
 // way to the device. A failure shows when a span is collected.
 func (f *Fetch) Wait() int64 {
-	f.seen()
 	<-f.done
 	return f.bytes.Load()
 }

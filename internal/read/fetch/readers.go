@@ -6,7 +6,6 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/pqgpu/parquet-gpu/internal/host/tune"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
@@ -55,7 +54,7 @@ func (r *Readers) enqueue(uploads []*upload) int {
 	defer r.mu.Unlock()
 	at := sort.Search(len(r.waiting), func(i int) bool { return r.waiting[i].fetch.order > uploads[0].fetch.order })
 	r.waiting = slices.Insert(r.waiting, at, uploads...)
-	most := int(tune.Int("readers", maxReaders))
+	most := maxReaders
 	if r.Remote {
 		most = store.Requests
 	}
@@ -68,7 +67,7 @@ func (r *Readers) readSize(u *upload) int64 {
 	if r.Remote || u.mayStall { // Such a source may also charge for each call.
 		return u.size
 	}
-	return tune.Int("read", readSize>>10) << 10
+	return readSize
 }
 
 // take returns the next bytes to read, or nil to end its reader. Uploads get their staging

@@ -21,25 +21,21 @@ type Span struct {
 	next           *Span // of the chunk
 
 	// What the scanner knows once it has seen the span.
-	found          *[]pages.Page // or nil
-	scanned        int64         // the offset that it has reached
-	nextPage, need int64         // the offset of the page that it is in, and that page's least size
-	ended          bool          // the chunk has no more pages
-	err            error         // why not
+	found          []pages.Page
+	scanned        int64 // the offset that it has reached
+	nextPage, need int64 // the offset of the page that it is in, and that page's least size
+	ended          bool  // the chunk has no more pages
+	err            error // why not
 
-	extent [1]backend.Extent // spares an allocation for each page
+	// These spare allocations.
+	extent [1]backend.Extent
+	few    [2]pages.Page
+	many   *[]pages.Page // from sparePages, or nil
 }
 
 var sparePages = sync.Pool{New: func() any { return new([]pages.Page) }}
 
 func (s *Span) source() *store.Source { return s.scanner.source }
-
-func (s *Span) pages() []pages.Page {
-	if s.found == nil {
-		return nil
-	}
-	return *s.found
-}
 
 // within returns the span's part of some bytes of the file.
 func (s *Span) within(from, to int64) backend.Extent {
@@ -48,9 +44,10 @@ func (s *Span) within(from, to int64) backend.Extent {
 }
 
 func (s *Span) release() {
-	if s.Block.Release(); s.found != nil {
-		recycle.Empty(s.found)
-		sparePages.Put(s.found)
+	if s.Block.Release(); s.many != nil {
+		*s.many = s.found
+		recycle.Empty(s.many)
+		sparePages.Put(s.many)
 	}
 }
 
@@ -88,16 +85,19 @@ const scanStep = 64 << 10
 // too, are then ignored, and must be requested again.
 func (s *Span) see(offset int64, data []byte) {
 	in := s.scanner
-	if s.found == nil {
-		s.found = sparePages.Get().(*[]pages.Page)
+	if s.found == nil && s.Size <= scanStep {
+		s.found = s.few[:0]
+	} else if s.found == nil {
+		s.many = sparePages.Get().(*[]pages.Page)
+		s.found = *s.many
 	}
 	for len(data) > 0 && offset == in.expected && s.err == nil && !in.Done() {
-		if len(*s.found) >= in.mostPages {
+		if len(s.found) >= in.mostPages {
 			in.expected, _ = in.Rewind()
 			break
 		}
-		n, old := min(len(data), scanStep), len(*s.found)
-		*s.found, s.err = in.Feed(*s.found, data[:n])
+		n, old := min(len(data), scanStep), len(s.found)
+		s.found, s.err = in.Feed(s.found, data[:n])
 		offset, data, in.expected = offset+int64(n), data[n:], offset+int64(n)
 		s.check(old)
 	}
@@ -117,9 +117,9 @@ func (s *Span) check(first int) {
 		moved.Page += in.run.Page
 		s.err = &moved
 	}
-	for i := first; i < len(*s.found); i++ {
-		if err := in.checkPage(&(*s.found)[i]); err != nil {
-			*s.found, s.err = (*s.found)[:i], err
+	for i := first; i < len(s.found); i++ {
+		if err := in.checkPage(&s.found[i]); err != nil {
+			s.found, s.err = s.found[:i], err
 		}
 	}
 }

@@ -26,7 +26,7 @@ func (g *Group) Measure(q backend.Queue) (work HostWork, err error) {
 	w := workspaces.Get()
 	defer w.recycle()
 	q.AwaitUploads()
-	counts, err := w.allocate(q, g.Sets)
+	counts, err := w.allocate(q, g.Sets, g.Following)
 	if err != nil {
 		return work, err
 	}
@@ -61,7 +61,7 @@ func (g *Group) Measure(q backend.Queue) (work HostWork, err error) {
 }
 
 // allocate gives the pages their records and buffers.
-func (w *workspace) allocate(q backend.Queue, sets [][]*Page) (counts *tallies, err error) {
+func (w *workspace) allocate(q backend.Queue, sets [][]*Page, following int64) (counts *tallies, err error) {
 	for _, set := range sets {
 		w.all = append(w.all, set...)
 	}
@@ -72,7 +72,7 @@ func (w *workspace) allocate(q backend.Queue, sets [][]*Page) (counts *tallies, 
 	for _, set := range sets {
 		w.plan.Reset()
 		for _, p := range set {
-			p.reserve(&w.plan, &w.scratchPlan, q.Device())
+			p.reserve(&w.plan, &w.scratchPlan, q.Device(), following)
 		}
 		if err := commit(q, &w.plan, set, 1); err != nil {
 			return nil, err

@@ -43,8 +43,8 @@ func (j *jobs) run(q backend.Queue, following int64) {
 		}
 	}
 	backend.Run(q, hybrid.Levels, j.levels)
-	backend.Run(q, offsets.Plain, j.offsets)
-	backend.Run(q, hybrid.Indices, j.indices)
+	offsets.Run(q, j.offsets)
+	hybrid.RunIndices(q, j.indices)
 	backend.Run(q, delta.Integers, j.deltaIntegers)
 	backend.Run(q, delta.Lengths, j.deltaLengths)
 	backend.Run(q, streamsplit.Join, j.streamSplit)
@@ -109,12 +109,13 @@ func (j *jobs) addLevels(p *Page, body kernel.Ptr[byte]) {
 func (j *jobs) addValues(p *Page) {
 	width := uint32(p.Chunk.Leaf.Width)
 	switch encodings := parquet.Encodings; {
-	case p.Indexed():
-		j.addIndices(p, p.Chunk.Dictionary)
+	case p.Indexed(), p.Encoding == encodings.RLE:
+		j.addIndices(p)
 	case p.isPlain() && p.offsets != 0:
-		j.offsets = append(j.offsets, offsets.Job{Page: p.record, Offsets: p.offsets})
-	case p.Encoding == encodings.RLE:
-		j.indices = append(j.indices, hybrid.IndicesJob{Page: p.record, Out: p.indices, Booleans: true})
+		j.offsets = append(j.offsets, offsets.Job{
+			Page: p.record, Offsets: p.offsets,
+			Segments: p.segments.scratch, SegmentCount: p.segments.count, SegmentSize: p.segments.size,
+		})
 	case p.Encoding == encodings.DeltaBinaryPacked:
 		j.deltaIntegers = append(j.deltaIntegers, delta.IntegersJob{Page: p.record, Out: p.plain, Width: width})
 	case p.hasDeltaLengths():
@@ -127,9 +128,12 @@ func (j *jobs) addValues(p *Page) {
 }
 
 // addIndices takes a missing dictionary for an empty one, which a chunk of nulls may have.
-func (j *jobs) addIndices(p, dictionary *Page) {
-	job := hybrid.IndicesJob{Page: p.record, Out: p.indices}
-	if dictionary != nil {
+func (j *jobs) addIndices(p *Page) {
+	job := hybrid.IndicesJob{
+		Page: p.record, Out: p.indices, Booleans: !p.Indexed(),
+		Marks: p.marks.scratch, PartCount: p.marks.count, PartSize: p.marks.size,
+	}
+	if dictionary := p.Chunk.Dictionary; dictionary != nil {
 		job.Entries = uint32(dictionary.Values)
 	}
 	j.indices = append(j.indices, job)
@@ -142,8 +146,9 @@ func (j *jobs) runLengths(q backend.Queue, all []*Page) {
 			j.lengths = append(j.lengths, gather.LengthsJob{
 				Page: p.record, Dictionary: dictionary.record,
 				Indices: p.indices, Entries: dictionary.offsets, Offsets: p.offsets,
+				Totals: p.totals.scratch, PartCount: p.totals.count, PartSize: p.totals.size,
 			})
 		}
 	}
-	backend.Run(q, gather.Lengths, j.lengths)
+	gather.RunLengths(q, j.lengths)
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/alp"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/stages/decompress"
+	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
+	"github.com/pqgpu/parquet-gpu/internal/stages/hybrid"
+	"github.com/pqgpu/parquet-gpu/internal/stages/offsets"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
@@ -47,7 +50,7 @@ func (p *Page) measuredSize() int64 {
 }
 
 // reserve plans the memory that a measured page keeps, and what only the stages need.
-func (p *Page) reserve(plan, scratch *backend.Plan, device backend.Device) {
+func (p *Page) reserve(plan, scratch *backend.Plan, device backend.Device, following int64) {
 	switch size := int64(p.DecodedSize) - p.levelsSize(); {
 	case p.Chunk.OnHost(device):
 		backend.Reserve(plan, &p.decompressed, int64(p.DecodedSize))
@@ -69,6 +72,31 @@ func (p *Page) reserve(plan, scratch *backend.Plan, device backend.Device) {
 			backend.Reserve(plan, buffer, size)
 		}
 	})
+	values := int64(p.Values)
+	switch {
+	case p.Indexed(), p.Encoding == parquet.Encodings.RLE:
+		p.marks.count, p.marks.size = hybrid.Split(device, values)
+		if p.NeedsDictionary() {
+			p.totals.count, p.totals.size = gather.SplitLengths(device, values)
+		}
+	case p.isPlain() && p.Chunk.Leaf.Physical == types.ByteArray:
+		p.segments.count, p.segments.size = offsets.Split(device, int64(max(p.StoredSize, p.DecodedSize)), values, following)
+	}
+	p.marks.reserve(scratch)
+	p.totals.reserve(scratch)
+	p.segments.reserve(scratch)
+}
+
+// parts is how a stage splits a page, and its scratch: a T for each part.
+type parts[T any] struct {
+	scratch     kernel.Ptr[T]
+	count, size uint32
+}
+
+func (p *parts[T]) reserve(plan *backend.Plan) {
+	if p.count > 0 {
+		backend.Reserve(plan, &p.scratch, int64(p.count))
+	}
 }
 
 // eachBuffer visits the buffers that the page's levels and encoding need. How many

@@ -5,9 +5,6 @@
 package measure
 
 import (
-	"slices"
-	"sync"
-
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
@@ -16,7 +13,9 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/stages/decompress"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
+	"github.com/pqgpu/parquet-gpu/internal/stages/hybrid"
 	"github.com/pqgpu/parquet-gpu/internal/stages/nesting"
+	"github.com/pqgpu/parquet-gpu/internal/stages/offsets"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
@@ -51,6 +50,7 @@ type Page struct {
 	End               Position
 	FirstRep, LastDef uint32
 
+	slab      *slab
 	cost      int64
 	stored    backend.Extent    // the page's bytes in the file
 	scattered []backend.Extent  // or those bytes in several parts, which are joined when it is measured
@@ -62,25 +62,12 @@ type Page struct {
 	plain                 kernel.Ptr[byte] // values that were turned into PLAIN ones
 	indices, offsets      kernel.Ptr[uint32]
 	prefixes, suffixes    kernel.Ptr[uint32]
-}
 
-// NewPage returns a page whose stored bytes are in one or more extents, whose blocks it retains.
-func NewPage(page *pages.Page, chunk *Chunk, stored []backend.Extent) *Page {
-	p := sparePages.Get().(*Page)
-	p.Page, p.Chunk = *page, chunk
-	for _, e := range stored {
-		e.Block.Retain()
-	}
-	if len(stored) == 1 {
-		p.stored = stored[0]
-	} else {
-		p.scattered = slices.Clone(stored)
-	}
-	p.cost = p.measuredSize()
-	return p
+	// Scratch for the stages that split a large page.
+	segments parts[offsets.Segment]
+	marks    parts[hybrid.Mark]
+	totals   parts[uint64]
 }
-
-var sparePages = sync.Pool{New: func() any { return new(Page) }}
 
 // Release gives up the page, which must not be used again. It does nothing to nil.
 func (p *Page) Release() {
@@ -91,8 +78,7 @@ func (p *Page) Release() {
 	for _, block := range p.blocks {
 		block.Release()
 	}
-	*p = Page{}
-	sparePages.Put(p)
+	p.slab.release()
 }
 
 func (p *Page) releaseStored() {

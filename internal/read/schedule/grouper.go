@@ -1,71 +1,15 @@
 package schedule
 
 import (
-	"runtime"
-
-	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
-	"github.com/pqgpu/parquet-gpu/internal/host/tune"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/pagegroup"
-	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 )
-
-// load is what the footer says that it takes to read a range.
-type load struct {
-	whole                 int64 // the memory to measure all of its chunks at once
-	memory, stored, count int64 // that memory, the stored bytes and the pages, up to its last row
-	leastRows             int64 // of a page group, so that most of its pages are its own
-}
-
-// weigh sets the range's load.
-func (r *rowRange) weigh(budget int64) {
-	const most = 1 << 50 // keeps sums from wrapping
-	var memory, stored, count, onePage, perRow float64
-	for i := range r.chunks {
-		c := &r.chunks[i]
-		estimate, rows := measure.Estimate(&c.Chunk.Chunk, r.File.Tree.Leaves[i]), float64(c.EndRow-c.FirstRow)
-		r.whole = min(r.whole+estimate, most)
-		part := float64(r.To-c.FirstRow) / rows
-		memory, stored, count = memory+part*float64(estimate), stored+part*float64(c.Size), count+part*float64(c.DataPages)+1
-		onePage, perRow = onePage+float64(estimate)/float64(c.DataPages), perRow+float64(estimate)/rows
-	}
-	r.memory, r.stored, r.count = int64(min(memory, most)), int64(min(stored, most)), int64(min(count+1, 1<<30))
-	r.leastRows = r.To - r.From
-	if perRow > 0 {
-		r.leastRows = int64(min(max(float64(tune.Int("pagesper", 2))*onePage, float64(min(4<<20, budget/2)))/perRow, most))
-	}
-}
-
-// sizes says how large a device's page groups are, by a weight that is at least their memory.
-type sizes struct {
-	first, largest, last int64
-	perStoredByte        int64 // the least weight
-	perPage              int64
-	ahead                int // how many groups may have started and not be consumed
-}
-
-func sizesFor(device backend.Device, remote bool) sizes {
-	s := sizes{first: tune.Int("cfirst", 8) << 20, largest: tune.Int("clargest", 32) << 20, last: tune.Int("cfirst", 8) << 20,
-		perPage: 4 << 10, ahead: runtime.GOMAXPROCS(0) + int(tune.Int("cahead", 1))}
-	if device.IsGPU() {
-		s = sizes{first: tune.Int("first", 64) << 20, largest: tune.Int("largest", 256) << 20, last: tune.Int("last", 64) << 20,
-			perStoredByte: tune.Int("perbyte", 6), perPage: tune.Int("perpage", 64) << 10, ahead: int(tune.Int("ahead", 24))}
-	}
-	if remote {
-		s.first, s.largest, s.last, s.ahead = 256<<20, 256<<20, 256<<20, max(s.ahead, 16)
-	}
-	return s
-}
-
-func (s sizes) weight(l load) int64 {
-	return max(l.memory+l.count*s.perPage, l.stored*s.perStoredByte)
-}
 
 // grouper cuts a plan into page groups. Where it cuts depends on the footers and the devices, and not on timing.
 type grouper struct {
 	options *Options
-	budget int64
+	budget  int64
 	ranges  []plan.Range
 	// sizeOfRead is what the device is chosen for, given the stored bytes before a group and from it on.
 	sizeOfRead func(before, rest int64) int64
@@ -84,12 +28,15 @@ type grouper struct {
 }
 
 func newGrouper(ranges []plan.Range, options *Options, sizeOfRead func(before, rest int64) int64) *grouper {
-	g := &grouper{options: options, budget: options.Memory / 8, ranges: ranges, sizeOfRead: sizeOfRead, chunksAtATime: 256}
+	g := &grouper{options: options, budget: pageBudget(options.Memory), ranges: ranges, sizeOfRead: sizeOfRead, chunksAtATime: fewChunks}
 	for i := range ranges {
 		g.rowsLeft += float64(ranges[i].To - ranges[i].From)
 	}
 	return g
 }
+
+// The least and the most column chunks that describe looks up at once.
+const fewChunks, manyChunks = 256, 16 << 10
 
 // describe looks up more ranges, and twice as many each time: the first group starts soon, and
 // a caller who stops early pays for few.
@@ -98,7 +45,7 @@ func (g *grouper) describe() {
 	for chunks := 0; g.described < len(g.ranges) && chunks < g.chunksAtATime; g.described++ {
 		chunks += len(g.ranges[g.described].File.Tree.Leaves) + 1
 	}
-	g.chunksAtATime = min(2*g.chunksAtATime, 16<<10)
+	g.chunksAtATime = min(2*g.chunksAtATime, manyChunks)
 	ranges, errs := make([]*rowRange, g.described-first), make([]error, g.described-first)
 	const perCall = 16
 	g.err = parallel.For((len(ranges)+perCall-1)/perCall, func(call int) error {
@@ -119,11 +66,6 @@ func (g *grouper) describe() {
 			g.rest.add(ranges[i].load, 1)
 		}
 	}
-}
-
-func (l *load) add(other load, times float64) {
-	sum := func(a, b int64, most float64) int64 { return int64(min(max(float64(a)+times*float64(b), 0), most)) }
-	l.memory, l.stored, l.count = sum(l.memory, other.memory, 1<<50), sum(l.stored, other.stored, 1<<50), sum(l.count, other.count, 1<<30)
 }
 
 // left returns the load of all rows that are in no group yet. It takes the ranges that are
@@ -151,7 +93,7 @@ func (g *grouper) group() (*pageGroup, sizes) {
 		group.sharedState = &sharedState{device: g.options.Devices.deviceFor(g.sizeOfRead(g.seen.stored-g.rest.stored, left.stored))}
 	}
 	s := sizesFor(group.device, g.options.Remote)
-	size := min(max(g.weightBefore, s.first), s.largest, max(s.weight(left)/tune.Int("shrink", 2), s.last))
+	size := min(max(g.weightBefore, s.ends), s.largest, max(s.weight(left)/2, s.ends))
 	packer := pagegroup.Packer{Size: size}
 	// A group's pages should take half of their budget, since the footer only gives a guess.
 	perMemory := float64(size) / float64(max(g.budget/2, 1))

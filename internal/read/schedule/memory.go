@@ -20,7 +20,9 @@ type accountant struct {
 	waiting     []*account
 }
 
-func (a *accountant) pageBudget() int64  { return a.limit / 8 }
+func pageBudget(limit int64) int64 { return limit / 8 }
+
+func (a *accountant) pageBudget() int64  { return pageBudget(a.limit) }
 func (a *accountant) batchBudget() int64 { return a.limit / 4 }
 
 // account is one page group's access to the accountant. It is a backend.Meter.

@@ -1,7 +1,6 @@
 package schedule
 
 import (
-	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
@@ -15,6 +14,8 @@ type rowRange struct {
 	index  int // in the plan
 	chunks []plan.Chunk
 	load
+	whole     int64 // the memory to measure all of its chunks at once
+	leastRows int64 // of a page group, so that most of its pages are its own
 
 	// These are nil before open and after release.
 	bytes []fetch.Chunk
@@ -29,17 +30,17 @@ type rowRange struct {
 const fewPages = 1 << 10
 
 // open shares a budget among the columns, in proportion to what they need.
-func (r *rowRange) open(options *Options, fetching *fetch.Options, budget int64) {
+func (r *rowRange) open(options *Options, fetching *fetch.Options, arena *measure.Arena, budget int64) {
 	if r.pages != nil {
 		return
 	}
 	fraction := float64(budget) / float64(max(r.whole, 1))
 	part := func(n int64) int64 { return int64(min(fraction*float64(n), float64(budget))) }
 	budgetOf := func(i int) int64 { return part(measure.Estimate(&r.chunks[i].Chunk.Chunk, r.File.Tree.Leaves[i])) }
-	r.pages, r.bytes = decode.NewRowGroup(r.Range, r.chunks, budgetOf, &options.Limits), make([]fetch.Chunk, len(r.chunks))
+	r.pages, r.bytes = decode.NewRowGroup(r.Range, r.chunks, budgetOf, &options.Limits, arena), make([]fetch.Chunk, len(r.chunks))
 	for i := range r.bytes {
-		mostPages := int(max(budgetOf(i)/measure.PageOverhead, fewPages))
-		r.bytes[i].Init(r.File.Source, &r.chunks[i], &r.pages.Columns[i], fetching, part(r.chunks[i].Size), mostPages)
+		pages := int(max(budgetOf(i)/measure.PageOverhead, fewPages))
+		r.bytes[i].Init(r.File.Source, &r.chunks[i], &r.pages.Columns[i], fetching, part(r.chunks[i].Size), pages)
 	}
 }
 
@@ -56,30 +57,6 @@ func (r *rowRange) want(column int, goal int64, first bool) int64 {
 		return r.bytes[column].Want(fraction)
 	}
 	return 0
-}
-
-// placement is what spans have in common that share an allocation.
-type placement struct {
-	onHost   bool
-	lifetime int
-}
-
-// request adds the spans that rows [from, goal) want.
-func (r *rowRange) request(spans map[placement][]*fetch.Span, device backend.Device, from, goal int64, first bool) {
-	for i := range r.bytes {
-		size := r.want(i, goal, first)
-		if size == 0 {
-			continue
-		}
-		var own [2]*fetch.Span
-		requested := r.bytes[i].Request(own[:0], size)
-		at := placement{onHost: r.pages.Columns[i].OnHost(device)}
-		if c := &r.chunks[i]; goal < r.To { // Every span runs a little past its goal, so that much does not count.
-			reach := c.FirstRow + int64(r.bytes[i].Requested()*float64(c.EndRow-c.FirstRow))
-			at.lifetime = max(decode.Lifetime(min(reach, r.To), from, goal), 1)
-		}
-		spans[at] = append(spans[at], requested...)
-	}
 }
 
 // finish notes that rows [from, to) are in batches, and releases the pages that no row needs any more.

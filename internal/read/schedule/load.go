@@ -1,0 +1,70 @@
+package schedule
+
+import (
+	"runtime"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
+)
+
+// These keep a load's sums and products from wrapping, whatever a footer claims.
+const mostBytes, mostPages = 1 << 50, 1 << 30
+
+// load is what the footer says that it takes to read some rows.
+type load struct {
+	memory int64 // of their measured pages
+	stored int64
+	pages  int64
+}
+
+func (l *load) add(other load, times float64) {
+	sum := func(a, b int64, most float64) int64 { return int64(min(max(float64(a)+times*float64(b), 0), most)) }
+	l.memory, l.stored, l.pages = sum(l.memory, other.memory, mostBytes), sum(l.stored, other.stored, mostBytes), sum(l.pages, other.pages, mostPages)
+}
+
+// weigh sets the range's load, which counts its chunks from their start to its last row.
+func (r *rowRange) weigh(budget int64) {
+	var memory, stored, pages, onePage, perRow float64
+	for i := range r.chunks {
+		c := &r.chunks[i]
+		estimate, rows := measure.Estimate(&c.Chunk.Chunk, r.File.Tree.Leaves[i]), float64(c.EndRow-c.FirstRow)
+		r.whole = min(r.whole+estimate, mostBytes)
+		part := float64(r.To-c.FirstRow) / rows
+		memory, stored, pages = memory+part*float64(estimate), stored+part*float64(c.Size), pages+part*float64(c.DataPages)+1
+		onePage, perRow = onePage+float64(estimate)/float64(c.DataPages), perRow+float64(estimate)/rows
+	}
+	r.load = load{memory: int64(min(memory, mostBytes)), stored: int64(min(stored, mostBytes)), pages: int64(min(pages+1, mostPages))}
+	r.leastRows = r.To - r.From
+	if perRow > 0 {
+		const leastPages, leastMemory = 2, 4 << 20
+		r.leastRows = int64(min(max(leastPages*onePage, float64(min(leastMemory, budget/2)))/perRow, mostBytes))
+	}
+}
+
+// sizes says how large a device's page groups are, by a weight that is at least their memory.
+type sizes struct {
+	ends, largest int64 // at the start and the end of a read, and in between
+	perStoredByte int64 // the least weight of each, so that a group's upload is short
+	perPage       int64 // stands for the host's work on a page
+	ahead         int   // how many groups may have started and not be consumed
+}
+
+// gpuSizes give a group about a millisecond of PCIe's time, and some hundreds of pages: a launch
+// takes as long as its slowest page, however few there are. Several groups wait for each
+// compute stream, so that uploads never stop.
+var gpuSizes = sizes{ends: 64 << 20, largest: 256 << 20, perStoredByte: 6, perPage: 64 << 10, ahead: 24}
+
+func sizesFor(device backend.Device, remote bool) sizes {
+	s := sizes{ends: 8 << 20, largest: 32 << 20, perPage: 4 << 10, ahead: runtime.GOMAXPROCS(0)}
+	if device.IsGPU() {
+		s = gpuSizes
+	}
+	if remote { // Each group costs a round trip, and a store is fast only with many large requests.
+		s.ends, s.largest, s.ahead = 256<<20, 256<<20, max(s.ahead, 16)
+	}
+	return s
+}
+
+func (s sizes) weight(l load) int64 {
+	return max(l.memory+l.pages*s.perPage, l.stored*s.perStoredByte)
+}
