@@ -8,10 +8,23 @@ BUILD ?= build
 EMULATOR := $(BUILD)/emulator/libcuda.so.1
 WITH_EMULATOR := LD_LIBRARY_PATH=$(abspath $(dir $(EMULATOR)))
 
-# Go's test cache does not notice a change of driver, hence -count=1.
-test: emulator
-	$(WITH_EMULATOR) go test -count=1 $(TESTFLAGS) ./...
-	@if nvidia-smi -L >/dev/null 2>&1; then set -x; go test -count=1 $(TESTFLAGS) ./...; fi
+$(BUILD)/gotestsum:
+	GOBIN=$(abspath $(BUILD)) go install gotest.tools/gotestsum@v1.13.0
+
+# gotestsum ends with each test that was skipped, and why. Go's test cache does not notice a
+# change of driver, hence -count=1.
+GO_TEST := $(BUILD)/gotestsum --format-hide-empty-pkg -- -count=1
+
+test: emulator $(BUILD)/gotestsum
+	$(WITH_EMULATOR) $(GO_TEST) $(TESTFLAGS) ./...
+	@if nvidia-smi -L >/dev/null 2>&1; then set -x; $(GO_TEST) $(TESTFLAGS) ./...; \
+	else echo 'Skipped: a real GPU, since there is none. The kernels ran on the emulator.'; fi
+	@echo 'Not part of this target: make test-large race test-handoffs test-stores'
+
+# The tests of strings beyond 2 and 4 GiB. They need about 9 GB of memory.
+.PHONY: test-large
+test-large: $(BUILD)/gotestsum
+	PQGPU_LARGE_TESTS=1 $(GO_TEST) $(TESTFLAGS) ./pqgpu -run 'Over[24]GiB|LargeStringMap'
 
 lint:
 	golangci-lint run
@@ -21,10 +34,13 @@ lint:
 	mypy --config-file bench/pyproject.toml bench
 	mypy --config-file examples/pyproject.toml examples/python
 
-# The tests in which goroutines meet, under the race detector.
+# Every package that starts goroutines or serves several, under the race detector. It leaves out
+# the long comparisons of values, whose reads other tests make too.
 .PHONY: race
-race: emulator
-	$(WITH_EMULATOR) go test -count=1 -race ./pqgpu -run 'Goroutines|ReadAt|Stopped|During|Auto|OneAtATime'
+race: emulator $(BUILD)/gotestsum
+	$(WITH_EMULATOR) $(GO_TEST) -race -skip 'Corpus|Random|IndexAccepts' ./pqgpu/... ./arrowdev ./cmd/pqgpu/... \
+		./internal/device/... ./internal/format/... ./internal/host/... ./internal/plan/... ./internal/read/... \
+		./internal/testing/emulator
 
 # Builds without cgo for each platform. Run it after a change to build tags, assembly or system calls.
 .PHONY: platforms

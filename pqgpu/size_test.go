@@ -1,8 +1,10 @@
 package pqgpu_test
 
 import (
+	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -172,4 +174,29 @@ func TestRowOfOver2GiBNeedsLargeOffsets(t *testing.T) {
 			t.Errorf("%d bytes", total)
 		}
 	})
+}
+
+func TestAllocationsGrowNoFasterThanTheFooter(t *testing.T) {
+	chunk := testfile.Chunk{Pages: all(testfile.PlainPage[int32](7))}
+	for name, shape := range map[string]func(n int) (columns, groups int){
+		"row groups": func(n int) (int, int) { return 2, n },
+		"columns":    func(n int) (int, int) { return n, 2 },
+	} {
+		allocated := func(n int) uint64 {
+			columns, groups := shape(n)
+			file := testfile.File{RowGroups: slices.Repeat(all(slices.Repeat(testfile.RowGroup{chunk}, columns)), groups)}
+			for i := range columns {
+				file.Schema = append(file.Schema, testfile.Required(fmt.Sprint("c", i), types.Int32))
+			}
+			data := file.Bytes()
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			rig{T: t, backend: pqgpu.CPU}.stream(open(t, data), func(arrow.RecordBatch) {})
+			runtime.ReadMemStats(&after)
+			return after.TotalAlloc - before.TotalAlloc
+		}
+		if few, many := allocated(1000), allocated(10_000); many > 20*few {
+			t.Errorf("1,000 %s allocate %d bytes, and 10,000 allocate %d", name, few, many)
+		}
+	}
 }

@@ -23,6 +23,9 @@ type Group struct {
 // Measure measures the pages, and waits. A damaged page gets an Err; the error returned
 // is the device's, and then the queue must be closed before the pages are released.
 func (g *Group) Measure(q backend.Queue) (work HostWork, err error) {
+	if g.Sets == nil {
+		return work, nil
+	}
 	w := workspaces.Get()
 	defer w.recycle()
 	q.AwaitUploads()

@@ -20,7 +20,8 @@ const (
 	smallPage = 16 << 10
 	fewValues = 5000 // in a small page; writers end a page of narrow values at 20,000 rows
 
-	smallRowGroup = 1 << 20
+	// The host spends about as long on a column chunk as PCIe does on this many bytes.
+	smallChunk    = 32 << 10
 	manyRowGroups = 16
 
 	worthCompressing = 64 << 20
@@ -79,8 +80,8 @@ func (f *File) Advice() []string {
 			"Encode %s as DELTA_LENGTH_BYTE_ARRAY or PLAIN: in DELTA_BYTE_ARRAY each value depends on the one before.",
 		},
 	})
-	if groups := int64(len(f.RowGroups)); groups >= manyRowGroups && f.Size/groups < smallRowGroup {
-		advice = append(advice, fmt.Sprintf("Write fewer, larger row groups: these average %s, and each is a batch of its own "+
+	if groups := int64(len(f.RowGroups)); groups >= manyRowGroups && f.Size/groups < smallChunk*int64(len(f.Columns)) {
+		advice = append(advice, fmt.Sprintf("Write fewer, larger row groups: these average %s, and the host has work for each column of each "+
 			"(pyarrow: row_group_size=1048576, and pass the writer more rows at a time).", render.Size(f.Size/groups)))
 	}
 	return advice
