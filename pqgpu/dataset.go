@@ -11,6 +11,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 )
 
@@ -47,7 +48,7 @@ func OpenDataset(ctx context.Context, store Store, paths []string, options ...Op
 		}
 	}
 	if d.files, err = dataset.Open(ctx, internalStore(store), paths, footers); err != nil {
-		return nil, err
+		return nil, noteof.Error(err)
 	}
 	return d, nil
 }
@@ -62,7 +63,10 @@ func newDataset(ctx context.Context, store Store, options []OpenOption) (*Datase
 }
 
 // Schema returns the schema of a read with no options, for which it reads every footer.
-func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) { return d.files.Schema(ctx) }
+func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {
+	s, err := d.files.Schema(ctx)
+	return s, noteof.Error(err)
+}
 
 // Records is [File.Records] for all the files, one after another. [WithRowGroups] and
 // [WithRows] count through them.
@@ -72,7 +76,7 @@ func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) { return d.
 func (d *Dataset) Records(ctx context.Context, options ...ReadOption) (*RecordReader, error) {
 	r := new(RecordReader)
 	if err := d.start(ctx, &r.reader, true, options); err != nil {
-		return nil, err
+		return nil, noteof.Error(err)
 	}
 	return r, nil
 }
@@ -82,7 +86,7 @@ func (d *Dataset) Records(ctx context.Context, options ...ReadOption) (*RecordRe
 func (d *Dataset) Batches(ctx context.Context, options ...ReadOption) (*BatchReader, error) {
 	r := new(BatchReader)
 	if err := d.start(ctx, &r.reader, false, options); err != nil {
-		return nil, err
+		return nil, noteof.Error(err)
 	}
 	return r, nil
 }

@@ -94,10 +94,11 @@ func (f *faulty) ReadAt(data []byte, offset int64) (int, error) {
 func TestEachReadAtFailsInTurn(t *testing.T) {
 	errDisk := errors.New("the disk is on fire")
 	faults := map[string]func([]byte) (int, error){
-		"on fire":        func([]byte) (int, error) { return 0, errDisk },
-		"is on fire":     func(data []byte) (int, error) { return len(data), errDisk },
-		"unexpected EOF": func(data []byte) (int, error) { clear(data); return len(data) - 1, nil },
-		"EOF":            func(data []byte) (int, error) { clear(data); return 0, fmt.Errorf("a wrapped %w", io.EOF) },
+		"on fire":         func([]byte) (int, error) { return 0, errDisk },
+		"is on fire":      func(data []byte) (int, error) { return len(data), errDisk },
+		"unexpected EOF":  func(data []byte) (int, error) { clear(data); return len(data) - 1, nil },
+		"EOF":             func(data []byte) (int, error) { clear(data); return 0, io.EOF },
+		"connection lost": func([]byte) (int, error) { return 0, fmt.Errorf("connection lost: %w", io.EOF) },
 	}
 	data := varied(2).Bytes()
 	eachWithFaults(t, func(t rig) {
@@ -113,6 +114,9 @@ func TestEachReadAtFailsInTurn(t *testing.T) {
 				}
 				if t.startsWith(got, want); source.countdown.Load() > 0 {
 					break
+				}
+				if errors.Is(got.err, io.EOF) {
+					t.Errorf("%v may be taken for the end", got.err)
 				}
 				if words != "EOF" || n == 1 {
 					mentions(t, got.err, words)
@@ -151,8 +155,8 @@ func TestFileTruncatedDuringTheRead(t *testing.T) {
 				}
 			}
 		}
-		if got := as[*pqgpu.CorruptError](t, r.Err()); got.Code != pages.FileTruncated || rows != 4*30 {
-			t.Errorf("%d rows, and then %v", rows, got)
+		if !errors.Is(r.Err(), pqgpu.ErrChanged) || rows > 4*30 {
+			t.Errorf("%d rows, and then %v", rows, r.Err())
 		}
 	})
 }

@@ -14,7 +14,6 @@ package pqgpu
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -42,17 +41,18 @@ type (
 
 // File is an open Parquet file. Any number of reads may use it at once.
 type File struct {
-	source io.ReaderAt
+	source *store.Source
 	closer io.Closer // or nil
 	footer *footer.File
 	tree   *schema.Tree // of all columns, with the default types
 	limits Limits
 
 	open  context.Context // ends with Close
-	close context.CancelFunc
+	close func()
 }
 
-// Open opens a file and reads its footer.
+// Open opens a file and reads its footer. If the file is then written to, reads fail
+// with [ErrChanged].
 func Open(ctx context.Context, path string, options ...OpenOption) (_ *File, err error) {
 	// Opening a named pipe would wait for a writer, so look first.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
@@ -84,7 +84,9 @@ func OpenReader(ctx context.Context, source io.ReaderAt, size int64, options ...
 	if err != nil {
 		return nil, err
 	}
-	f := &File{source: source, limits: settings.limits}
+	f := &File{limits: settings.limits}
+	var closeSource func()
+	f.source, closeSource = store.SourceOf(source, size).Closable()
 	f.footer, err = footer.Read(source, size, limit.Limits(f.limits), settings.decryption)
 	if err != nil {
 		return nil, err
@@ -92,7 +94,11 @@ func OpenReader(ctx context.Context, source io.ReaderAt, size int64, options ...
 	if f.tree, err = schema.Build(f.footer.Meta, defaultRead().query.Schema); err != nil {
 		return nil, err
 	}
-	f.open, f.close = context.WithCancel(context.Background())
+	open, stopReads := context.WithCancel(context.Background())
+	f.open, f.close = open, func() {
+		stopReads()
+		closeSource()
+	}
 	return f, nil
 }
 
@@ -109,8 +115,9 @@ func (f *File) NumRowGroups() int { return f.footer.NumRowGroups() }
 // decodes all of it, which reads do not need. The caller must not change it.
 func (f *File) Metadata() *metadata.FileMetaData { return f.footer.Whole() }
 
-// Close closes the file. Reads in progress end with an error that matches
-// fs.ErrClosed. Batches and records stay valid until they are released.
+// Close closes the file. It waits for the calls to the source that are in progress, and
+// there are none after it. Reads end with an error that matches fs.ErrClosed. Batches
+// and records stay valid until they are released.
 func (f *File) Close() error {
 	f.close()
 	if f.closer == nil {
@@ -118,5 +125,3 @@ func (f *File) Close() error {
 	}
 	return f.closer.Close()
 }
-
-var errClosed = fmt.Errorf("reading Parquet: %w", fs.ErrClosed)

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 )
 
 // OpenOption is an option of [Open], [OpenReader], [OpenDataset] and [OpenSplit].
@@ -21,7 +22,7 @@ type openSettings struct {
 // openWith applies and checks the options of an open.
 func openWith(ctx context.Context, options []OpenOption) (s openSettings, err error) {
 	if ctx.Err() != nil {
-		return s, context.Cause(ctx)
+		return s, noteof.Error(context.Cause(ctx))
 	}
 	for _, option := range options {
 		option(&s)

@@ -10,7 +10,9 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
 	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 )
@@ -23,7 +25,7 @@ import (
 func (f *File) Records(ctx context.Context, options ...ReadOption) (*RecordReader, error) {
 	r := new(RecordReader)
 	if err := f.start(ctx, &r.reader, true, options); err != nil {
-		return nil, err
+		return nil, noteof.Error(err)
 	}
 	return r, nil
 }
@@ -33,7 +35,7 @@ func (f *File) Records(ctx context.Context, options ...ReadOption) (*RecordReade
 func (f *File) Batches(ctx context.Context, options ...ReadOption) (*BatchReader, error) {
 	r := new(BatchReader)
 	if err := f.start(ctx, &r.reader, false, options); err != nil {
-		return nil, err
+		return nil, noteof.Error(err)
 	}
 	return r, nil
 }
@@ -93,7 +95,7 @@ func (r *reader) Next() bool {
 		return false
 	}
 	if r.file.Err() != nil {
-		r.read.Close(errClosed)
+		r.read.Close(store.ErrClosed)
 	}
 	var err error
 	if r.current, err = r.read.Next(); !errors.Is(err, schedule.ErrEnd) {
@@ -103,7 +105,7 @@ func (r *reader) Next() bool {
 	return !r.ended
 }
 
-// Err returns the error that stopped Next, or nil.
+// Err returns the error that stopped Next, or nil. It never matches io.EOF.
 func (r *reader) Err() error { return r.err }
 
 // Retain adds a reference to the reader.

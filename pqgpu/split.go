@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 )
 
@@ -24,11 +25,11 @@ func (d *Dataset) Splits(ctx context.Context, size int64, options ...ReadOption)
 	}
 	s, err := d.readWith(ctx, options)
 	if err != nil {
-		return nil, err
+		return nil, noteof.Error(err)
 	}
 	planned, err := d.files.Splits(ctx, size, &s.query)
 	if err != nil {
-		return nil, err
+		return nil, noteof.Error(err)
 	}
 	splits := make([]Split, len(planned))
 	for i := range planned {

@@ -22,13 +22,13 @@ import (
 // start checks a read's options and starts it.
 func (f *File) start(ctx context.Context, r *reader, records bool, options []ReadOption) error {
 	if f.open.Err() != nil {
-		return errClosed
+		return store.ErrClosed
 	}
 	s, err := readWith(ctx, options)
 	if err != nil {
 		return err
 	}
-	input := plan.File{Source: store.SourceOf(f.source), Footer: f.footer, Tree: f.tree}
+	input := plan.File{Source: f.source, Footer: f.footer, Tree: f.tree}
 	if !reflect.DeepEqual(s.query.Schema, dataset.Everything().Schema) {
 		if input.Tree, err = schema.Build(f.footer.Meta, s.query.Schema); err != nil {
 			return err
@@ -87,7 +87,7 @@ func (r *reader) start(ctx, open context.Context, options schedule.Options, p *d
 	}
 	r.schema, r.skipped, r.demandsGPU = p.Output, p.Skipped, options.Devices.DemandsGPU()
 	r.read = schedule.Start(ctx, ranges, options)
-	r.detach = context.AfterFunc(open, func() { r.read.Close(errClosed) })
+	r.detach = context.AfterFunc(open, func() { r.read.Close(store.ErrClosed) })
 	r.file = open
 	r.refs.Store(1)
 	return nil

@@ -9,8 +9,8 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
-// ErrChanged matches the error of a read whose file was replaced or changed after
-// its dataset was opened, or its split was planned.
+// ErrChanged matches the error of a read whose file was changed after it or its dataset
+// was opened, or its split was planned. In a dataset that includes being replaced.
 var ErrChanged = store.ErrChanged
 
 // Object is one version of a file in a [Store].

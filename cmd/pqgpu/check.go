@@ -92,7 +92,7 @@ func (o checkOptions) check(ctx context.Context, c *console, path, label string)
 
 // verdict tells a damaged file from one that may be sound.
 func verdict(err error) string {
-	if _, ok := errors.AsType[*pqgpu.CorruptError](err); ok {
+	if _, ok := errors.AsType[*pqgpu.CorruptError](err); ok && !errors.Is(err, pqgpu.ErrChanged) {
 		return "corrupt"
 	}
 	if _, ok := errors.AsType[*pqgpu.UnsupportedError](err); ok {

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -22,7 +23,7 @@ import (
 
 // source is what the reads of one FileReader share.
 type source struct {
-	input   parquet.ReaderAtSeeker
+	input   *store.Source
 	props   *parquet.ReaderProperties
 	mem     memory.Allocator
 	footer  func() (*footer.File, error)
@@ -30,7 +31,7 @@ type source struct {
 
 	// Unless Props.Parallel is set, arrow-go makes one call at a time to the file and
 	// to the allocator, so programs pass ones that allow no more.
-	serialInput io.ReaderAt
+	serialInput *store.Source
 	serialMem   memory.Allocator
 }
 
@@ -40,13 +41,15 @@ func newSource(rdr *file.Reader, mem memory.Allocator) *source {
 	if mem == nil {
 		mem = memory.DefaultAllocator
 	}
-	s := &source{input: index.Input, props: index.Props, mem: mem, serialInput: index.Input, serialMem: mem}
-	s.footer = sync.OnceValues(func() (*footer.File, error) { return adopt(rdr, s.input) })
+	size := rdr.MetaData().GetSourceFileSize()
+	input := store.SourceOf(index.Input, size)
+	s := &source{input: input, props: index.Props, mem: mem, serialInput: input, serialMem: mem}
+	s.footer = sync.OnceValues(func() (*footer.File, error) { return adopt(rdr, index.Input) })
 	s.arrowGo = sync.OnceValues(func() (*arrowgo.FileReader, error) {
 		return arrowgo.NewFileReader(rdr, ArrowReadProperties{}, memory.NewGoAllocator())
 	})
-	if !store.IsLocal(s.input) {
-		s.serialInput = &lockedReader{r: s.input}
+	if input.MayStall {
+		s.serialInput = store.SourceOf(&lockedReader{r: index.Input}, size)
 	}
 	if !isCollected(mem) {
 		s.serialMem = &lockedAllocator{mem: mem}
@@ -92,13 +95,13 @@ func adopt(rdr *file.Reader, input io.Seeker) (_ *footer.File, err error) {
 func sizeOf(input io.Seeker) (int64, error) {
 	size, err := input.Seek(0, io.SeekEnd)
 	if err != nil {
-		return 0, fmt.Errorf("finding the file's size: %w", err)
+		return 0, fmt.Errorf("finding the file's size: %w", noteof.Error(err))
 	}
 	return size, nil
 }
 
 // options returns the settings of a read, and the file as that may use it.
-func (s *source) options(parallel bool) (_ schedule.Options, _ io.ReaderAt, err error) {
+func (s *source) options(parallel bool) (_ schedule.Options, _ *store.Source, err error) {
 	o, input := schedule.Options{Limits: limit.Default, Memory: schedule.DefaultMemory}, s.serialInput
 	if o.Records, o.Allocator = true, s.serialMem; parallel {
 		input, o.Allocator = s.input, s.mem

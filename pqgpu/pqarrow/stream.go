@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 
@@ -13,7 +12,6 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
-	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 )
 
@@ -28,8 +26,7 @@ const (
 // of the size that suits it, and cuts those to the sizes that the caller asks for.
 type stream struct {
 	schema     *arrow.Schema
-	file *plan.File
-	input      io.ReaderAt
+	file       *plan.File
 	options    schedule.Options
 	rowGroups  []int
 	rows       int64
@@ -71,10 +68,9 @@ func (fr *FileReader) streamOf(shapes []schema.Shape, rowGroups []int) (_ *strea
 	if s.file.Footer, err = fr.source.footer(); err != nil {
 		return nil, reword(err)
 	}
-	if s.options, s.input, err = fr.source.options(s.parallel); err != nil {
+	if s.options, s.file.Source, err = fr.source.options(s.parallel); err != nil {
 		return nil, err
 	}
-	s.file.Source = store.SourceOf(s.input)
 	if s.file.Tree, err = schema.FromShapes(fr.rdr.MetaData().Schema, shapes); err != nil {
 		return nil, err
 	}
@@ -91,7 +87,7 @@ func (s *stream) probe() error {
 		if err != nil {
 			return reword(err)
 		}
-		if _, err := io.ReadFull(io.NewSectionReader(s.input, chunk.Offset, 1), make([]byte, min(chunk.Size, 1))); err != nil {
+		if _, err := s.file.Source.At(context.Background()).ReadAt(make([]byte, min(chunk.Size, 1)), chunk.Offset); err != nil {
 			return fmt.Errorf("reading column %q: %w", leaf.Path, err)
 		}
 	}

@@ -234,3 +234,28 @@ func TestReadersOfOneFileRunAtOnce(t *testing.T) {
 		chunked.Release()
 	}
 }
+
+func TestAContextCancelledWithEOFGivesNoTable(t *testing.T) {
+	data := counting(20, 10)
+	ctx, cancel := context.WithCancelCause(t.Context())
+	defer cancel(nil)
+	input := &cancelling{Reader: bytes.NewReader(data)}
+	fr := must(pqarrow.NewFileReader(must(file.NewParquetReader(input)), pqarrow.ArrowReadProperties{}, checked(t)))
+	input.cancel = func() { cancel(io.EOF) }
+	if table, err := fr.ReadTable(ctx); table != nil || !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v and %v", table, err)
+	}
+}
+
+// cancelling calls cancel, once that is set, before each read.
+type cancelling struct {
+	*bytes.Reader
+	cancel func()
+}
+
+func (c *cancelling) ReadAt(data []byte, offset int64) (int, error) {
+	if c.cancel != nil {
+		c.cancel()
+	}
+	return c.Reader.ReadAt(data, offset)
+}

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
@@ -72,10 +73,10 @@ func readFull(r io.ReaderAt, p []byte, offset int64) error {
 	if n == len(p) && (err == nil || errors.Is(err, io.EOF)) {
 		return nil
 	}
-	if err == nil || errors.Is(err, io.EOF) {
+	if err == nil || err == io.EOF { //nolint:errorlint // One that is wrapped has more to say.
 		err = io.ErrUnexpectedEOF
 	}
-	return fmt.Errorf("reading %d bytes at offset %d: %w", len(p), offset, err)
+	return fmt.Errorf("reading %d bytes at offset %d: %w", len(p), offset, noteof.Error(err))
 }
 
 func isMagic(b []byte) bool { return string(b) == plainMagic || string(b) == encryptedMagic }

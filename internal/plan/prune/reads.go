@@ -2,7 +2,6 @@ package prune
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -99,9 +98,6 @@ func (r *reads) serve(ranges []wantedRange) error {
 func (q *request) read(r io.ReaderAt) {
 	q.data = make([]byte, q.Size)
 	if _, err := io.ReadFull(io.NewSectionReader(r, q.Offset, q.Size), q.data); err != nil {
-		if errors.Is(err, io.EOF) { // A caller must not take it for the last row.
-			err = io.ErrUnexpectedEOF
-		}
 		q.err = fmt.Errorf("reading %d bytes of page indexes or bloom filters at offset %d: %w", q.Size, q.Offset, err)
 	}
 }

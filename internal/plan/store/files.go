@@ -111,11 +111,15 @@ func (f Files) ReadRange(ctx context.Context, object Object, data []byte, offset
 	}
 	defer file.Close()
 	readErr := readAt(file, data, offset)
+	return cmp.Or(sameVersion(file, object), readErr)
+}
+
+func sameVersion(file fs.File, object Object) error {
 	info, err := file.Stat()
 	if err == nil && objectOf(object.Name, info) != object {
 		return fmt.Errorf("%w: it has another size or modification time", ErrChanged)
 	}
-	return cmp.Or(readErr, err)
+	return err
 }
 
 // readAt makes do with what a file offers. One in a zip archive can only be read in order.

@@ -1,16 +1,11 @@
 package store
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"io/fs"
-	"os"
-	"strings"
 
-	"github.com/pqgpu/parquet-gpu/pages"
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 )
 
 // Source is the bytes of one file of a read.
@@ -31,40 +26,6 @@ func (s *Source) Blame(err error) error {
 	return &fs.PathError{Op: "read", Path: s.Name, Err: err}
 }
 
-// SourceOf returns a source with no name.
-func SourceOf(file io.ReaderAt) *Source {
-	return &Source{MayStall: !IsLocal(file), Read: func(_ context.Context, data []byte, offset int64) error {
-		n, err := file.ReadAt(data, offset)
-		switch {
-		case n == len(data) && (err == nil || errors.Is(err, io.EOF)):
-			return nil
-		case errors.Is(err, io.EOF):
-			return &pages.CorruptError{
-				Place: pages.At(offset + int64(n)), Code: pages.FileTruncated,
-				Detail: "it is shorter than when it was opened",
-			}
-		case err == nil:
-			err = io.ErrUnexpectedEOF
-		}
-		return fmt.Errorf("reading %d bytes at offset %d: %w", len(data), offset, err)
-	}}
-}
-
-// IsLocal reports whether a file is known to be in memory or on a disk. Such a file
-// answers promptly, and allows concurrent reads.
-func IsLocal(file io.ReaderAt) bool {
-	switch file := file.(type) {
-	case *os.File, *bytes.Reader, *strings.Reader:
-		return true
-	case interface{ At(int) byte }: // a memory map, from golang.org/x/exp/mmap
-		return true
-	case *io.SectionReader:
-		outer, _, _ := file.Outer()
-		return IsLocal(outer)
-	}
-	return false
-}
-
 // At returns the source as an io.ReaderAt, for ranges that lie within it.
 func (s *Source) At(ctx context.Context) io.ReaderAt { return readerAt{ctx, s} }
 
@@ -78,7 +39,7 @@ func (r readerAt) ReadAt(data []byte, offset int64) (int, error) {
 		return 0, nil
 	}
 	if err := r.source.Read(r.ctx, data, offset); err != nil {
-		return 0, err
+		return 0, noteof.Error(err)
 	}
 	return len(data), nil
 }

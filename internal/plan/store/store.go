@@ -8,7 +8,7 @@ import (
 )
 
 // ErrChanged is the error for an object that is no longer the version asked for.
-var ErrChanged = errors.New("the file has changed since it was listed")
+var ErrChanged = errors.New("the file has changed since it was listed or opened")
 
 // Object is one version of a file.
 type Object struct {

@@ -1,8 +1,10 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 )
 
@@ -101,10 +103,7 @@ func (b *reorderBuffer) take(ctx context.Context) (output decode.Output, err err
 		output, err = b.next()
 		return true
 	})
-	if waitErr != nil {
-		return decode.Output{}, waitErr
-	}
-	return output, err
+	return output, noteof.Error(cmp.Or(waitErr, err))
 }
 
 // discard releases the outputs that nobody will take, once all groups have stopped.

@@ -47,7 +47,7 @@ func Counting(groups, pagesPerGroup, rowsPerPage int) testfile.File {
 // Ranges returns the plan of a whole file.
 func Ranges(data []byte) (ranges []plan.Range) {
 	input := bytes.NewReader(data)
-	file := &plan.File{Source: store.SourceOf(input), Footer: columntest.Must(footer.Read(input, input.Size(), limit.Default, nil))}
+	file := &plan.File{Source: store.SourceOf(input, input.Size()), Footer: columntest.Must(footer.Read(input, input.Size(), limit.Default, nil))}
 	file.Tree = columntest.Must(schema.Build(file.Footer.Meta, schema.Options{Int96Unit: arrow.Nanosecond}))
 	for group := range file.Footer.NumRowGroups() {
 		ranges = append(ranges, plan.Range{File: file, RowGroup: group, To: file.Footer.Rows(group)})

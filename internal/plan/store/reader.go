@@ -1,0 +1,90 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/pqgpu/parquet-gpu/pages"
+)
+
+// SourceOf returns a source with no name, for the first size bytes of a file. If those are all
+// of a file on disk, its reads fail with ErrChanged once that has been written to.
+func SourceOf(file io.ReaderAt, size int64) *Source {
+	unchanged := watch(file, size)
+	return &Source{MayStall: !IsLocal(file), Read: func(_ context.Context, data []byte, offset int64) error {
+		err := readFull(file, data, offset)
+		changed := unchanged() // A write sets the modification time before it changes any byte.
+		if changed != nil && err != nil {
+			return fmt.Errorf("%w: %w", changed, err)
+		}
+		return cmp.Or(changed, err)
+	}}
+}
+
+func readFull(file io.ReaderAt, data []byte, offset int64) error {
+	n, err := file.ReadAt(data, offset)
+	switch {
+	case n == len(data) && (err == nil || errors.Is(err, io.EOF)):
+		return nil
+	case err == io.EOF: //nolint:errorlint // One that is wrapped is a failure, such as a lost connection.
+		return &pages.CorruptError{
+			Place: pages.At(offset + int64(n)), Code: pages.FileTruncated, Detail: "it is shorter than when it was opened",
+		}
+	case err == nil:
+		err = io.ErrUnexpectedEOF
+	}
+	return fmt.Errorf("reading %d bytes at offset %d: %w", len(data), offset, err)
+}
+
+// watch returns a check that a file on disk has the size and the modification time that it has now.
+func watch(file io.ReaderAt, size int64) func() error {
+	if file, ok := file.(*os.File); ok {
+		if opened, err := file.Stat(); err == nil && opened.Mode().IsRegular() && opened.Size() == size {
+			return func() error { return sameVersion(file, objectOf("", opened)) }
+		}
+	}
+	return func() error { return nil }
+}
+
+// IsLocal reports whether a file is known to be in memory or on a disk. Such a file
+// answers promptly, and allows concurrent reads.
+func IsLocal(file io.ReaderAt) bool {
+	switch file := file.(type) {
+	case *os.File, *bytes.Reader, *strings.Reader:
+		return true
+	case interface{ At(int) byte }: // a memory map, from golang.org/x/exp/mmap
+		return true
+	case *io.SectionReader:
+		outer, _, _ := file.Outer()
+		return IsLocal(outer)
+	}
+	return false
+}
+
+// ErrClosed is the error of a read after its file was closed.
+var ErrClosed = fmt.Errorf("reading Parquet: %w", fs.ErrClosed)
+
+// Closable returns the source, and a function that waits for the reads in progress and makes
+// later ones fail with ErrClosed.
+func (s Source) Closable() (_ *Source, closeSource func()) {
+	var reading sync.RWMutex
+	read := s.Read
+	s.Read = func(ctx context.Context, data []byte, offset int64) error {
+		reading.RLock()
+		defer reading.RUnlock()
+		return read(ctx, data, offset)
+	}
+	return &s, func() {
+		reading.Lock()
+		defer reading.Unlock()
+		read = func(context.Context, []byte, int64) error { return ErrClosed }
+	}
+}
