@@ -19,7 +19,7 @@ test: emulator $(BUILD)/gotestsum
 	$(WITH_EMULATOR) $(GO_TEST) $(TESTFLAGS) ./...
 	@if nvidia-smi -L >/dev/null 2>&1; then set -x; $(GO_TEST) $(TESTFLAGS) ./...; \
 	else echo 'Skipped: a real GPU, since there is none. The kernels ran on the emulator.'; fi
-	@echo 'Not part of this target: make test-large race test-handoffs test-stores'
+	@echo 'Not part of this target: make test-large test-writers race test-handoffs test-stores'
 
 # The tests of strings beyond 2 and 4 GiB. They need about 9 GB of memory.
 .PHONY: test-large
@@ -29,10 +29,19 @@ test-large: $(BUILD)/gotestsum
 lint:
 	golangci-lint run
 	git ls-files '*.cu' '*.cuh' '*.cc' '*.c' '*.h' | xargs clang-format --dry-run --Werror
-	ruff check bench examples
-	ruff format --check bench examples
+	ruff check bench examples testdata
+	ruff format --check bench examples testdata
 	mypy --config-file bench/pyproject.toml bench
 	mypy --config-file examples/pyproject.toml examples/python
+
+# Holds what reads believe of statistics against the values, for each type from six other writers.
+# PYTHON needs pyarrow, Polars, DuckDB and fastparquet.
+.PHONY: test-writers
+test-writers:
+	rm -rf $(BUILD)/writers && mkdir -p $(BUILD)/writers
+	go -C testdata/writers run . $(abspath $(BUILD))/writers
+	$(PYTHON) testdata/writers/write.py $(BUILD)/writers
+	PQGPU_WRITERS=$(abspath $(BUILD))/writers go test -count=1 $(TESTFLAGS) ./cmd/pqgpu -run OtherWriters
 
 # Every package that starts goroutines or serves several, under the race detector. It leaves out
 # the long comparisons of values, whose reads other tests make too.
@@ -100,7 +109,7 @@ test-handoffs: libpqgpu emulator
 # The cloud SDKs and Beam compile faster without optimisation. None of these packages is in the
 # library's own build, whose cache so stays in use. The tag keeps xDS out of Google's storage
 # client, which Prism imports.
-HEAVY := cloud.google.com github.com/apache/beam github.com/aws github.com/google/s2a-go github.com/moby \
+HEAVY := cloud.google.com github.com/Azure github.com/AzureAD github.com/apache/beam github.com/aws github.com/google/s2a-go github.com/moby \
 	go.opentelemetry.io gocloud.dev google.golang.org/api google.golang.org/genproto/googleapis/api
 lint-stores test-stores api: export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules \
 	$(HEAVY:%='-gcflags=%/...=-N -l -dwarf=false')

@@ -13,15 +13,17 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
 // Dataset is many files that read as one. It holds nothing open, so it has no Close.
 // Any number of reads may use it at once, and they share the footers that they read.
 //
-// Columns match by name, in structs too, and one that a file lacks is null. Folders
-// named key=value add a column after the others: of the type that the files store for
-// that key, or else of int64 if all its values are integers, or else of strings. An
-// error in one file is an *fs.PathError that names it.
+// Columns match by name, in structs too. One that a file lacks is null, and one whose
+// types differ is read as the type that holds them all. Folders named key=value add a
+// column after the others: of int64 if all its values are integers, and otherwise of
+// strings. Where files store such a key, their type and their values win. An error in
+// one file is an *fs.PathError that names it.
 type Dataset struct {
 	files  *dataset.Dataset
 	limits Limits
@@ -34,8 +36,12 @@ type Dataset struct {
 // A path is a file, a folder with all below it, or a glob as for [path.Match], in which
 // ** stands for any number of folders. Files come in the order of the paths, and then of
 // their names. Folders and globs leave out names that start with a dot or an underscore,
-// and files of no bytes that are not named *.parquet. A path that gives no file is an
-// error that matches fs.ErrNotExist. A slash after a folder's name saves a request.
+// files that are still being copied, and files of no bytes that are not named *.parquet. A
+// path that gives no file is an error that matches fs.ErrNotExist. A slash after a
+// folder's name saves a request.
+//
+// The folder of a Delta table is refused if its log has removed any of the files or rows
+// in it. A glob that matches the files themselves reads them regardless.
 func OpenDataset(ctx context.Context, store Store, paths []string, options ...OpenOption) (*Dataset, error) {
 	d, footers, err := newDataset(ctx, store, options)
 	if err != nil {
@@ -47,10 +53,21 @@ func OpenDataset(ctx context.Context, store Store, paths []string, options ...Op
 			paths[i] = filepath.ToSlash(paths[i])
 		}
 	}
-	if d.files, err = dataset.Open(ctx, internalStore(store), paths, footers); err != nil {
+	if d.files, err = find(ctx, internalStore(store), paths, footers); err != nil {
 		return nil, noteof.Error(err)
 	}
 	return d, nil
+}
+
+func find(ctx context.Context, s store.Store, paths []string, footers *footer.Many) (*dataset.Dataset, error) {
+	found, err := store.Find(ctx, s, paths)
+	if err == nil {
+		found, err = deltaLogs(s, Limits(footers.Limits)).Keep(ctx, found)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return dataset.New(s, found, footers)
 }
 
 func newDataset(ctx context.Context, store Store, options []OpenOption) (*Dataset, *footer.Many, error) {
@@ -110,8 +127,12 @@ func (d *Dataset) start(ctx context.Context, r *reader, records bool, options []
 
 func (d *Dataset) readWith(ctx context.Context, options []ReadOption) (*readSettings, error) {
 	s, err := readWith(ctx, options)
-	if err == nil && d.files.IsSplit() && !reflect.DeepEqual(s.query, dataset.Everything()) {
-		err = errors.New("a split's columns, types, rows and filter are settled: give those options to Dataset.Splits")
+	if err != nil {
+		return nil, err
 	}
-	return s, err
+	settled := dataset.Everything()
+	if settled.NoStatistics = s.query.NoStatistics; d.files.IsSplit() && !reflect.DeepEqual(s.query, settled) {
+		return nil, errors.New("a split's columns, types, rows and filter are settled: give those options to Dataset.Splits")
+	}
+	return s, nil
 }

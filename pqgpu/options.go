@@ -71,6 +71,13 @@ func WithFilter(predicate filter.Predicate) ReadOption {
 	return func(s *readSettings) { s.query.Filters = append(s.query.Filters, predicate) }
 }
 
+// WithoutStatistics skips nothing by a file's statistics, page indexes and bloom filters. By
+// default they are believed, unless they contradict themselves or their writer is known to
+// get them wrong. The command "pqgpu check" says whether a file needs this.
+func WithoutStatistics() ReadOption {
+	return func(s *readSettings) { s.query.NoStatistics = true }
+}
+
 // WithDictionaries reads the named fields as Arrow dictionary arrays with 32-bit
 // indices. Each batch has its own dictionary: its chunk's, and then the values of
 // any pages that do not use that. By default dictionaries are decoded.
@@ -88,6 +95,13 @@ func WithLargeOffsets() ReadOption {
 // which a year outside 1677 to 2262 is a [LimitError].
 func WithInt96Unit(unit arrow.TimeUnit) ReadOption {
 	return func(s *readSettings) { s.query.Schema.Int96Unit = unit }
+}
+
+// WithoutCalendarRebase reads the dates and timestamps of Spark's legacy calendar as they are
+// stored. By default those before 15 October 1582 are moved so that they keep the day that
+// was written, and a timestamp before 1900 is a [LimitError] unless it was written in UTC.
+func WithoutCalendarRebase() ReadOption {
+	return func(s *readSettings) { s.query.Schema.StoredCalendar = true }
 }
 
 // WithoutChecksums skips the pages' stored checksums, which by default are verified.

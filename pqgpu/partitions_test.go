@@ -53,16 +53,15 @@ func TestAKeyThatFilesStoreHasItsStoredType(t *testing.T) {
 		stored          arrow.DataType
 		folders, values [2]string
 		second          string // a filter for the second file
-		opened          int
 	}{
-		{stringType, [2]string{"00501", "10001"}, [2]string{`"00501"`, `"10001"`}, "k > '00501'", 2},
-		{stringType, [2]string{"", "a%2Fb"}, [2]string{`""`, `"a/b"`}, "k = 'a/b'", 1},
-		{stringType, [2]string{"A", "NULL"}, [2]string{`"A"`, "null"}, "k is null", 2},
-		{arrow.PrimitiveTypes.Int8, [2]string{"-128", "7"}, [2]string{"-128", "7"}, "k > 0", 1},
-		{arrow.PrimitiveTypes.Uint32, [2]string{"1", "4000000000"}, [2]string{"1", "4000000000"}, "k > 1", 1},
-		{arrow.FixedWidthTypes.Date32, [2]string{"1969-12-31", "2025-02-03"}, [2]string{`"1969-12-31"`, `"2025-02-03"`}, "k = '2025-02-03'", 1},
-		{arrow.PrimitiveTypes.Float64, [2]string{"10.5", "9.5"}, [2]string{"10.5", "9.5"}, "k < 10", 2},
-		{arrow.FixedWidthTypes.Boolean, [2]string{"false", "true"}, [2]string{"false", "true"}, "k = true", 2},
+		{stringType, [2]string{"00501", "10001"}, [2]string{`"00501"`, `"10001"`}, "k > '00501'"},
+		{stringType, [2]string{"", "a%2Fb"}, [2]string{`""`, `"a/b"`}, "k = 'a/b'"},
+		{stringType, [2]string{"A", "NULL"}, [2]string{`"A"`, "null"}, "k is null"},
+		{arrow.PrimitiveTypes.Int8, [2]string{"-128", "7"}, [2]string{"-128", "7"}, "k > 0"},
+		{arrow.PrimitiveTypes.Uint32, [2]string{"1", "4000000000"}, [2]string{"1", "4000000000"}, "k > 1"},
+		{arrow.FixedWidthTypes.Date32, [2]string{"1969-12-31", "2025-02-03"}, [2]string{`"1969-12-31"`, `"2025-02-03"`}, "k = '2025-02-03'"},
+		{arrow.PrimitiveTypes.Float64, [2]string{"10.5", "9.5"}, [2]string{"10.5", "9.5"}, "k < 10"},
+		{arrow.FixedWidthTypes.Boolean, [2]string{"false", "true"}, [2]string{"false", "true"}, "k = true"},
 	} {
 		objects := map[string][]byte{}
 		for i, folder := range test.folders {
@@ -76,9 +75,6 @@ func TestAKeyThatFilesStoreHasItsStoredType(t *testing.T) {
 			}
 			b, want := &bucket{objects: objects}, "[1] ["+test.values[1]+"]"
 			t.gives(t.dataset(b, "k="+test.folders[0], "k="+test.folders[1]), want, where(test.second))
-			if len(b.opened) != test.opened {
-				t.Errorf("%s opened %v", test.second, b.opened)
-			}
 			var split pqgpu.Split
 			columntest.Must(0, split.UnmarshalBinary(columntest.Must(columntest.Must(d.Splits(t.Context(), 1<<20, where(test.second)))[0].MarshalBinary())))
 			t.gives(columntest.Must(pqgpu.OpenSplit(t.Context(), b, split)), want)
@@ -96,4 +92,50 @@ func TestKeysThatOnlySomePathsOrFilesHave(t *testing.T) {
 	r.gives(r.dataset(b, "id=5", "bare"), "[0]", where("id = 0"))
 	mentions(t, r.try(r.dataset(b, "id=6", "bare")).err, "id=6/0", `"id"`, "other files store it")
 	r.gives(r.dataset(b, "k=*"), "[2] [null]", where("k is null or k = 'a' or k = 1"), pqgpu.WithDictionaries("k"))
+}
+
+func TestAStoredValueWinsOverItsFolder(t *testing.T) {
+	file := func(id int, city string) []byte {
+		return fromJSON(fmt.Sprintf(`[{"city":%s,"id":%d}]`, city, id), nullable("city", stringType), idField)
+	}
+	b := &bucket{objects: map[string][]byte{
+		"city=New+York/0": file(0, `"New York"`), "city=Oslo/0": file(1, `"Bergen"`), "city=Rome/0": ids(2, 3), "city=null/0": file(3, "null"),
+	}}
+	eachBackend(t, func(t rig) {
+		d := t.dataset(b, ".")
+		t.gives(d, `[0,1,2,3] ["NewYork","Bergen","Rome",null]`)
+		for filter, want := range map[string]string{
+			"city = 'New York'": "[0]", "city = 'Oslo'": "[]", "city in ('Bergen', 'Oslo', 'Rome')": "[1,2]", "city is null": "[3]",
+		} {
+			t.gives(d, want, pqgpu.WithColumns("id"), where(filter))
+		}
+	})
+}
+
+func TestFolderNamesThatAreNullOrNotUTF8(t *testing.T) {
+	r := rig{T: t, backend: pqgpu.CPU}
+	d := r.dataset(&bucket{objects: map[string][]byte{"n=7/s=%E9t%C3%A9/0": ids(0, 1), "n=NULL/s=\xe9/0": ids(1, 2)}}, ".")
+	r.gives(d, `[0,1] [7,null] ["%E9té","%E9"]`)
+	r.gives(d, "[1]", pqgpu.WithColumns("id"), where("n is null"))
+}
+
+func TestAKeyOfStringsComparesAsTheTypeThatItsFoldersSpell(t *testing.T) {
+	r := rig{T: t, backend: pqgpu.CPU}
+	b := &bucket{objects: map[string][]byte{
+		"day=2024-03-01/at=2024-03-01 09%3A00%3A00/x=9.5/ok=true/s=a/0":    ids(0, 1),
+		"day=2024-3-2/at=9999-12-31T00%3A00%3A00Z/x=1.0E10/ok=False/s=1/0": ids(1, 2),
+		"day=NULL/0": ids(2, 3),
+	}}
+	d := r.dataset(b, ".")
+	for filter, want := range map[string]string{
+		"day >= date '2024-03-02'": "[1]", "not day > date '2030-01-01'": "[0,1]", "at < timestamp '2024-03-01 10:00+00:30'": "[0]",
+		"x > 10": "[1]", "x in (9.50, 3)": "[0]", "not ok": "[1]", "x > '10'": "[0]",
+	} {
+		options := all(pqgpu.WithColumns("id"), where(filter))
+		r.gives(d, want, options...)
+		var split pqgpu.Split
+		columntest.Must(0, split.UnmarshalBinary(columntest.Must(columntest.Must(d.Splits(t.Context(), 1<<20, options...))[0].MarshalBinary())))
+		r.gives(columntest.Must(pqgpu.OpenSplit(t.Context(), b, split)), want)
+	}
+	mentions(t, r.try(d, where("s > 0")).err, `"s"`, "cannot be compared")
 }

@@ -34,10 +34,12 @@ var setters = map[string]func(s *scan, value string) error{
 		s.dictionaries = append(s.dictionaries, value)
 		return nil
 	},
-	"large_offsets": when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithLargeOffsets()) }),
-	"int96_unit":    setInt96Unit,
-	"checksums":     when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutChecksums()) }),
-	"validate_utf8": when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithUTF8Validation()) }),
+	"large_offsets":   when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithLargeOffsets()) }),
+	"int96_unit":      setInt96Unit,
+	"statistics":      when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutStatistics()) }),
+	"calendar_rebase": when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutCalendarRebase()) }),
+	"checksums":       when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutChecksums()) }),
+	"validate_utf8":   when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithUTF8Validation()) }),
 	"memory_limit": func(s *scan, value string) error {
 		bytes, err := number[int64](value)
 		return s.add(pqgpu.WithMemoryLimit(bytes), err)

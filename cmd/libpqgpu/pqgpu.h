@@ -109,6 +109,8 @@ struct ArrowDeviceArrayStream {
 //   "dictionary"     a field to read as a dictionary array; this option alone may be repeated
 //   "large_offsets"  true for strings and lists with 64-bit offsets
 //   "where"          a filter on rows, such as "status >= 500 and url is not null"
+//   "statistics"     false to skip no rows by statistics, page indexes or bloom filters
+//   "calendar_rebase"  false to read the old dates of Spark's legacy calendar as they are stored
 //   "int96_unit"     s, ms, us or ns (the default)
 //   "checksums"      false to skip the pages' stored checksums
 //   "validate_utf8"  true to make a string that is not UTF-8 an error

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync/atomic"
 
 	"github.com/spf13/pflag"
@@ -17,7 +18,10 @@ var checkCommand = command{
 	summary: "decode every value, and say where a file is damaged",
 	details: `Decodes every value, verifies checksums and that strings are UTF-8, and prints a line for each
 file. A bad file's line has the place and the code of its first error. The exit status is 1 if
-any file is bad. A folder or a glob stands for the files that cat would read.`,
+any file is bad. A folder or a glob stands for the files in it.
+
+It also compares the statistics, page indexes and bloom filters with the values. Where a filter
+could lose rows by them it warns, and the file is still ok.`,
 	setup: func(flags *pflag.FlagSet) action { return checkOptions{decodingFlags(flags)}.run },
 }
 
@@ -80,14 +84,27 @@ func (o checkOptions) check(ctx context.Context, c *console, path, label string)
 	}
 	defer reader.Release()
 
+	stored, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer stored.Close()
+	audit, err := o.audit(stored)
+	if err != nil {
+		return "", err
+	}
+
 	var rows atomic.Int64
 	defer c.progress(label, func() float64 { return float64(rows.Load()) / float64(max(file.NumRows(), 1)) })()
 	for reader.Next() {
+		if err := audit.Add(reader.RecordBatch()); err != nil {
+			return "", err
+		}
 		rows.Add(reader.RecordBatch().NumRows())
 	}
 	stats := reader.Stats()
-	return fmt.Sprintf("ok: %s, %s, decoded on the %v",
-		render.Count(rows.Load(), "row"), render.Count(stats.Pages, "page"), stats.Backend), reader.Err()
+	return fmt.Sprintf("ok: %s, %s, decoded on the %v%s",
+		render.Count(rows.Load(), "row"), render.Count(stats.Pages, "page"), stats.Backend, audit.warnings()), reader.Err()
 }
 
 // verdict tells a damaged file from one that may be sound.

@@ -2,9 +2,11 @@ package main
 
 import (
 	"io"
+	"os"
 	"strings"
 	"testing"
 
+	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
@@ -56,5 +58,34 @@ func TestProgressOnANarrowTerminal(t *testing.T) {
 	}
 	if last != clearLine {
 		t.Errorf("left %q on the terminal", last)
+	}
+}
+
+func TestNoWrongStatisticOfOtherWritersIsBelieved(t *testing.T) {
+	folder := os.Getenv("PQGPU_WRITERS")
+	if folder == "" {
+		t.Skip(`skipped: "make test-writers" runs it`)
+	}
+	stdout, _ := expect(t, exitOK, "check", "--backend=cpu", folder)
+	for line := range strings.Lines(stdout) {
+		if strings.Contains(line, "--no-statistics") {
+			t.Error(line)
+		}
+	}
+	contains(t, stdout, "Polars wrote a wrong minimum or maximum", "wrote a wrong bloom filter", "wrote a wrong null count")
+}
+
+func TestCheckWarnsOfStatisticsThatLoseRows(t *testing.T) {
+	file := readtest.Counting(2, 1, 10)
+	file.CreatedBy, file.RowGroups[1][0].Edit = "sloppy version 1.0.0", func(meta testfile.Struct) {
+		meta[12] = testfile.Struct{1: string(testfile.Plain[int64](18)), 2: string(testfile.Plain[int64](10))}
+	}
+	path := file.Write(t)
+	stdout, _ := expect(t, exitOK, "check", path)
+	contains(t, stdout, ": ok: ", `warning: sloppy version 1.0.0 wrote a wrong minimum or maximum for "n" (row group 1)`, "--no-statistics")
+	for flag, want := range map[string]string{"--no-checksums": "n\n", "--no-statistics": "n\n19\n"} {
+		if got, _ := expect(t, exitOK, "cat", "--format=csv", "--where=n > 18", flag, path); strings.ReplaceAll(got, "\r", "") != want {
+			t.Errorf("with %s: got %q", flag, got)
+		}
 	}
 }

@@ -56,11 +56,12 @@ func (c *console) exit(ctx context.Context, err error) int {
 
 // remedies says, for each of the library's options, what it is on the command line.
 var remedies = map[string]string{
-	"pqgpu.WithInt96Unit":    "choose a coarser --int96-unit",
-	"pqgpu.WithLargeOffsets": "use --large-offsets",
-	"pqgpu.WithMemoryLimit":  "raise --memory-limit",
-	"pqgpu.WithDecryption":   "only the Go library takes keys: see pqgpu.WithDecryption",
-	"pqgpu.WithLimits":       "only the Go library can raise this limit: see pqgpu.WithLimits",
+	"pqgpu.WithInt96Unit":         "choose a coarser --int96-unit",
+	"pqgpu.WithoutCalendarRebase": "use --no-calendar-rebase",
+	"pqgpu.WithLargeOffsets":      "use --large-offsets",
+	"pqgpu.WithMemoryLimit":       "raise --memory-limit",
+	"pqgpu.WithDecryption":        "only the Go library takes keys: see pqgpu.WithDecryption",
+	"pqgpu.WithLimits":            "only the Go library can raise this limit: see pqgpu.WithLimits",
 }
 
 // explain returns an error's text in the command line's terms.

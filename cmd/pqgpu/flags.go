@@ -23,6 +23,8 @@ type decoding struct {
 	int96        arrow.TimeUnit
 	largeOffsets bool
 	noChecksums  bool
+	noStatistics bool
+	noRebase     bool
 }
 
 func decodingFlags(flags *pflag.FlagSet) *decoding {
@@ -35,6 +37,8 @@ func decodingFlags(flags *pflag.FlagSet) *decoding {
 		map[string]arrow.TimeUnit{"s": arrow.Second, "ms": arrow.Millisecond, "us": arrow.Microsecond, "ns": arrow.Nanosecond}))
 	flags.BoolVar(&d.largeOffsets, "large-offsets", false, "give strings, binaries and lists 64-bit offsets")
 	flags.BoolVar(&d.noChecksums, "no-checksums", false, "do not verify the pages' stored checksums")
+	flags.BoolVar(&d.noStatistics, "no-statistics", false, "do not use statistics, page indexes or bloom filters")
+	flags.BoolVar(&d.noRebase, "no-calendar-rebase", false, "read the old dates of Spark's legacy calendar as they are stored")
 	return d
 }
 
@@ -51,6 +55,12 @@ func (d *decoding) options(more ...pqgpu.ReadOption) []pqgpu.ReadOption {
 	}
 	if d.noChecksums {
 		options = append(options, pqgpu.WithoutChecksums())
+	}
+	if d.noStatistics {
+		options = append(options, pqgpu.WithoutStatistics())
+	}
+	if d.noRebase {
+		options = append(options, pqgpu.WithoutCalendarRebase())
 	}
 	return append(options, more...)
 }

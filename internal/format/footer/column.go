@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/apache/arrow-go/v18/parquet"
 	apache "github.com/apache/thrift/lib/go/thrift"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
@@ -21,6 +22,7 @@ func (b Bytes) End() int64 { return b.Offset + b.Size }
 type Column struct {
 	DataPageOffset                        int64
 	OffsetIndex, ColumnIndex, BloomFilter Bytes
+	UsesDictionary                        bool // by its list of encodings
 
 	filePath                    []byte
 	hasMetadata                 bool
@@ -117,15 +119,26 @@ func (c *Column) parseMetadata(r *thrift.Reader, data []byte) {
 				c.BloomFilter.Offset = n
 			}
 		default:
-			if id == 13 && typ == thrift.List {
-				c.dataPages = countDataPages(r)
-				continue
-			}
-			if id == 12 && typ == thrift.Struct {
-				c.statistics = data[r.Pos():]
-			}
-			r.Skip(typ)
+			c.parseNested(r, data, id, typ)
 		}
+	}
+}
+
+// parseNested reads a field of a ColumnMetaData that is not a number.
+func (c *Column) parseNested(r *thrift.Reader, data []byte, id int16, typ thrift.Type) {
+	switch {
+	case id == 2 && typ == thrift.List:
+		for _, n := r.List(); n > 0; n-- {
+			encoding := parquet.Encoding(r.Int32())
+			c.UsesDictionary = c.UsesDictionary || encoding == parquet.Encodings.PlainDict || encoding == parquet.Encodings.RLEDict
+		}
+	case id == 13 && typ == thrift.List:
+		c.dataPages = countDataPages(r)
+	case id == 12 && typ == thrift.Struct:
+		c.statistics = data[r.Pos():]
+		fallthrough
+	default:
+		r.Skip(typ)
 	}
 }
 

@@ -38,6 +38,8 @@ const (
 	WithDecryption   = "pqgpu.WithDecryption"
 	WithInt96Unit    = "pqgpu.WithInt96Unit"
 	WithLargeOffsets = "pqgpu.WithLargeOffsets"
+
+	WithoutCalendarRebase = "pqgpu.WithoutCalendarRebase"
 )
 
 // Exceeded returns the error for something that is over one of the Limits.

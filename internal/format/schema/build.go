@@ -31,6 +31,8 @@ type Options struct {
 	LargeOffsets bool
 	// Int96Unit is the unit of INT96 timestamps. Its zero value is seconds.
 	Int96Unit arrow.TimeUnit
+	// StoredCalendar takes all dates and timestamps to be Gregorian, whatever the footer says.
+	StoredCalendar bool
 }
 
 // Build maps the selected part of a file's schema to Arrow. The footer comes
@@ -48,7 +50,7 @@ func Build(meta *metadata.FileMetaData, options Options) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
-	return file.build(columns, meta.KeyValueMetadata(), options)
+	return file.build(columns, meta, options)
 }
 
 // Storage returns the type in which an extension type keeps its values, and any
@@ -66,18 +68,24 @@ func Storage(t arrow.DataType) arrow.DataType {
 // builder turns the fields that hold a selected column into nodes.
 type builder struct {
 	options    Options
+	pairs      metadata.KeyValueMetadata
+	calendars  calendars
 	selected   []bool // by column
 	dictionary []bool // by column
 	leaves     []*Leaf
 }
 
 // build makes the tree of the given leaf columns, in place of options.Columns.
-func (l *layout) build(columns []int, pairs metadata.KeyValueMetadata, options Options) (*Tree, error) {
+func (l *layout) build(columns []int, meta *metadata.FileMetaData, options Options) (*Tree, error) {
 	dictionary, err := l.mark(options.Dictionaries)
 	if err != nil {
 		return nil, err
 	}
-	b := builder{options: options, selected: make([]bool, len(l.top)), dictionary: dictionary}
+	pairs := meta.KeyValueMetadata()
+	b := builder{options: options, pairs: pairs, selected: make([]bool, len(l.top)), dictionary: dictionary}
+	if !options.StoredCalendar {
+		b.calendars = calendarsOf(meta)
+	}
 	for _, column := range columns {
 		b.selected[column] = true
 	}
@@ -120,7 +128,7 @@ func (b *builder) node(f *field, tiers []Tier) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	n.Field = f.arrowField(storage, b.whole(f) && storage.ID() != arrow.DICTIONARY)
+	n.Field = f.arrowField(storage, b.whole(f) && storage.ID() != arrow.DICTIONARY, b.pairs)
 	return n, nil
 }
 
@@ -172,13 +180,22 @@ func (b *builder) leaf(f *field, tiers []Tier) (*Leaf, arrow.DataType, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	t, err := leafType(f.primitive, b.options.Int96Unit)
+	int96Unit := b.options.Int96Unit
+	if wanted, ok := f.wanted.(*arrow.TimestampType); ok {
+		int96Unit = wanted.Unit
+	}
+	t, err := leafType(f.primitive, int96Unit)
 	if err != nil {
 		return nil, nil, err
 	}
 	t = restoreLeaf(t, f.storedType())
 	if b.options.LargeOffsets || f.large || f.storedLarge() {
 		t = withLargeOffsets(t)
+	}
+	if leaf.Calendar = b.calendars.of(leaf.Physical, t); f.wanted != nil && !same(t, f.wanted) {
+		if widening, ok := widen(t, f.wanted); ok {
+			t, leaf.Widening = f.wanted, widening
+		}
 	}
 	if (b.dictionary[f.first] || f.dictionary) && t.ID() != arrow.NULL {
 		if leaf.Physical == parquet.Types.Boolean {

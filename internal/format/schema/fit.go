@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
@@ -16,15 +17,16 @@ type Origin struct {
 
 // Identity is equal for two footers of one footer.Many that give the same trees.
 type Identity struct {
-	parquet any
-	stored  string
+	parquet   any
+	stored    string
+	calendars calendars
 }
 
 // Identify returns a footer's identity.
 func Identify(meta *metadata.FileMetaData) Identity {
-	id := Identity{parquet: meta.Schema}
+	id := Identity{parquet: meta.Schema, calendars: calendarsOf(meta)}
 	for _, pair := range meta.KeyValueMetadata() {
-		if pair.Key == storedSchemaKey {
+		if pair.Key == storedSchemaKey || strings.Contains(pair.GetValue(), "proj.org/schemas") { // or a CRS
 			id.stored += pair.GetValue() + "\x00"
 		}
 	}
@@ -44,9 +46,10 @@ func Locate(meta *metadata.FileMetaData, names []string) map[string]string {
 }
 
 // Fit returns the tree that reads what a file has of a dataset's fields, which are the
-// result of Merge, and the origin of each field in that tree.
-func Fit(meta *metadata.FileMetaData, fields []arrow.Field, int96Unit arrow.TimeUnit) (*Tree, []Origin, error) {
-	tree, err := fitTree(meta, fields, int96Unit)
+// result of Merge, and the origin of each field in that tree. The fields take the place of the
+// options that select and shape columns.
+func Fit(meta *metadata.FileMetaData, fields []arrow.Field, options Options) (*Tree, []Origin, error) {
+	tree, err := fitTree(meta, fields, options)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -54,9 +57,9 @@ func Fit(meta *metadata.FileMetaData, fields []arrow.Field, int96Unit arrow.Time
 	return tree, origins, err
 }
 
-func fitTree(meta *metadata.FileMetaData, fields []arrow.Field, int96Unit arrow.TimeUnit) (*Tree, error) {
+func fitTree(meta *metadata.FileMetaData, fields []arrow.Field, options Options) (*Tree, error) {
 	l := newLayout(meta.Schema)
-	return l.build(fitFields(nil, l.fields, fields), meta.KeyValueMetadata(), Options{Int96Unit: int96Unit})
+	return l.build(fitFields(nil, l.fields, fields), meta, Options{Int96Unit: options.Int96Unit, StoredCalendar: options.StoredCalendar})
 }
 
 // fitFields appends the leaf columns that the wanted fields need.
@@ -73,7 +76,7 @@ func (f *field) fit(columns []int, t arrow.DataType) []int {
 	if dictionary, ok := t.(*arrow.DictionaryType); ok {
 		f.dictionary, t = true, Storage(dictionary.ValueType)
 	}
-	f.large = t.ID() == arrow.LARGE_LIST || arrow.IsLargeBinaryLike(t.ID())
+	f.wanted, f.large = t, t.ID() == arrow.LARGE_LIST || arrow.IsLargeBinaryLike(t.ID())
 	before := len(columns)
 	switch children := Children(t); {
 	case f.kind == structKind:
@@ -120,14 +123,14 @@ func originOf(f arrow.Field, nodes []*Node, j int) (o Origin, err error) {
 		o.Children = make([]Origin, 1)
 		o.Children[0], err = originOf(Children(want)[0], node.Children, 0)
 	default:
-		err = &ConflictError{Path: f.Name, First: f.Type, Second: node.Field.Type}
+		err = &ConflictError{Path: f.Name, First: f.Type.String(), Second: node.Field.Type.String()}
 	}
 	return o, err
 }
 
 // Within returns what a file has of some fields. A struct may be left with no fields.
-func Within(meta *metadata.FileMetaData, fields []arrow.Field, int96Unit arrow.TimeUnit) ([]arrow.Field, error) {
-	tree, err := fitTree(meta, fields, int96Unit)
+func Within(meta *metadata.FileMetaData, fields []arrow.Field, options Options) ([]arrow.Field, error) {
+	tree, err := fitTree(meta, fields, options)
 	if err != nil {
 		return nil, err
 	}

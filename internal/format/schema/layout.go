@@ -37,7 +37,9 @@ type field struct {
 	primitive  *pqschema.PrimitiveNode // of a leaf
 	stored     arrow.Field             // from ARROW:schema; its Type is nil if there is none
 
-	large, dictionary bool // what a dataset asks for
+	// What a dataset asks for.
+	large, dictionary bool
+	wanted            arrow.DataType // or nil
 }
 
 func newLayout(s *pqschema.Schema) *layout {

@@ -11,17 +11,16 @@ import (
 // ConflictError reports a field that has two types.
 type ConflictError struct {
 	Path          string
-	First, Second arrow.DataType
+	First, Second string // the types
 }
 
 func (e *ConflictError) Error() string {
-	return fmt.Sprintf("column %q is both %v and %v", e.Path, e.First, e.Second)
+	return fmt.Sprintf("column %q is both %s and %s", e.Path, e.First, e.Second)
 }
 
 // Merge returns the fields that can hold the rows of two files: the first's, and then
 // those that only the second has. Fields match by name, in structs too, and one that
-// either file lacks is nullable. No value is ever converted, so types must be the same,
-// but for the width of offsets, the name of UTC, and columns that hold only nulls.
+// either file lacks is nullable. Where types differ, one must hold all values of both.
 func Merge(first, second []arrow.Field) ([]arrow.Field, *ConflictError) {
 	return merger{}.fields(first, second)
 }
@@ -75,6 +74,8 @@ func pair(fields []arrow.Field, n int, name func(int) string) []int {
 func (m merger) field(a, b arrow.Field) (_ arrow.Field, conflict *ConflictError) {
 	a.Nullable = a.Nullable || b.Nullable
 	switch {
+	case otherCRS(a, b):
+		conflict = &ConflictError{Path: a.Name, First: "a geometry in one CRS", Second: "a geometry in another"}
 	case same(a.Type, b.Type):
 	case b.Type.ID() == arrow.NULL:
 		a.Nullable = true
@@ -92,11 +93,18 @@ func (m merger) field(a, b arrow.Field) (_ arrow.Field, conflict *ConflictError)
 
 func (m merger) types(a, b arrow.DataType) (arrow.DataType, *ConflictError) {
 	switch {
-	case arrow.TypeEqual(widened(a), widened(b)):
-		return widened(a), nil
+	case arrow.TypeEqual(enlarged(a), enlarged(b)):
+		return enlarged(a), nil
 	case a.ID() == arrow.STRUCT && b.ID() == arrow.STRUCT:
 		fields, conflict := m.fields(Children(a), Children(b))
 		return arrow.StructOf(fields...), conflict
+	case a.ID() == arrow.DICTIONARY && b.ID() == arrow.DICTIONARY:
+		values, conflict := m.types(a.(*arrow.DictionaryType).ValueType, b.(*arrow.DictionaryType).ValueType)
+		return &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: values}, conflict
+	case a.ID() == arrow.FIXED_SIZE_LIST && !sameKindOfList(a, b) && isList(b):
+		return m.types(arrow.ListOfField(Children(a)[0]), b)
+	case b.ID() == arrow.FIXED_SIZE_LIST && !sameKindOfList(a, b) && isList(a):
+		return m.types(a, arrow.ListOfField(Children(b)[0]))
 	case a.ID() != arrow.EXTENSION && sameKindOfList(a, b):
 		element, conflict := m.field(Children(a)[0], Children(b)[0])
 		if conflict != nil {
@@ -111,7 +119,14 @@ func (m merger) types(a, b arrow.DataType) (arrow.DataType, *ConflictError) {
 	case m.keysMatchMaps && b.ID() == arrow.MAP && isListOfKeys(a):
 		return b, nil
 	}
-	return nil, &ConflictError{First: a, Second: b}
+	if t := wider(a, b); t != nil {
+		return t, nil
+	}
+	return nil, &ConflictError{First: a.String(), Second: b.String()}
+}
+
+func isList(t arrow.DataType) bool {
+	return t.ID() == arrow.LIST || t.ID() == arrow.LARGE_LIST || t.ID() == arrow.FIXED_SIZE_LIST
 }
 
 func isListOfKeys(t arrow.DataType) bool {
@@ -142,8 +157,8 @@ func IsUTC(zone string) bool {
 	return zone == "+00:00" || strings.EqualFold(strings.TrimPrefix(zone, "Etc/"), "UTC")
 }
 
-// widened gives 64-bit offsets to strings and binaries, and to dictionaries and extensions of them.
-func widened(t arrow.DataType) arrow.DataType {
+// enlarged gives 64-bit offsets to strings and binaries, and to dictionaries and extensions of them.
+func enlarged(t arrow.DataType) arrow.DataType {
 	switch t := t.(type) {
 	case *arrow.DictionaryType:
 		return &arrow.DictionaryType{IndexType: t.IndexType, ValueType: withLargeOffsets(t.ValueType)}

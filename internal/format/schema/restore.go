@@ -51,9 +51,9 @@ func (f *field) storedLarge() bool {
 	return false
 }
 
-// fixedSize returns the length of a list that was stored with one, or 0.
+// fixedSize returns the length of a list that was stored with one and is read so, or 0.
 func (f *field) fixedSize() int32 {
-	if t, ok := f.storedType().(*arrow.FixedSizeListType); ok {
+	if t, ok := f.storedType().(*arrow.FixedSizeListType); ok && (f.wanted == nil || f.wanted.ID() == arrow.FIXED_SIZE_LIST) {
 		return t.Len()
 	}
 	return 0
@@ -83,7 +83,7 @@ func restoreLeaf(t, stored arrow.DataType) arrow.DataType {
 
 // arrowField returns the field with its metadata. It gets an extension type, or
 // the metadata that names one, only if its storage is intact.
-func (f *field) arrowField(storage arrow.DataType, intact bool) arrow.Field {
+func (f *field) arrowField(storage arrow.DataType, intact bool, pairs metadata.KeyValueMetadata) arrow.Field {
 	var md metadataBuilder
 	if f.id >= 0 {
 		md.add(fieldIDKey, strconv.Itoa(int(f.id)))
@@ -91,6 +91,12 @@ func (f *field) arrowField(storage arrow.DataType, intact bool) arrow.Field {
 	for i, key := range f.stored.Metadata.Keys() {
 		if intact || (key != ipc.ExtensionTypeKeyName && key != ipc.ExtensionMetadataKeyName) {
 			md.add(key, f.stored.Metadata.Values()[i])
+		}
+	}
+	if _, extended := f.stored.Type.(arrow.ExtensionType); intact && !extended && f.kind == leafKind {
+		if geo := geoMetadata(f.primitive.LogicalType(), pairs); geo != "" {
+			md.add(ipc.ExtensionTypeKeyName, wkbExtension)
+			md.add(ipc.ExtensionMetadataKeyName, geo)
 		}
 	}
 	out := arrow.Field{Name: f.name, Type: storage, Nullable: f.nullable, Metadata: md.metadata()}

@@ -32,12 +32,8 @@ type file struct {
 	footer atomic.Pointer[footer.File]
 }
 
-// Open lists a dataset, and reads none of its files.
-func Open(ctx context.Context, s store.Store, paths []string, footers *footer.Many) (*Dataset, error) {
-	found, err := store.Find(ctx, s, paths)
-	if err != nil {
-		return nil, err
-	}
+// New returns the dataset of some files, and reads none of them.
+func New(s store.Store, found []store.Found, footers *footer.Many) (*Dataset, error) {
 	partitions, values, err := store.Partitions(found)
 	if err != nil {
 		return nil, err
@@ -50,10 +46,8 @@ func Open(ctx context.Context, s store.Store, paths []string, footers *footer.Ma
 }
 
 func (d *Dataset) add(object store.Object, values store.Values) {
-	f := &file{Object: object, values: values}
-	f.source = store.Source{Name: object.Name, Order: len(d.files), Read: func(ctx context.Context, data []byte, offset int64) error {
-		return d.store.ReadRange(ctx, object, data, offset)
-	}}
+	f := &file{Object: object, values: values, source: *store.ObjectSource(d.store, object)}
+	f.source.Order = len(d.files)
 	d.files = append(d.files, f)
 }
 

@@ -32,7 +32,7 @@ func (w *watched) ReadRange(ctx context.Context, object store.Object, data []byt
 func threeFiles(t *testing.T) (*Dataset, *watched) {
 	file := &fstest.MapFile{Data: readtest.Counting(2, 1, 10).Bytes()}
 	s := &watched{Files: store.Files{FS: fstest.MapFS{"k=1/a": file, "k=2/b": file, "k=3/c": file}}}
-	return columntest.Must(Open(t.Context(), s, []string{"."}, &footer.Many{Limits: limit.Default})), s
+	return columntest.Must(New(s, columntest.Must(store.Find(t.Context(), s, []string{"."})), &footer.Many{Limits: limit.Default})), s
 }
 
 // planned returns a query's ranges as text.

@@ -46,7 +46,7 @@ func (d *Dataset) weaken(n *syntax.Node, negated bool) *syntax.Node {
 			weak.Operands = append(weak.Operands, d.weaken(operand, negated != (n.Op == syntax.Not)))
 		}
 		return weak
-	case d.isPartition(n.Column):
+	case d.isPartition(n.Column) && !d.inFiles[n.Column]: // A folder may misspell what its files store.
 		return n
 	case negated:
 		return &syntax.Node{Op: syntax.Or}
@@ -56,7 +56,7 @@ func (d *Dataset) weaken(n *syntax.Node, negated bool) *syntax.Node {
 
 // applyFilter drops the files and row groups that the footers rule out.
 func (p *Plan) applyFilter(ctx context.Context, inputs []*input, q *Query) (err error) {
-	if q.Filters == nil {
+	if p.query = q; q.Filters == nil {
 		return nil
 	}
 	if p.Filter, err = predicate.Bind(q.filter(), p.decoded); err != nil {
@@ -74,7 +74,7 @@ func (p *Plan) applyFilter(ctx context.Context, inputs []*input, q *Query) (err 
 		}
 	}
 	p.ranges = slices.DeleteFunc(p.ranges, func(s span) bool {
-		if ctx.Err() != nil || s.rest != nil && prune.RowGroup(s.rest, s.Footer, s.Tree, s.rowGroup) {
+		if ctx.Err() != nil || s.rest != nil && (q.NoStatistics || prune.RowGroup(s.rest, s.Footer, s.Tree, s.rowGroup)) {
 			return false
 		}
 		p.Skipped.RowGroups++

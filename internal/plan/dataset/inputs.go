@@ -12,13 +12,14 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
 // input is a file as one read sees it.
 type input struct {
 	plan.File
 	file   *file                    // or nil outside a dataset
-	values map[string]scalar.Scalar // of its partitions
+	values map[string]scalar.Scalar // of the partitions that it does not store
 	rest   *predicate.Bound         // of the filter, once the file's constants are settled
 }
 
@@ -29,19 +30,22 @@ type fitting struct {
 }
 
 // inputs returns how each of some open files gives batches of a schema.
-func (d *Dataset) inputs(files []*file, decoded *arrow.Schema, int96Unit arrow.TimeUnit) ([]*input, error) {
+func (d *Dataset) inputs(files []*file, decoded *arrow.Schema, options schema.Options) ([]*input, error) {
 	fittings := map[schema.Identity]*fitting{}
 	inputs := make([]*input, len(files))
 	for i, f := range files {
 		id := schema.Identify(f.meta())
 		var err error
 		if fittings[id] == nil {
-			if fittings[id], err = d.fit(f, decoded, int96Unit); err != nil {
+			tree, origins, err := schema.Fit(f.meta(), decoded.Fields(), options)
+			if err != nil {
 				return nil, f.blame(err)
 			}
+			fittings[id] = &fitting{tree, origins}
 		}
 		fit := fittings[id]
 		target, values := &schema.Target{Schema: decoded, Origins: fit.origins}, d.scalars(f, decoded)
+		maps.DeleteFunc(values, func(key string, _ scalar.Scalar) bool { return !lacks(fit.origins, []string{key}) })
 		if target.Constants, err = f.constants(target, values); err != nil {
 			return nil, f.blame(err)
 		}
@@ -50,24 +54,11 @@ func (d *Dataset) inputs(files []*file, decoded *arrow.Schema, int96Unit arrow.T
 	return inputs, nil
 }
 
-func (d *Dataset) fit(f *file, decoded *arrow.Schema, int96Unit arrow.TimeUnit) (*fitting, error) {
-	tree, origins, err := schema.Fit(f.meta(), d.stored(decoded.Fields()), int96Unit)
-	if err != nil {
-		return nil, err
-	}
-	for i, field := range decoded.Fields() {
-		if d.isPartition(field.Name) {
-			origins = slices.Insert(origins, i, schema.Origin{Field: field, Node: -1})
-		}
-	}
-	return &fitting{tree, origins}, nil
-}
-
 // constants returns the file's partition values as a target has them.
 func (f *file) constants(target *schema.Target, values map[string]scalar.Scalar) (constants map[int][]byte, err error) {
 	for _, key := range slices.Sorted(maps.Keys(f.values)) {
 		text, indices := f.values[key], target.Schema.FieldIndices(key)
-		if text == nil || len(indices) == 0 || target.Origins[indices[0]].Node >= 0 {
+		if store.IsNull(text) || len(indices) == 0 || target.Origins[indices[0]].Node >= 0 {
 			continue
 		}
 		value, ok := values[key].(interface{ Data() []byte })

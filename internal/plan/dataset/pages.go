@@ -20,7 +20,7 @@ const worthSkipping = 32 << 10
 // Ranges returns the rows to decode. For a filter it reads bloom filters and page
 // indexes, and adds what they rule out to Skipped.
 func (p *Plan) Ranges(ctx context.Context) ([]plan.Range, error) {
-	if p.Filter == nil {
+	if p.Filter == nil || p.query.NoStatistics {
 		ranges := make([]plan.Range, len(p.ranges))
 		for i, s := range p.ranges {
 			ranges[i] = s.whole()

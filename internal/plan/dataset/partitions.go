@@ -11,6 +11,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
 func (d *Dataset) isPartition(name string) bool {
@@ -36,8 +37,8 @@ func (d *Dataset) partitionFields(options schema.Options) (fields []arrow.Field)
 
 // typedBy returns the dataset as some open files show it to be, which is d if they
 // show nothing new. Some writers, such as Polars, store the keys in the files too, and
-// the type there is better than a guess from the folders. If the folders cannot give
-// that type, the key is no partition, and its column is read like any other.
+// they then have the last word. A key stays a partition, for the files that lack it, only
+// if all folders give its stored type.
 func (d *Dataset) typedBy(files []*file) *Dataset {
 	typed, files := *d, layouts(files)
 	typed.partitions, typed.inFiles = nil, map[string]bool{}
@@ -82,10 +83,9 @@ func storedType(files []*file, name string) (_ arrow.DataType, ok bool) {
 
 // foldersGive reports whether each file's path has a value of a field, beyond doubt.
 func (d *Dataset) foldersGive(key arrow.Field) bool {
-	const duckDBNull = "NULL"
 	return key.Type.ID() != arrow.EXTENSION && !slices.ContainsFunc(d.files, func(f *file) bool {
 		text, ok := f.values[key.Name]
-		return !ok || text != nil && (*text == duckDBNull || scalarOf(text, key.Type) == nil)
+		return !ok || text != nil && scalarOf(text, key.Type) == nil
 	})
 }
 
@@ -102,7 +102,7 @@ func (d *Dataset) scalars(f *file, fields *arrow.Schema) map[string]scalar.Scala
 
 // scalarOf returns a partition value, or nil if it is null or not of the type.
 func scalarOf(text *string, t arrow.DataType) scalar.Scalar {
-	if text == nil {
+	if store.IsNull(text) {
 		return nil
 	}
 	var value scalar.Scalar

@@ -21,6 +21,8 @@ type Query struct {
 	RowGroups []int // counted through all files, or nil for all
 	From, To  int64 // rows of those, before any filter
 	Filters   []filter.Predicate
+
+	NoStatistics bool // nothing is skipped by what a file says of its values
 }
 
 // Everything is the query of a read with no options.
@@ -45,6 +47,7 @@ type Plan struct {
 	Filter  *predicate.Bound // of the decoded batches, or nil if they are the output
 	Skipped Skipped
 
+	query      *Query // as it was planned
 	decoded    *arrow.Schema
 	partitions []arrow.Field
 	ranges     []span
@@ -79,10 +82,11 @@ func PlanFile(ctx context.Context, file plan.File, q *Query) (_ *Plan, err error
 }
 
 // Plan plans a read. It opens only the files whose partitions may match.
-func (d *Dataset) Plan(ctx context.Context, q *Query) (*Plan, error) {
+func (d *Dataset) Plan(ctx context.Context, asked *Query) (*Plan, error) {
 	if d.split != nil {
-		return d.planSplit(ctx)
+		return d.planSplit(ctx, asked.NoStatistics)
 	}
+	q := d.withStringTests(asked)
 	files, unbound := d.candidates(ctx, q) // The filter may yet fit the types that files store.
 	sample := files
 	if len(files) == 0 {
@@ -92,7 +96,7 @@ func (d *Dataset) Plan(ctx context.Context, q *Query) (*Plan, error) {
 		return nil, err
 	}
 	if typed := d.typedBy(sample); typed != d {
-		return typed.Plan(ctx, q)
+		return typed.Plan(ctx, asked)
 	}
 	if unbound != nil {
 		return nil, unbound
@@ -105,7 +109,7 @@ func (d *Dataset) Plan(ctx context.Context, q *Query) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := d.inputs(files, p.decoded, q.Schema.Int96Unit)
+	inputs, err := d.inputs(files, p.decoded, q.Schema)
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +148,10 @@ func (d *Dataset) shape(ctx context.Context, p *Plan, files []*file, q *Query) (
 		options.Columns, options.Also, options.Dictionaries = []string{}, predicate.Columns(q.filter()), nil
 		_, err = d.schemaOf(files, options)
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	return checkCase(files, d.stored(p.decoded.Fields()))
 }
 
 // spans returns the selected rows of each row group that has some.

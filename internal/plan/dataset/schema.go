@@ -25,8 +25,7 @@ func layouts(files []*file) (first []*file) {
 
 func (f *file) meta() *metadata.FileMetaData { return f.footer.Load().Meta }
 
-// stored drops the fields that partitions stand for. The folder's value wins over a
-// file's, since it must agree with the choice of files.
+// stored drops the fields that partitions stand for.
 func (d *Dataset) stored(fields []arrow.Field) []arrow.Field {
 	return slices.DeleteFunc(fields, func(f arrow.Field) bool { return d.isPartition(f.Name) })
 }
@@ -64,7 +63,7 @@ func (d *Dataset) schemaOf(files []*file, options schema.Options) (*arrow.Schema
 	if err == nil && twoPasses {
 		selected := fields
 		fields, err = merge(files, schema.Merge, func(f *file) ([]arrow.Field, error) {
-			return schema.Within(f.meta(), selected, options.Int96Unit)
+			return schema.Within(f.meta(), selected, options)
 		})
 	}
 	if err != nil {
@@ -90,6 +89,25 @@ func (d *Dataset) schemaOf(files []*file, options schema.Options) (*arrow.Schema
 	return arrow.NewSchema(fields, md), nil
 }
 
+// checkCase refuses a field that some files spell in another case, which would be null in
+// their rows. If one file has both spellings, they are two fields.
+func checkCase(files []*file, fields []arrow.Field) error {
+	having := func(names ...string) int {
+		return slices.IndexFunc(files, func(f *file) bool { return len(schema.Locate(f.meta(), names)) == len(names) })
+	}
+	if len(files) == 1 {
+		return nil
+	}
+	for _, f := range files {
+		for _, r := range schema.Respellings(f.meta(), fields) {
+			if first := having(r.Wanted); first >= 0 && having(r.Wanted, r.Has) < 0 {
+				return fmt.Errorf("column %q in %s and %q in %s differ only in case", r.Wanted, files[first].Name, r.Has, f.Name)
+			}
+		}
+	}
+	return nil
+}
+
 type mergeFunc func(first, second []arrow.Field) ([]arrow.Field, *schema.ConflictError)
 
 // merge merges the fields of each file.
@@ -109,7 +127,7 @@ func merge(files []*file, both mergeFunc, fieldsOf func(*file) ([]arrow.Field, e
 		}
 		for j := range i {
 			if _, c := both(own[j], own[i]); c != nil {
-				return nil, fmt.Errorf("column %q is %v in %s, and %v in %s", c.Path, c.First, files[j].Name, c.Second, f.Name)
+				return nil, fmt.Errorf("column %q is %s in %s, and %s in %s", c.Path, c.First, files[j].Name, c.Second, f.Name)
 			}
 		}
 		return nil, f.blame(conflict)

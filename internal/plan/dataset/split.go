@@ -8,7 +8,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
@@ -25,9 +24,8 @@ type Split struct {
 type common struct {
 	output, decoded *arrow.Schema
 	stored          [2][]byte // those two in IPC form; the second is empty if they are the same
-	int96Unit       arrow.TimeUnit
-	filters         []filter.Predicate
-	keys            []string // of the partitions
+	query           Query     // without what the schemas and the ranges have settled
+	keys            []string  // of the partitions
 }
 
 type splitFile struct {
@@ -45,7 +43,7 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 	if err != nil {
 		return nil, err
 	}
-	shared, err := d.commonOf(p, q)
+	shared, err := d.commonOf(p)
 	if err != nil {
 		return nil, err
 	}
@@ -69,11 +67,17 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 	return splits, nil
 }
 
-func (d *Dataset) commonOf(p *Plan, q *Query) (_ *common, err error) {
+func (d *Dataset) commonOf(p *Plan) (_ *common, err error) {
 	if d.split != nil {
-		return d.split.common, nil
+		c := *d.split.common
+		c.query = *p.query
+		return &c, nil
 	}
-	c := &common{output: p.Output, decoded: p.decoded, int96Unit: q.Schema.Int96Unit, filters: q.Filters}
+	q := p.query
+	c := &common{output: p.Output, decoded: p.decoded, query: Query{
+		Schema:  schema.Options{Int96Unit: q.Schema.Int96Unit, StoredCalendar: q.Schema.StoredCalendar},
+		Filters: slices.Clip(q.Filters), NoStatistics: q.NoStatistics,
+	}}
 	for _, f := range p.partitions {
 		c.keys = append(c.keys, f.Name)
 	}
@@ -111,12 +115,13 @@ func OpenSplit(s store.Store, split *Split, footers *footer.Many) (*Dataset, err
 
 var errZeroSplit = errors.New("the split is empty: it must come from Dataset.Splits")
 
-func (d *Dataset) planSplit(ctx context.Context) (*Plan, error) {
+func (d *Dataset) planSplit(ctx context.Context, noStatistics bool) (*Plan, error) {
 	if err := d.open(ctx, d.files); err != nil {
 		return nil, err
 	}
-	split := d.split
-	inputs, err := d.inputs(d.files, split.decoded, split.int96Unit)
+	split, q := d.split, d.split.query
+	q.NoStatistics = q.NoStatistics || noStatistics
+	inputs, err := d.inputs(d.files, split.decoded, q.Schema)
 	if err != nil {
 		return nil, err
 	}
@@ -129,5 +134,5 @@ func (d *Dataset) planSplit(ctx context.Context) (*Plan, error) {
 			p.ranges = append(p.ranges, span{in, int(r.rowGroup), r.from, r.to})
 		}
 	}
-	return p, p.applyFilter(ctx, inputs, &Query{Filters: slices.Clip(split.filters)})
+	return p, p.applyFilter(ctx, inputs, &q)
 }

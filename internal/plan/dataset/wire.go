@@ -18,13 +18,16 @@ import (
 // A split's bytes. Numbers are unsigned varints, and text and lists start with their
 // length. It is not JSON because names and values need not be UTF-8.
 //
-//	split  "PQSP" version size schema schema int96-unit [filter] [key] [file] CRC-32
+//	split  "PQSP" version size schema schema int96-unit [filter] [key] [file] extensions CRC-32
 //	file   name size version value-for-each-key [range]
 //	value  absent | null | present text
 //	range  row-group from to
+//
+// Version 1 has no extensions, and a split that needs none is written so. In version 2 they
+// are a list of tags, each followed by its content.
 const (
 	splitMagic   = "PQSP"
-	splitVersion = 1
+	splitVersion = 2
 )
 
 const (
@@ -49,13 +52,14 @@ func (s *Split) Marshal() ([]byte, error) {
 		return nil, errZeroSplit
 	}
 	e := encoder(splitMagic)
-	e.number(splitVersion)
+	extensions := s.extensions()
+	e.count(min(len(extensions)+1, splitVersion))
 	e.number(s.Size)
 	e.text(string(s.stored[0]))
 	e.text(string(s.stored[1]))
-	e.number(int64(s.int96Unit))
-	e.count(len(s.filters))
-	for _, f := range s.filters {
+	e.number(int64(s.query.Schema.Int96Unit))
+	e.count(len(s.query.Filters))
+	for _, f := range s.query.Filters {
 		e.text(f.String())
 	}
 	e.count(len(s.keys))
@@ -65,6 +69,15 @@ func (s *Split) Marshal() ([]byte, error) {
 	e.count(len(s.files))
 	for i := range s.files {
 		e.file(&s.files[i], s.keys)
+	}
+	if len(extensions) > 0 {
+		e.count(len(extensions))
+	}
+	for _, tag := range extensions {
+		e.count(tag)
+		if write := allExtensions[tag].write; write != nil {
+			write(&e, s)
+		}
 	}
 	return binary.LittleEndian.AppendUint32(e, crc32.ChecksumIEEE(e)), nil
 }
@@ -137,8 +150,9 @@ func UnmarshalSplit(data []byte) (*Split, error) {
 		return nil, errors.New("the bytes are not a split")
 	}
 	d := decoder{data: data[len(splitMagic):end]}
-	if version := d.number(math.MaxInt64); d.err == nil && version != splitVersion {
-		return nil, fmt.Errorf("the split has format %d, and this version of pqgpu reads format %d", version, splitVersion)
+	version := d.number(math.MaxInt64)
+	if d.err == nil && (version < 1 || version > splitVersion) {
+		return nil, fmt.Errorf("the split has format %d, and this version of pqgpu reads formats 1 to %d", version, splitVersion)
 	}
 	if crc32.ChecksumIEEE(data[:end]) != binary.LittleEndian.Uint32(data[end:]) {
 		return nil, errDamagedSplit
@@ -146,6 +160,11 @@ func UnmarshalSplit(data []byte) (*Split, error) {
 	s := &Split{Size: d.number(math.MaxInt64), common: d.common()}
 	for n := d.count(); n > 0 && d.err == nil; n-- {
 		s.files = append(s.files, d.file(s.keys))
+	}
+	if version > 1 {
+		for n := d.count(); n > 0 && d.err == nil; n-- {
+			allExtensions[d.number(int64(len(allExtensions)-1))].read(&d, s)
+		}
 	}
 	if len(d.data) > 0 {
 		d.fail(errDamagedSplit)
@@ -162,16 +181,16 @@ func (d *decoder) common() *common {
 	if c.decoded = c.output; len(c.stored[1]) > 0 {
 		c.decoded = schema.Unmarshal(c.stored[1])
 	}
-	c.int96Unit = arrow.TimeUnit(d.number(int64(arrow.Nanosecond)))
+	c.query.Schema.Int96Unit = arrow.TimeUnit(d.number(int64(arrow.Nanosecond)))
 	for n := d.count(); n > 0 && d.err == nil; n-- {
 		f, err := filter.Parse(d.text())
-		c.filters = append(c.filters, f)
+		c.query.Filters = append(c.query.Filters, f)
 		d.fail(err)
 	}
 	for n := d.count(); n > 0 && d.err == nil; n-- {
 		c.keys = append(c.keys, d.text())
 	}
-	if c.output == nil || c.decoded == nil || c.decoded != c.output && c.filters == nil {
+	if c.output == nil || c.decoded == nil || c.decoded != c.output && c.query.Filters == nil {
 		d.fail(errDamagedSplit)
 	}
 	return c

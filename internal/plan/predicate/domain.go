@@ -1,7 +1,10 @@
 package predicate
 
 import (
+	"encoding/binary"
+	"math"
 	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -50,7 +53,7 @@ func DomainOf(t arrow.DataType) Domain {
 		order = Unsigned
 	case id == arrow.FLOAT16 || id == arrow.FLOAT32 || id == arrow.FLOAT64:
 		order = Float
-	case arrow.IsSignedInteger(id) || isDecimal(t) || tick(t) != 0:
+	case arrow.IsSignedInteger(id) || isDecimal(t) || schema.Tick(t) != 0:
 		order = Signed
 	default:
 		return Domain{}
@@ -102,16 +105,32 @@ func (d Domain) NaN() string { return strings.Repeat("\xff", d.Width) }
 
 // FloatKey returns the key of a float's bits.
 func (d Domain) FloatKey(bits uint64) string {
-	sign := uint64(1) << (8*d.Width - 1)
-	magnitude := bits &^ sign
-	if magnitude > d.Infinity() {
-		return d.NaN()
+	return string(d.AppendKey(nil, binary.LittleEndian.AppendUint64(nil, bits)[:d.Width]))
+}
+
+// AppendKey appends the key of a number as Arrow holds it.
+func (d Domain) AppendKey(key, number []byte) []byte {
+	if d.Order != Float {
+		start := len(key)
+		key = append(key, number...)
+		if slices.Reverse(key[start:]); d.Order == Signed {
+			key[start] ^= 0x80
+		}
+		return key
 	}
-	key := sign + magnitude
-	if bits&sign != 0 {
-		key = sign - magnitude
+	var word [8]byte
+	copy(word[:], number)
+	bits, sign := binary.LittleEndian.Uint64(word[:]), uint64(1)<<(8*d.Width-1)
+	switch magnitude := bits &^ sign; {
+	case magnitude > d.Infinity():
+		bits = math.MaxUint64
+	case bits&sign != 0:
+		bits = sign - magnitude
+	default:
+		bits = sign + magnitude
 	}
-	return string(new(big.Int).SetUint64(key).FillBytes(make([]byte, d.Width)))
+	binary.BigEndian.PutUint64(word[:], bits)
+	return append(key, word[8-d.Width:]...)
 }
 
 // first returns the cut before all keys.

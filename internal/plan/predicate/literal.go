@@ -10,6 +10,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
 )
 
@@ -64,12 +65,12 @@ func locate(l syntax.Literal, t arrow.DataType, d Domain) (span, error) {
 	switch {
 	case l.Kind == syntax.Number && !syntax.IsNumber(l.Text):
 		return span{}, fmt.Errorf("%q is not a number", l.Text)
-	case tick(values) != 0:
+	case schema.Tick(values) != 0:
 		nanoseconds, err := temporal(l, values)
 		if err != nil {
 			return span{}, err
 		}
-		return d.exactly(new(big.Rat).SetFrac(nanoseconds, big.NewInt(tick(values)))), nil
+		return d.exactly(new(big.Rat).SetFrac(nanoseconds, big.NewInt(schema.Tick(values)))), nil
 	case d.Order == Boolean && l.Kind == syntax.Bool:
 		return d.only(map[string]string{"false": "\x00", "true": "\x01"}[l.Text]), nil
 	case d.Order == Bytewise && l.Kind == syntax.String:

@@ -13,19 +13,6 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
 )
 
-// tick returns the nanoseconds in a temporal type's unit, and 0 for other types.
-func tick(t arrow.DataType) int64 {
-	switch t := t.(type) {
-	case *arrow.Date32Type:
-		return int64(24 * time.Hour)
-	case *arrow.Date64Type:
-		return int64(time.Millisecond)
-	case arrow.TemporalWithUnit:
-		return int64(t.TimeUnit().Multiplier())
-	}
-	return 0
-}
-
 // temporal returns a literal in nanoseconds: since 1970, since midnight, or in all.
 func temporal(l syntax.Literal, t arrow.DataType) (*big.Int, error) {
 	text := strings.TrimSpace(l.Text)

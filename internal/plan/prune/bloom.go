@@ -45,7 +45,7 @@ func (b *bloom) excludes(t *predicate.Test) bool {
 
 func (c *column) wantBloom(r *reads, t *predicate.Test) {
 	whole := c.stored.BloomFilter
-	if whole.Offset == 0 {
+	if whole.Offset == 0 || c.distrusted&bloomFilter != 0 {
 		return
 	}
 	hashes := c.hashes(t)
@@ -87,7 +87,7 @@ func (b *bloom) probe(r *reads, whole footer.Bytes, head []byte) {
 	for _, hashes := range b.hashes {
 		for _, hash := range hashes {
 			answer := func(block []byte) { b.absent[hash] = !inBlock(block, uint32(hash)) }
-			at := start + blockSize*int64(hash>>32*uint64(size/blockSize)>>32)
+			at := start + blockOf(hash, size)
 			if at+blockSize <= int64(len(head)) {
 				answer(head[at:])
 			} else {
@@ -95,6 +95,11 @@ func (b *bloom) probe(r *reads, whole footer.Bytes, head []byte) {
 			}
 		}
 	}
+}
+
+// blockOf returns where a hash's block starts, in a filter of some size.
+func blockOf(hash uint64, size int64) int64 {
+	return blockSize * int64(hash>>32*uint64(size/blockSize)>>32)
 }
 
 func inBlock(block []byte, key uint32) bool {

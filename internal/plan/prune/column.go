@@ -33,7 +33,12 @@ type column struct {
 	rowGroup  int
 	rows      int64
 	encrypted bool
-	whole     summary
+	// A gullible column takes its claims as they are written. Any other leaves out those that
+	// its writer gets wrong, and those that contradict themselves.
+	gullible   bool
+	distrusted claims
+	nulls      int64 // or footer.Unknown
+	whole      summary
 
 	indexWanted bool
 	locations   []location // from the offset index
@@ -42,7 +47,7 @@ type column struct {
 }
 
 // newColumn returns nil unless a field is such a chunk, and the footer's account of it is sound.
-func newColumn(f *footer.File, rowGroup int, node *schema.Node) *column {
+func newColumn(f *footer.File, rowGroup int, node *schema.Node, gullible bool) *column {
 	leaf := node.Leaf
 	if leaf == nil || leaf.MaxRep() > 0 || predicate.ValueType(node.Field.Type).ID() == arrow.NULL {
 		return nil
@@ -52,31 +57,42 @@ func newColumn(f *footer.File, rowGroup int, node *schema.Node) *column {
 	if err != nil || chunk.Values != rows {
 		return nil // The read itself reports any damage.
 	}
-	c := &column{keys: newKeys(f, node), file: f, rowGroup: rowGroup, rows: rows, encrypted: chunk.Decryptor != nil}
+	c := &column{keys: newKeys(f, node), file: f, rowGroup: rowGroup, rows: rows, encrypted: chunk.Decryptor != nil, gullible: gullible}
 	if c.stored, err = f.Column(rowGroup, leaf.Column); err != nil {
 		return nil
 	}
+	if c.dictionary = c.stored.UsesDictionary; !gullible {
+		c.distrusted = distrusted(f.Meta.WriterVersion(), &c.keys)
+	}
 	stats := c.stored.Statistics()
-	c.whole = c.summarize(rows, stats.Nulls, stats.NaNs)
+	if c.nulls = stats.Nulls; c.distrusted&chunkNulls != 0 {
+		c.nulls = footer.Unknown
+	}
+	var minimum, maximum []byte
 	switch {
-	case !c.chunkBounds:
+	case c.distrusted&chunkBounds != 0:
 	case stats.Min != nil && stats.Max != nil && c.ordered:
 		if !stats.Inexact || !c.bigEndian() { // A decimal's first bytes are another number.
-			c.bound(&c.whole, stats.Min, stats.Max)
+			minimum, maximum = stats.Min, stats.Max
 		}
 	case stats.DeprecatedMin != nil && stats.DeprecatedMax != nil && c.signed:
-		c.bound(&c.whole, stats.DeprecatedMin, stats.DeprecatedMax)
+		minimum, maximum = stats.DeprecatedMin, stats.DeprecatedMax
+	}
+	var sound bool
+	if c.whole, sound = c.summarize(rows, c.nulls, stats.NaNs, minimum, maximum); !sound || len(stats.Max) > 0 && c.nulls == rows && !gullible {
+		c.whole, _ = c.summarize(rows, footer.Unknown, footer.Unknown, nil, nil)
+		c.nulls = footer.Unknown
 	}
 	return c
 }
 
-func (c *column) summarize(rows, nulls, nans int64) summary {
+// summarize also reports whether the claims can all be true.
+func (c *column) summarize(rows, nulls, nans int64, minimum, maximum []byte) (s summary, sound bool) {
 	optional := c.leaf.MaxDef > 0
-	return summary{
-		nulls:  optional && nulls != 0,
-		values: !optional || nulls != rows,
-		nans:   c.domain.Order == predicate.Float && nans != 0,
-	}
+	s = summary{nulls: optional && nulls != 0, values: !optional || nulls != rows, nans: c.domain.Order == predicate.Float && nans != 0}
+	c.bound(&s, minimum, maximum)
+	counted := nulls >= footer.Unknown && nulls <= rows && (optional || nulls <= 0) && nans >= footer.Unknown && nans <= rows-max(nulls, 0)
+	return s, c.gullible || counted && (!s.bounded || s.low <= s.high)
 }
 
 // ranges returns the rows that may pass a test.

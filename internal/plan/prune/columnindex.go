@@ -84,26 +84,32 @@ func (c *column) pages() []summary {
 	return x.pages
 }
 
+// readPages returns nil if the index contradicts itself or the chunk's null count.
 func (c *column) readPages(x *columnIndex) []summary {
-	pages := make([]summary, len(c.locations))
+	pages, sum := make([]summary, len(c.locations)), int64(0)
 	for i, location := range c.locations {
 		rows, nulls := location.rows.To-location.rows.From, x.lists[nullCounts].nextCount()
 		nullPage := thrift.Type(x.lists[nullPages].Byte()) == thrift.True
 		minimum, maximum := x.lists[minValues].Binary(), x.lists[maxValues].Binary()
-		if nullPage {
-			// Writers without statistics have called every page null, even in required columns.
-			if c.leaf.MaxDef == 0 || x.lists[nullCounts].present && nulls != rows {
-				return nil
-			}
+		if nullPage && !x.lists[nullCounts].present {
 			nulls = rows
 		}
-		pages[i] = c.summarize(rows, nulls, x.lists[nanCounts].nextCount())
-		if pages[i].values == nullPage {
+		if nullPage || !c.ordered || c.distrusted&pageBounds != 0 {
+			minimum, maximum = nil, nil
+		}
+		if c.distrusted&pageNulls != 0 {
+			nulls, nullPage = footer.Unknown, false
+		}
+		var sound bool
+		// Writers without statistics have called every page null, even in required columns.
+		if pages[i], sound = c.summarize(rows, nulls, x.lists[nanCounts].nextCount(), minimum, maximum); c.gullible {
+			pages[i].values = !nullPage
+		} else if sum += nulls; !sound || pages[i].values == nullPage {
 			return nil
 		}
-		if c.ordered {
-			c.bound(&pages[i], minimum, maximum)
-		}
+	}
+	if x.lists[nullCounts].present && c.distrusted&pageNulls == 0 && c.nulls != footer.Unknown && sum != c.nulls && !c.gullible {
+		return nil
 	}
 	return pages
 }

@@ -1,13 +1,14 @@
 package prune
 
 import (
+	"encoding/binary"
+	"math"
 	"math/big"
 	"slices"
-	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/metadata"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
@@ -16,45 +17,39 @@ import (
 )
 
 // keys converts between a column's PLAIN values and a filter's keys, and knows
-// which bounds a writer ordered as keys are. See ColumnOrder in parquet.thrift.
+// which bounds the format orders as keys are. See ColumnOrder in parquet.thrift.
 type keys struct {
-	leaf    *schema.Leaf
-	domain  predicate.Domain
-	ordered bool // min_value, max_value and the column index are
-	signed  bool // the deprecated min and max, which compare as signed, are
-
-	chunkBounds bool // a chunk's bounds take in those of all its pages
+	leaf           *schema.Leaf
+	stored, domain predicate.Domain // of the values in the file, and as they are read
+	// sure is the lowest stored key that the calendar leaves as it is.
+	sure                string
+	decimal, dictionary bool // the latter if some of the chunk's pages are so encoded
+	ordered             bool // min_value, max_value and the column index are
+	signed              bool // the deprecated min and max, which compare as signed, are
 }
 
-// The first versions that compared unsigned values, and decimals in bytes, as the format says.
-var (
-	javaUnsigned = metadata.NewAppVersionExplicit("parquet-mr", 1, 10, 0)       // PARQUET-686, PARQUET-1025
-	cppUnsigned  = metadata.NewAppVersionExplicit("parquet-cpp", 1, 3, 0)       // PARQUET-686
-	cppDecimals  = metadata.NewAppVersionExplicit("parquet-cpp-arrow", 4, 0, 0) // PARQUET-1655
-)
-
 func newKeys(f *footer.File, node *schema.Node) keys {
-	k := keys{leaf: node.Leaf, domain: predicate.DomainOf(node.Field.Type)}
+	t := predicate.ValueType(node.Field.Type)
+	k := keys{leaf: node.Leaf, domain: predicate.DomainOf(t)}
+	if w := k.leaf.Widening; w != nil {
+		t = w.From
+	}
+	if k.stored = predicate.DomainOf(t); k.leaf.Calendar != schema.Gregorian {
+		perDay := big.NewInt(int64(24*time.Hour) / schema.Tick(t))
+		k.sure, _ = k.stored.IntegerKey(perDay.Mul(perDay, big.NewInt(k.leaf.Calendar.FirstSureDay())))
+	}
+	k.decimal = arrow.IsDecimal(t.ID())
 	if !readAsAnnotated(f, node) {
 		return k
 	}
-	inBytes := k.inBytes()
-	k.signed = !inBytes && k.domain.Order != predicate.Unsigned
+	k.signed = !k.inBytes() && k.stored.Order != predicate.Unsigned
 	if orders := f.Meta.ColumnOrders; len(orders) == f.Meta.NumColumns() {
 		order := orders[k.leaf.Column]
-		k.ordered = order.IsSetTYPE_ORDER() || order.IsSetIEEE_754_TOTAL_ORDER() && k.domain.Order == predicate.Float
+		k.ordered = order.IsSetTYPE_ORDER() || order.IsSetIEEE_754_TOTAL_ORDER() && k.stored.Order == predicate.Float
 		k.signed = k.signed && k.ordered
-	} else if k.domain.Order == predicate.Float {
+	} else if k.stored.Order == predicate.Float {
 		k.signed = false // The rules for NaN came with orders. Without them, one can displace a bound unseen.
 	}
-	writer := f.Meta.WriterVersion()
-	if (inBytes || k.domain.Order == predicate.Unsigned) && (writer.LessThan(javaUnsigned) || writer.LessThan(cppUnsigned)) ||
-		k.bigEndian() && (writer.App == cppUnsigned.App || writer.LessThan(cppDecimals)) {
-		k.ordered = false
-	}
-	// Polars, which gives no version, merges its pages' bounds as signed, and leaves out pages that have a NaN.
-	k.chunkBounds = !strings.HasPrefix(f.Meta.GetCreatedBy(), "Polars") ||
-		k.domain.Order != predicate.Float && k.domain.Order != predicate.Unsigned
 	return k
 }
 
@@ -90,7 +85,7 @@ func (k *keys) inBytes() bool {
 }
 
 // bigEndian reports whether the values are decimals in bytes.
-func (k *keys) bigEndian() bool { return k.inBytes() && k.domain.Order == predicate.Signed }
+func (k *keys) bigEndian() bool { return k.inBytes() && k.stored.Order == predicate.Signed }
 
 // bound adds a minimum and a maximum to a summary, if they make sense. With a
 // NaN as either, a writer's comparisons may have missed any value. An empty
@@ -98,20 +93,33 @@ func (k *keys) bigEndian() bool { return k.inBytes() && k.domain.Order == predic
 func (k *keys) bound(s *summary, minimum, maximum []byte) {
 	low, lowOK := k.key(minimum)
 	high, highOK := k.key(maximum)
-	nan := k.domain.Order == predicate.Float && high == k.domain.NaN()
-	s.low, s.high, s.bounded = low, high, lowOK && highOK && low <= high && !nan && len(maximum) > 0
+	nan := k.domain.Order == predicate.Float && (low == k.domain.NaN() || high == k.domain.NaN())
+	s.low, s.high, s.bounded = low, high, lowOK && highOK && !nan && len(maximum) > 0
 }
 
-func (k *keys) key(plain []byte) (string, bool) {
+// key returns the key of a PLAIN value, as the value is read.
+func (k *keys) key(plain []byte) (key string, ok bool) {
 	switch {
-	case k.domain.Order == predicate.Bytewise: // It may be truncated, even if its length is fixed.
+	case k.stored.Order == predicate.Bytewise: // It may be truncated, even if its length is fixed.
 		return string(plain), true
 	case k.leaf.Width > 0 && len(plain) != k.leaf.Width:
 		return "", false
 	case k.bigEndian():
-		return integerKey(k.domain, plain)
+		key, ok = integerKey(k.stored, plain)
+	default:
+		key, ok = littleEndianKey(k.stored, plain)
 	}
-	return littleEndianKey(k.domain, plain)
+	switch w := k.leaf.Widening; {
+	case !ok || key < k.sure:
+		return "", false
+	case w == nil:
+		return key, true
+	case k.domain.Order != predicate.Float:
+		return k.domain.IntegerKey(new(big.Int).Mul(k.stored.Integer(key), new(big.Int).SetUint64(w.Factor)))
+	case w.From.ID() == arrow.FLOAT32:
+		return k.domain.FloatKey(math.Float64bits(float64(math.Float32frombits(binary.LittleEndian.Uint32(plain))))), true
+	}
+	return "", false
 }
 
 // littleEndianKey returns the key of a value as Arrow holds it, or of an integer of any width.
@@ -144,8 +152,19 @@ func power(bits int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(bits
 // plain returns every way in which a writer may have stored a key, if they can be listed.
 func (k *keys) plain(key string) (values [][]byte, ok bool) {
 	const maxWidth = 64 // of a decimal: twice what any precision needs
-	d, width := k.domain, k.leaf.Width
+	if w := k.leaf.Widening; w != nil {
+		if k.domain.Order == predicate.Float {
+			return nil, false
+		}
+		n, rest := new(big.Int).QuoRem(k.domain.Integer(key), new(big.Int).SetUint64(w.Factor), new(big.Int))
+		if key, ok = k.stored.IntegerKey(n); !ok || rest.Sign() != 0 {
+			return nil, true // No stored value is read as that.
+		}
+	}
+	d, width := k.stored, k.leaf.Width
 	switch {
+	case key < k.sure:
+		return nil, false
 	case d.Order == predicate.Bytewise:
 		return [][]byte{[]byte(key)}, true
 	case width == 0 || width > maxWidth || k.leaf.Physical == parquet.Types.Int96, // Equal values can differ in their bytes.

@@ -46,12 +46,14 @@ func Pages(f *footer.File, rowGroup int, leaves []*schema.Leaf, ranges []Range, 
 	return chunks, nil
 }
 
+// holding returns the index of a row's page.
+func holding(locations []location, row int64) int {
+	return sort.Search(len(locations)-1, func(i int) bool { return locations[i].rows.To > row })
+}
+
 func cover(locations []location, rows Range) Run {
-	holding := func(row int64) int {
-		return sort.Search(len(locations)-1, func(i int) bool { return locations[i].rows.To > row })
-	}
-	ordinal := holding(rows.From)
-	first, last := locations[ordinal], locations[holding(rows.To-1)]
+	ordinal := holding(locations, rows.From)
+	first, last := locations[ordinal], locations[holding(locations, rows.To-1)]
 	return Run{footer.Bytes{Offset: first.Offset, Size: last.End() - first.Offset}, Range{first.rows.From, last.rows.To}, ordinal, ordinal}
 }
 
@@ -68,7 +70,7 @@ func wantLocations(r *reads, f *footer.File, rowGroup int, leaf *schema.Leaf, us
 		return // The read itself reports any damage.
 	}
 	column, err := f.Column(rowGroup, leaf.Column)
-	if err != nil {
+	if err != nil || distrusted(f.Meta.WriterVersion(), &keys{leaf: leaf})&offsetIndex != 0 {
 		return
 	}
 	r.want(column.OffsetIndex, func(data []byte) {

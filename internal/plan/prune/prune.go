@@ -98,7 +98,7 @@ func (g *group) column(t *predicate.Test) *column {
 	}
 	c, ok := g.columns[node]
 	if !ok {
-		c = newColumn(g.file, g.index, node)
+		c = newColumn(g.file, g.index, node, false)
 		g.columns[node] = c
 	}
 	if c == nil || len(t.Values.Edges) > 0 && c.domain != t.Domain {

@@ -126,6 +126,9 @@ func TestStatisticsThatProveNothing(t *testing.T) {
 			stats.MinValue, stats.MaxValue = []byte(low), []byte(high)
 		}
 	}
+	nulls := func(column int, count int64) func(file) {
+		return func(f file) { f.Meta.RowGroups[0].Columns[column].MetaData.Statistics.NullCount = &count }
+	}
 	const zero, nan = "\x00\x00\x00\x00\x00\x00\x00\x00", "\x00\x00\x00\x00\x00\x00\xf8\x7f"
 	for name, test := range map[string]test{
 		"no column orders": {"text > 'x'", noOrders},
@@ -134,17 +137,23 @@ func TestStatisticsThatProveNothing(t *testing.T) {
 			f.Meta.FileMetaData.Schema[1].LogicalType = f.Meta.FileMetaData.Schema[2].LogicalType
 			rebuild(f)
 		}},
-		"old Java strings":     {"text > 'x'", writer("parquet-mr version 1.9.0 (build a)")},
-		"old C++ unsigned":     {"unsigned < 5", writer("parquet-cpp version 1.2.0")},
-		"old C++ decimals":     {"price > 500", writer("parquet-cpp-arrow version 3.0.0")},
-		"Polars floats":        {"float > 1", writer("Polars")},
-		"Polars unsigned":      {"unsigned < 5", writer("Polars")},
-		"a NaN as the maximum": {"float < -1e9", bounds(float, zero, nan)},
-		"a NaN as the minimum": {"float > 1", bounds(float, nan, zero)},
-		"bounds the wrong way": {"text > 'x'", bounds(text, "b", "a")},
-		"a short number":       {"even < 0", bounds(even, "\x01", "\x02")},
-		"no null count":        {"text is null", func(f file) { f.Meta.RowGroups[0].Columns[text].MetaData.Statistics.NullCount = nil }},
-		"a truncated maximum":  {"text > 'w999'", bounds(text, "w", "x")},
+		"old Java strings":           {"text > 'x'", writer("parquet-mr version 1.9.0 (build a)")},
+		"old C++ unsigned":           {"unsigned < 5", writer("parquet-cpp version 1.2.0")},
+		"old C++ decimals":           {"price > 500", writer("parquet-cpp-arrow version 3.0.0")},
+		"Polars floats":              {"float > 1", writer("Polars")},
+		"Polars unsigned":            {"unsigned < 5", writer("Polars")},
+		"a NaN as the maximum":       {"float < -1e9", bounds(float, zero, nan)},
+		"a NaN as the minimum":       {"float > 1", bounds(float, nan, zero)},
+		"Polars strings":             {"text > 'x'", writer("Polars (python) version 2.0.0 (build a)")},
+		"parquet-go decimals":        {"price > 500", writer("github.com/parquet-go/parquet-go version 0.32.0(build )")},
+		"more nulls than values":     {"text > 'x'", nulls(text, 1001)},
+		"negative nulls":             {"text > 'x'", nulls(text, -2)},
+		"nulls in a required column": {"even < 0", nulls(even, 1)},
+		"only nulls, and bounds":     {"text is not null and text > 'x'", nulls(text, 1000)},
+		"bounds the wrong way":       {"text > 'x'", bounds(text, "b", "a")},
+		"a short number":             {"even < 0", bounds(even, "\x01", "\x02")},
+		"no null count":              {"text is null", func(f file) { f.Meta.RowGroups[0].Columns[text].MetaData.Statistics.NullCount = nil }},
+		"a truncated maximum":        {"text > 'w999'", bounds(text, "w", "x")},
 		"deprecated floats without orders": {"float > 1", func(f file) {
 			stats := f.Meta.RowGroups[0].Columns[float].MetaData.Statistics
 			stats.Min, stats.Max, f.Meta.ColumnOrders = stats.MinValue, stats.MaxValue, nil

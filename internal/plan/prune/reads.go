@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 )
 
 const (
@@ -98,6 +99,6 @@ func (r *reads) serve(ranges []wantedRange) error {
 func (q *request) read(r io.ReaderAt) {
 	q.data = make([]byte, q.Size)
 	if _, err := io.ReadFull(io.NewSectionReader(r, q.Offset, q.Size), q.data); err != nil {
-		q.err = fmt.Errorf("reading %d bytes of page indexes or bloom filters at offset %d: %w", q.Size, q.Offset, err)
+		q.err = fmt.Errorf("reading %d bytes of page indexes or bloom filters at offset %d: %w", q.Size, q.Offset, noteof.Error(err))
 	}
 }

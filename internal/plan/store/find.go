@@ -26,6 +26,8 @@ type Found struct {
 	Object
 	// Folders are those of its name that may be partitions.
 	Folders []string
+	// Log is that of the Delta table that it lies in, if it was found through a folder.
+	Log *DeltaLog
 }
 
 // Find returns the files that some paths stand for: in the order of the paths, and
@@ -68,9 +70,15 @@ func literal(ctx context.Context, s Store, name string) ([]Found, error) {
 		return match(ctx, s, name, nil)
 	}
 	object, err := s.Stat(ctx, name)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return match(ctx, s, name+"/", nil)
-	} else if err != nil {
+	case errors.Is(err, fs.ErrPermission): // S3 says so of a missing key to one who may list only below it.
+		if found, _ := match(ctx, s, name+"/", nil); len(found) > 0 {
+			return found, nil
+		}
+		fallthrough
+	case err != nil:
 		return nil, err
 	}
 	if object.Size == 0 { // It marks a folder, or else reading it will fail.
@@ -79,7 +87,7 @@ func literal(ctx context.Context, s Store, name string) ([]Found, error) {
 		}
 	}
 	parent, _ := path.Split(name)
-	return []Found{{object, trailingPartitions(parent)}}, nil
+	return []Found{{Object: object, Folders: trailingPartitions(parent)}}, nil
 }
 
 // match returns the files below a folder that a pattern, in segments, matches.
@@ -97,19 +105,41 @@ func match(ctx context.Context, s Store, folder string, pattern []string) (found
 		rest, ok := strings.CutPrefix(name, folder)
 		return ok && matches(pattern, strings.Split(rest, "/"), isFolder)
 	}
-	objects, err := s.Walk(ctx, folder, start, wanted)
+	// named reports whether the pattern matches a folder, or one above it.
+	named := func(inner string) bool {
+		rest, ok := strings.CutPrefix(inner, folder)
+		return ok && matches(pattern, strings.FieldsFunc(rest, func(r rune) bool { return r == '/' }), false)
+	}
+	objects, err := s.Walk(ctx, folder, start, func(name string, isFolder bool) bool {
+		table, inLog := tableOfLog(name + "/")
+		return wanted(name, isFolder) || inLog && (table == folder || wanted(strings.TrimSuffix(table, "/"), true))
+	})
 	if err != nil {
 		return nil, err
 	}
-	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Name, b.Name) })
-	above := slices.Clip(trailingPartitions(folder))
+	sortByName(objects)
+	above, logs := slices.Clip(trailingPartitions(folder)), deltaLogs{}
+	logs.add(objects, named)
+	lookAbove := len(logs) == 0
 	for _, object := range objects {
-		if wanted(object.Name, false) && !isMarker(object, objects) {
-			below := strings.Split(object.Name[len(folder):], "/")
-			found = append(found, Found{object, append(above, below[:len(below)-1]...)})
+		if !wanted(object.Name, false) || isMarker(object, objects) {
+			continue
 		}
+		below := strings.Split(object.Name[len(folder):], "/")
+		f := Found{Object: object, Folders: append(above, below[:len(below)-1]...)}
+		if parent, _ := path.Split(object.Name); named(parent) {
+			if lookAbove {
+				lookAbove, err = false, logs.addAbove(ctx, s, folder, start)
+			}
+			f.Log = logs.around(object.Name)
+		}
+		found = append(found, f)
 	}
-	return found, nil
+	return found, err
+}
+
+func sortByName(objects []Object) {
+	slices.SortFunc(objects, func(a, b Object) int { return strings.Compare(a.Name, b.Name) })
 }
 
 // isMarker reports whether one of some sorted objects has no bytes for a reason: stores
@@ -139,9 +169,14 @@ func matches(pattern, name []string, isFolder bool) bool {
 	return ok && (!isHidden(name[0]) || isHidden(pattern[0])) && matches(pattern[1:], name[1:], isFolder)
 }
 
+// unfinished matches the names that Hadoop, Flume, browsers and copying tools give to a file
+// until they have written it.
+var unfinished = regexp.MustCompile(`(?i)\._COPYING_$|\.(parquet|parq|pq)\.(tmp|temp|part|partial|filepart|inprogress|crdownload|download)$`)
+
 // isHidden follows Hadoop and Spark, for which "_key=value" is still a partition.
 func isHidden(segment string) bool {
-	return strings.HasPrefix(segment, ".") || strings.HasPrefix(segment, "_") && !strings.Contains(segment, "=")
+	return strings.HasPrefix(segment, ".") || strings.HasPrefix(segment, "_") && !strings.Contains(segment, "=") ||
+		path.Ext(segment) != ".parquet" && unfinished.MatchString(segment)
 }
 
 // trailingPartitions returns the key=value segments that a folder's name ends with.

@@ -18,6 +18,13 @@ type Source struct {
 	MayStall bool
 }
 
+// ObjectSource returns the source of an object, under its name.
+func ObjectSource(s Store, object Object) *Source {
+	return &Source{Name: object.Name, Read: func(ctx context.Context, data []byte, offset int64) error {
+		return s.ReadRange(ctx, object, data, offset)
+	}}
+}
+
 // Blame makes an error, which may be nil, name the source.
 func (s *Source) Blame(err error) error {
 	if err == nil || s.Name == "" {

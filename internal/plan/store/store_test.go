@@ -1,6 +1,7 @@
 package store
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -76,6 +77,45 @@ func TestReadRangeNoticesAnotherVersion(t *testing.T) {
 	}
 	files["abcdef"].ModTime = time.Unix(1, 0)
 	if err := (Files{files}).ReadRange(t.Context(), object, data, 2); !errors.Is(err, ErrChanged) {
+		t.Errorf("got %v", err)
+	}
+}
+
+// guarded refuses to open some names.
+type guarded struct {
+	fs.FS
+	refuses func(name string) bool
+}
+
+func (g guarded) Open(name string) (fs.File, error) {
+	if g.refuses(name) {
+		return nil, fs.ErrPermission
+	}
+	return g.FS.Open(name)
+}
+
+func TestFilesStillBeingWrittenAreNotTouched(t *testing.T) {
+	files := guarded{filesOf("t/a.part t/b.parquet._COPYING_ t/c._COPYING_ t/d.parquet.tmp t/_temporary/0/e.parquet"), func(name string) bool {
+		return name != "t" && name != "t/a.part" && strings.HasPrefix(name, "t/") && !strings.ContainsAny(name, "*") && !strings.Contains(name, "_delta_log")
+	}}
+	for _, path := range []string{"t", "t/*", "t/**", "**/*.p*"} {
+		if found, err := Find(t.Context(), Files{files}, []string{path}); err != nil || len(found) != 1 {
+			t.Errorf("%s: got %v, %v", path, found, err)
+		}
+	}
+}
+
+// limited is a store whose role may list, but gets no answer on a key that is missing.
+type limited struct{ Files }
+
+func (limited) Stat(context.Context, string) (Object, error) { return Object{}, fs.ErrPermission }
+
+func TestAFolderIsListedThoughItsStatIsRefused(t *testing.T) {
+	s := limited{Files{filesOf("t/a")}}
+	if found, err := Find(t.Context(), s, []string{"t"}); err != nil || len(found) != 1 {
+		t.Errorf("got %v, %v", found, err)
+	}
+	if _, err := Find(t.Context(), s, []string{"u"}); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -7,12 +7,10 @@ import (
 	"iter"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -93,7 +91,7 @@ type assembly struct {
 	// steps add jobs, which they can do only once the memory has addresses.
 	steps []func()
 
-	reporters []*measure.Page // the page behind each status
+	reporters []reporter // behind each status
 	statuses  kernel.Ptr[pages.Code]
 	counted   []*column.Array // the array behind each count
 	ones      kernel.Ptr[uint64]
@@ -103,6 +101,12 @@ type assembly struct {
 	steppings map[int64]*kernel.Ptr[uint32] // by width
 
 	*jobs
+}
+
+// reporter is the page that a status is about.
+type reporter struct {
+	*measure.Page
+	explain func(*measure.Page) error // or nil
 }
 
 // builder plans one batch.
@@ -144,9 +148,14 @@ func (a *assembly) later(step func()) { a.steps = append(a.steps, step) }
 // newStatuses gives each segment a status, and returns a function that finds the
 // i-th once there are addresses.
 func (a *assembly) newStatuses(segments []measure.Segment) func(i int) kernel.Ptr[pages.Code] {
+	return a.explainedStatuses(segments, nil)
+}
+
+// explainedStatuses is newStatuses for a stage whose code is not all there is to say.
+func (a *assembly) explainedStatuses(segments []measure.Segment, explain func(*measure.Page) error) func(i int) kernel.Ptr[pages.Code] {
 	first := len(a.reporters)
 	for i := range segments {
-		a.reporters = append(a.reporters, segments[i].Page)
+		a.reporters = append(a.reporters, reporter{segments[i].Page, explain})
 	}
 	return func(i int) kernel.Ptr[pages.Code] { return a.statuses.Add(int64(first + i)) }
 }
@@ -189,10 +198,10 @@ func (a *assembly) run(builders []*builder) ([]pages.Code, error) {
 
 // damage returns the batch's error with the earliest first row, and then column.
 func (b *builder) damage(statuses []pages.Code) error {
-	var first *measure.Page
+	var first *reporter
 	var code pages.Code
 	for i := b.firstStatus; i < b.statusesTo; i++ {
-		p := b.reporters[i]
+		p := &b.reporters[i]
 		if statuses[i] != pages.OK && (first == nil ||
 			cmp.Or(cmp.Compare(p.FirstRow, first.FirstRow), p.Chunk.Leaf.Column-first.Chunk.Leaf.Column) < 0) {
 			first, code = p, statuses[i]
@@ -201,11 +210,8 @@ func (b *builder) damage(statuses []pages.Code) error {
 	switch {
 	case first == nil:
 		return nil
-	case code == pages.ValueOutOfRange && first.Chunk.Leaf.Physical == parquet.Types.Int96:
-		return &pages.LimitError{
-			Place: first.Place, Option: limit.WithInt96Unit,
-			Detail: "an INT96 timestamp does not fit in 64 bits, and needs a coarser unit",
-		}
+	case first.explain != nil:
+		return first.explain(first.Page)
 	}
 	return first.Corrupt(code, "")
 }

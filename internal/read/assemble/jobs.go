@@ -4,6 +4,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/host/recycle"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
+	"github.com/pqgpu/parquet-gpu/internal/stages/convert"
 	"github.com/pqgpu/parquet-gpu/internal/stages/delta"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
 	"github.com/pqgpu/parquet-gpu/internal/stages/nesting"
@@ -11,15 +12,17 @@ import (
 
 // jobs holds the work for each gathering stage.
 type jobs struct {
-	build    []nesting.BuildJob
-	check    []nesting.CheckJob
-	covers   []nesting.CoverJob
-	count    []bits.CountJob
-	expand   []delta.ExpandJob
-	fixed    []gather.FixedJob
-	ends     []gather.EndsJob
-	chars    []gather.CharsJob
-	validate []gather.ValidateJob
+	build     []nesting.BuildJob
+	check     []nesting.CheckJob
+	covers    []nesting.CoverJob
+	count     []bits.CountJob
+	expand    []delta.ExpandJob
+	fixed     []gather.FixedJob
+	rebase    []convert.RebaseJob
+	widenings []convert.WidenJob
+	ends      []gather.EndsJob
+	chars     []gather.CharsJob
+	validate  []gather.ValidateJob
 }
 
 var spareJobs recycle.Pool[jobs]
@@ -31,6 +34,8 @@ func (j *jobs) run(q backend.Queue) {
 	backend.Run(q, bits.Count, j.count)
 	backend.Run(q, delta.Expand, j.expand)
 	backend.Run(q, gather.Fixed, j.fixed)
+	backend.Run(q, convert.Rebase, j.rebase)
+	backend.Run(q, convert.Widen, j.widenings)
 	backend.Run(q, gather.Ends, j.ends)
 	backend.Run(q, gather.Chars, j.chars)
 	backend.Run(q, gather.Validate, j.validate)
@@ -39,7 +44,7 @@ func (j *jobs) run(q backend.Queue) {
 func (j *jobs) recycle() {
 	*j = jobs{
 		j.build[:0], j.check[:0], j.covers[:0], j.count[:0],
-		j.expand[:0], j.fixed[:0], j.ends[:0], j.chars[:0], j.validate[:0],
+		j.expand[:0], j.fixed[:0], j.rebase[:0], j.widenings[:0], j.ends[:0], j.chars[:0], j.validate[:0],
 	}
 	spareJobs.Put(j)
 }

@@ -60,7 +60,11 @@ func (b *builder) fixedWidth(array *column.Array, t arrow.FixedWidthDataType, to
 	if isBool {
 		size = bits.Size(array.Len)
 	}
-	out, status := b.addBuffer(array, size, isBool || to.blank), b.newStatuses(to.segments)
+	out := b.addBuffer(array, size, isBool || to.blank)
+	if !to.blank {
+		out, t = b.convert(out, t, to, array.Len)
+	}
+	status := b.explainedStatuses(to.segments, int96Explainer(to.segments))
 	spelled := make([]kernel.Ptr[byte], len(to.segments))
 	for i := range to.segments {
 		if prefixes, _ := to.segments[i].Page.Prefixes(); prefixes != 0 {

@@ -1,0 +1,43 @@
+package predicate
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
+)
+
+// spellings lists, for each kind of literal, the types as which to try text, most exact first.
+var spellings = map[syntax.Kind][]arrow.DataType{
+	syntax.Bool:      {arrow.FixedWidthTypes.Boolean},
+	syntax.Number:    {&arrow.Decimal256Type{Precision: 76, Scale: 38}, arrow.PrimitiveTypes.Float64},
+	syntax.Timestamp: {&arrow.TimestampType{Unit: arrow.Microsecond}, &arrow.TimestampType{Unit: arrow.Nanosecond}},
+	syntax.Time:      {arrow.FixedWidthTypes.Time64ns},
+	syntax.Interval:  {arrow.FixedWidthTypes.Duration_ns},
+}
+
+// Spelled returns the texts that pass a test, if all spell values of the kind that it has.
+func Spelled(test *syntax.Node, texts []string) (passing []string, ok bool) {
+	kind := test.Values[slices.IndexFunc(test.Values, func(l syntax.Literal) bool { return l.Kind != syntax.String })].Kind
+types:
+	for _, t := range spellings[kind] {
+		set, err := setOf(test, t)
+		if passing = nil; err != nil {
+			continue
+		}
+		for _, text := range texts {
+			literal := syntax.Literal{Kind: kind, Text: strings.Replace(strings.ToLower(text), "infinity", "inf", 1)}
+			at, err := locate(literal, t, DomainOf(t))
+			if err != nil || at.from == at.to || kind == syntax.Bool && literal.Text != "true" && literal.Text != "false" {
+				continue types
+			}
+			if set.Has(at.from.key) {
+				passing = append(passing, text)
+			}
+		}
+		return passing, true
+	}
+	return nil, false
+}
