@@ -72,14 +72,14 @@ func scan(t *testing.T, dataset *pqgpu.Dataset, fileRows int, columns ...int) (r
 	return rows, reader.Err()
 }
 
-func open(t *testing.T, s *store, path string) *pqgpu.Dataset {
+func open(t *testing.T, s *fixture, path string) *pqgpu.Dataset {
 	dataset, err := pqgpu.OpenDataset(t.Context(), s, []string{path})
 	check(t, err)
 	return dataset
 }
 
 func TestFolderOverDroppingConnections(t *testing.T) {
-	eachS3(t, func(t *testing.T, s *store, p *proxy) {
+	eachS3(t, func(t *testing.T, s *fixture, p *proxy) {
 		data := table(t, 4, 2, 5000)
 		put(t, s, "logs/day=1/a.parquet", data)
 		put(t, s, "logs/day=2/a.parquet", data)
@@ -92,7 +92,7 @@ func TestFolderOverDroppingConnections(t *testing.T) {
 }
 
 func TestFileReplacedAfterItsDatasetWasOpened(t *testing.T) {
-	eachStore(t, func(t *testing.T, s *store) {
+	eachStore(t, func(t *testing.T, s *fixture) {
 		data := table(t, 2, 1, 100)
 		put(t, s, "logs/a.parquet", data)
 		dataset := open(t, s, "logs")

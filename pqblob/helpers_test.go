@@ -22,6 +22,7 @@ import (
 	"gocloud.dev/blob/memblob"
 	"gocloud.dev/blob/s3blob"
 
+	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
 	_ "github.com/pqgpu/parquet-gpu/pqblob/s3"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
@@ -41,15 +42,24 @@ func randomBytes(seed byte, size int) []byte {
 	return data
 }
 
+// fixture is a store, and the bucket that it reads.
+type fixture struct {
+	*store
+	bucket *blob.Bucket
+}
+
+// isPortable reports whether the store does without its cloud's SDK.
+func (s *fixture) isPortable() bool { return s.client == sdk.Portable{Bucket: s.bucket} }
+
 // impatient returns a store whose retries hardly wait.
-func impatient(t *testing.T, bucket *blob.Bucket) *store {
+func impatient(t *testing.T, bucket *blob.Bucket) *fixture {
 	t.Cleanup(func() { bucket.Close() })
-	s := New(bucket).(*store)
+	s := &fixture{New(bucket).(*store), bucket}
 	s.firstPause = time.Millisecond
 	return s
 }
 
-func put(t *testing.T, s *store, name string, data []byte) pqgpu.Object {
+func put(t *testing.T, s *fixture, name string, data []byte) pqgpu.Object {
 	t.Helper()
 	check(t, s.bucket.WriteAll(t.Context(), name, data, nil))
 	object, err := s.Stat(t.Context(), name)
@@ -57,7 +67,7 @@ func put(t *testing.T, s *store, name string, data []byte) pqgpu.Object {
 	return object
 }
 
-func list(t *testing.T, s *store, prefix string) (objects []pqgpu.Object) {
+func list(t *testing.T, s *fixture, prefix string) (objects []pqgpu.Object) {
 	t.Helper()
 	for object, err := range s.List(t.Context(), prefix) {
 		check(t, err)
@@ -66,7 +76,7 @@ func list(t *testing.T, s *store, prefix string) (objects []pqgpu.Object) {
 	return objects
 }
 
-func wantRange(t *testing.T, s *store, object pqgpu.Object, whole []byte, from, to int) {
+func wantRange(t *testing.T, s *fixture, object pqgpu.Object, whole []byte, from, to int) {
 	t.Helper()
 	got := make([]byte, to-from)
 	check(t, s.ReadRange(t.Context(), object, got, int64(from)))
@@ -76,23 +86,23 @@ func wantRange(t *testing.T, s *store, object pqgpu.Object, whole []byte, from, 
 }
 
 // eachStore runs a test on empty buckets of every kind.
-func eachStore(t *testing.T, test func(*testing.T, *store)) {
+func eachStore(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Run("memory", func(t *testing.T) { test(t, impatient(t, memblob.OpenBucket(nil))) })
 	t.Run("files without digests", func(t *testing.T) {
 		bucket, err := fileblob.OpenBucket(t.TempDir(), &fileblob.Options{Metadata: fileblob.MetadataDontWrite, NoTempDir: true})
 		check(t, err)
 		test(t, impatient(t, bucket))
 	})
-	eachS3(t, func(t *testing.T, s *store, _ *proxy) { test(t, s) })
+	eachS3(t, func(t *testing.T, s *fixture, _ *proxy) { test(t, s) })
 }
 
 // eachS3 runs a test on the S3 server, with and without what the package s3 adds.
-func eachS3(t *testing.T, test func(*testing.T, *store, *proxy)) {
+func eachS3(t *testing.T, test func(*testing.T, *fixture, *proxy)) {
 	for _, pinned := range []bool{true, false} {
 		t.Run(fmt.Sprint("S3 pinned=", pinned), func(t *testing.T) {
 			s, proxy := proxiedS3(t, os.Getenv("AWS_SECRET_ACCESS_KEY"))
 			if !pinned {
-				s.etags = nil
+				s.client = sdk.Portable{Bucket: s.bucket}
 			}
 			test(t, s, proxy)
 		})
@@ -118,7 +128,7 @@ var createBucket = sync.OnceValue(func() error {
 })
 
 // proxiedS3 returns an empty part of a bucket on the S3 server, behind a proxy.
-func proxiedS3(t *testing.T, secret string) (*store, *proxy) {
+func proxiedS3(t *testing.T, secret string) (*fixture, *proxy) {
 	if os.Getenv("PQGPU_TEST_S3") == "" {
 		t.Skip("there is no S3 server: see \"make test-stores\"")
 	}

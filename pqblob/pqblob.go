@@ -15,14 +15,11 @@ import (
 	"gocloud.dev/blob"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/pqgpu/parquet-gpu/pqblob/internal/etags"
+	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
-const (
-	listPageSize  = 1000 // the most that S3 gives
-	parallelStats = 32
-)
+const parallelStats = 32
 
 // New returns a bucket's objects, named by their keys. The caller closes the bucket
 // when the reads are done.
@@ -31,12 +28,11 @@ const (
 // has changed matches [pqgpu.ErrChanged], for a missing one that or [fs.ErrNotExist],
 // and for denied access [fs.ErrPermission].
 func New(bucket *blob.Bucket) pqgpu.Store {
-	return &store{bucket: bucket, etags: etags.For(bucket), firstPause: 100 * time.Millisecond}
+	return &store{client: sdk.For(bucket), firstPause: 100 * time.Millisecond}
 }
 
 type store struct {
-	bucket     *blob.Bucket
-	etags      etags.Driver // nil if the bucket's SDK is not known
+	client     sdk.Client
 	firstPause time.Duration
 }
 
@@ -53,7 +49,7 @@ func (s *store) Stat(ctx context.Context, name string) (pqgpu.Object, error) {
 
 func (s *store) attributes(ctx context.Context, name string) (attributes *blob.Attributes, err error) {
 	err = s.retry(ctx, func() (err error) {
-		attributes, err = s.bucket.Attributes(ctx, name)
+		attributes, err = s.client.Attributes(ctx, name)
 		return err
 	})
 	return attributes, err
@@ -78,9 +74,9 @@ func (s *store) List(ctx context.Context, prefix string) iter.Seq2[pqgpu.Object,
 }
 
 func (s *store) listPage(ctx context.Context, prefix string, token []byte) (objects []pqgpu.Object, next []byte, err error) {
-	var page []*blob.ListObject
+	var page []sdk.Listed
 	err = s.retry(ctx, func() (err error) {
-		page, next, err = s.bucket.ListPage(ctx, token, listPageSize, &blob.ListOptions{Prefix: prefix})
+		page, next, err = s.client.ListPage(ctx, prefix, token)
 		return err
 	})
 	if err != nil {
@@ -88,7 +84,7 @@ func (s *store) listPage(ctx context.Context, prefix string, token []byte) (obje
 	}
 	for _, listed := range page {
 		if !isFolder(listed.Key) {
-			objects = append(objects, pqgpu.Object{Name: listed.Key, Size: listed.Size, Version: s.listedVersion(listed)})
+			objects = append(objects, pqgpu.Object{Name: listed.Key, Size: listed.Size, Version: listedVersion(listed)})
 		}
 	}
 	return objects, next, s.fillVersions(ctx, objects)

@@ -6,8 +6,6 @@ import (
 	"io"
 	"net/http"
 
-	"gocloud.dev/blob"
-
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -39,28 +37,24 @@ type rangeRead struct {
 }
 
 func (r *rangeRead) request(ctx context.Context) error {
-	var options *blob.ReaderOptions
-	pinned := r.etags != nil && isETag(r.object.Version)
-	if pinned {
-		options = r.etags.Require(r.object.Version)
+	var etag string
+	if isETag(r.object.Version) {
+		etag = r.object.Version
 	}
-	reader, err := r.bucket.NewRangeReader(ctx, r.object.Name, r.offset, int64(len(r.rest)), options)
+	response, err := r.client.OpenRange(ctx, r.object.Name, r.offset, int64(len(r.rest)), etag)
 	if err != nil {
 		return err
 	}
-	defer reader.Close()
+	defer response.Body.Close()
 
 	// Not every server that speaks S3 obeys If-Match.
-	var served string
-	if pinned {
-		served = quoted(r.etags.Served(reader))
-	}
-	if reader.Size() != r.object.Size || served != "" && served != r.object.Version {
+	tagged := etag != "" && response.ETag != ""
+	if response.Size != r.object.Size || tagged && quoted(response.ETag) != etag {
 		return changed(r.object)
 	}
-	r.proven = r.proven && served != ""
+	r.proven = r.proven && tagged
 
-	n, err := io.ReadFull(reader, r.rest)
+	n, err := io.ReadFull(response.Body, r.rest)
 	r.rest, r.offset = r.rest[n:], r.offset+int64(n)
 	if err != nil {
 		return &cutShort{err: err, advanced: n > 0}

@@ -14,11 +14,12 @@ import (
 	"gocloud.dev/blob/memblob"
 	"gocloud.dev/blob/s3blob"
 
+	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
 func TestListedObjectsCanBeRead(t *testing.T) {
-	eachStore(t, func(t *testing.T, s *store) {
+	eachStore(t, func(t *testing.T, s *fixture) {
 		data := randomBytes(1, 5000)
 		want := []string{"logs/a", "logs/city=São Paulo/b+c%2F", "logs2"}
 		for _, name := range append(want, "other") {
@@ -38,16 +39,16 @@ func TestListedObjectsCanBeRead(t *testing.T) {
 func TestListingOfSeveralPagesWithFolderMarkers(t *testing.T) {
 	s := impatient(t, memblob.OpenBucket(nil))
 	check(t, s.bucket.WriteAll(t.Context(), "folder/", nil, nil))
-	for i := range listPageSize + 1 {
+	for i := range sdk.PageSize + 1 {
 		put(t, s, fmt.Sprint("folder/", i), nil)
 	}
-	if got := len(list(t, s, "")); got != listPageSize+1 {
-		t.Errorf("listed %d objects, want %d", got, listPageSize+1)
+	if got := len(list(t, s, "")); got != sdk.PageSize+1 {
+		t.Errorf("listed %d objects, want %d", got, sdk.PageSize+1)
 	}
 }
 
 func TestFoldersAndDeletedObjectsDoNotExist(t *testing.T) {
-	eachStore(t, func(t *testing.T, s *store) {
+	eachStore(t, func(t *testing.T, s *fixture) {
 		put(t, s, "folder/kept", []byte("kept"))
 		object := put(t, s, "folder/gone", []byte("gone"))
 		check(t, s.bucket.Delete(t.Context(), object.Name))
@@ -67,7 +68,7 @@ func TestFoldersAndDeletedObjectsDoNotExist(t *testing.T) {
 func TestOverwrittenObject(t *testing.T) {
 	for name, size := range map[string]int{"same size": 1000, "longer": 2000, "shorter than the offset": 10} {
 		t.Run(name, func(t *testing.T) {
-			eachStore(t, func(t *testing.T, s *store) {
+			eachStore(t, func(t *testing.T, s *fixture) {
 				objects := append([]pqgpu.Object{put(t, s, "a", randomBytes(1, 1000))}, list(t, s, "")...)
 				time.Sleep(20 * time.Millisecond) // a file system's clock has coarse ticks
 				put(t, s, "a", randomBytes(2, size))
@@ -100,7 +101,7 @@ func TestServerThatIgnoresIfMatch(t *testing.T) {
 }
 
 func TestCancelledBeforeTheCall(t *testing.T) {
-	eachStore(t, func(t *testing.T, s *store) {
+	eachStore(t, func(t *testing.T, s *fixture) {
 		object := put(t, s, "a", []byte("data"))
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()

@@ -8,6 +8,7 @@ import (
 
 	"gocloud.dev/blob"
 
+	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -26,9 +27,9 @@ func version(attributes *blob.Attributes) string {
 }
 
 // listedVersion returns "" if a listing does not tell one version from another.
-func (s *store) listedVersion(listed *blob.ListObject) string {
-	if s.etags != nil {
-		return quoted(s.etags.Listed(listed))
+func listedVersion(listed sdk.Listed) string {
+	if listed.ETag != "" {
+		return quoted(listed.ETag)
 	}
 	return digestVersion(listed.MD5, listed.ModTime)
 }

@@ -8,42 +8,51 @@
 package s3
 
 import (
+	"context"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // for s3:// URLs
 
-	"github.com/pqgpu/parquet-gpu/pqblob/internal/etags"
+	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
 )
 
-func init() { etags.Register(driver{}) }
-
-type driver struct{}
-
-func (driver) Serves(bucket *blob.Bucket) bool {
-	var client *s3.Client
-	return bucket.As(&client)
+func init() {
+	sdk.Register(func(bucket *blob.Bucket) sdk.Client {
+		if !bucket.As(new(*s3.Client)) {
+			return nil
+		}
+		return client{bucket}
+	})
 }
 
-func (driver) Listed(listed *blob.ListObject) string {
-	var object types.Object
-	listed.As(&object)
-	return aws.ToString(object.ETag)
+type client struct{ *blob.Bucket }
+
+func (c client) ListPage(ctx context.Context, prefix string, token []byte) ([]sdk.Listed, []byte, error) {
+	objects, next, err := c.Bucket.ListPage(ctx, token, sdk.PageSize, &blob.ListOptions{Prefix: prefix})
+	page := make([]sdk.Listed, len(objects))
+	for i, listed := range objects {
+		var object types.Object
+		listed.As(&object)
+		page[i] = sdk.Listed{ListObject: listed, ETag: aws.ToString(object.ETag)}
+	}
+	return page, next, err
 }
 
-func (driver) Require(etag string) *blob.ReaderOptions {
-	return &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
+func (c client) OpenRange(ctx context.Context, name string, offset, length int64, etag string) (*sdk.Range, error) {
+	reader, err := c.NewRangeReader(ctx, name, offset, length, &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
 		var request *s3.GetObjectInput
-		if as(&request) {
+		if etag != "" && as(&request) {
 			request.IfMatch = &etag
 		}
 		return nil
-	}}
-}
-
-func (driver) Served(reader *blob.Reader) string {
+	}})
+	if err != nil {
+		return nil, err
+	}
 	var response s3.GetObjectOutput
 	reader.As(&response)
-	return aws.ToString(response.ETag)
+	return &sdk.Range{Body: reader, Size: reader.Size(), ETag: aws.ToString(response.ETag)}, nil
 }
