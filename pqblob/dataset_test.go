@@ -79,7 +79,7 @@ func open(t *testing.T, s *fixture, path string) *pqgpu.Dataset {
 }
 
 func TestFolderOverDroppingConnections(t *testing.T) {
-	eachS3(t, func(t *testing.T, s *fixture, p *proxy) {
+	eachServer(t, func(t *testing.T, s *fixture, p *proxy) {
 		data := table(t, 4, 2, 5000)
 		put(t, s, "logs/day=1/a.parquet", data)
 		put(t, s, "logs/day=2/a.parquet", data)

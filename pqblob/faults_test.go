@@ -15,7 +15,7 @@ import (
 )
 
 func TestDroppedConnectionsResumeWhereTheyStopped(t *testing.T) {
-	eachS3(t, func(t *testing.T, s *fixture, p *proxy) {
+	eachServer(t, func(t *testing.T, s *fixture, p *proxy) {
 		data := randomBytes(1, 10000)
 		object := put(t, s, "a", data)
 		p.inject(dropAfter(1000))
@@ -44,7 +44,7 @@ func TestEveryKindOfRequestIsRetried(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachS3(t, func(t *testing.T, s *fixture, p *proxy) {
+			eachServer(t, func(t *testing.T, s *fixture, p *proxy) {
 				data := randomBytes(1, 100)
 				want := put(t, s, "a", data)
 				p.inject(func(n int, w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -67,7 +67,7 @@ func TestEveryKindOfRequestIsRetried(t *testing.T) {
 }
 
 func TestConnectionThatAlwaysDrops(t *testing.T) {
-	eachS3(t, func(t *testing.T, s *fixture, p *proxy) {
+	eachServer(t, func(t *testing.T, s *fixture, p *proxy) {
 		object := put(t, s, "a", []byte("data"))
 		p.inject(dropAfter(0))
 		err := s.ReadRange(t.Context(), object, make([]byte, 4), 0)
@@ -78,7 +78,7 @@ func TestConnectionThatAlwaysDrops(t *testing.T) {
 }
 
 func TestOverwrittenBetweenTwoConnections(t *testing.T) {
-	eachS3(t, func(t *testing.T, s *fixture, p *proxy) {
+	eachServer(t, func(t *testing.T, s *fixture, p *proxy) {
 		object := put(t, s, "a", randomBytes(1, 1000))
 		p.inject(func(n int, w http.ResponseWriter, r *http.Request, next http.Handler) {
 			if n > 0 {
@@ -117,7 +117,7 @@ func TestCancelledWhileWaiting(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachS3(t, func(t *testing.T, s *fixture, p *proxy) {
+			eachServer(t, func(t *testing.T, s *fixture, p *proxy) {
 				object := put(t, s, "a", []byte("data"))
 				s.firstPause = time.Hour
 				p.inject(wait)

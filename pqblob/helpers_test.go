@@ -48,7 +48,9 @@ type fixture struct {
 	bucket *blob.Bucket
 }
 
-// isPortable reports whether the store does without its cloud's SDK.
+// makePortable has the store do without its cloud's SDK.
+func (s *fixture) makePortable() { s.client = sdk.Portable{Bucket: s.bucket} }
+
 func (s *fixture) isPortable() bool { return s.client == sdk.Portable{Bucket: s.bucket} }
 
 // impatient returns a store whose retries hardly wait.
@@ -93,18 +95,26 @@ func eachStore(t *testing.T, test func(*testing.T, *fixture)) {
 		check(t, err)
 		test(t, impatient(t, bucket))
 	})
-	eachS3(t, func(t *testing.T, s *fixture, _ *proxy) { test(t, s) })
+	eachServer(t, func(t *testing.T, s *fixture, _ *proxy) { test(t, s) })
 }
 
-// eachS3 runs a test on the S3 server, with and without what the package s3 adds.
-func eachS3(t *testing.T, test func(*testing.T, *fixture, *proxy)) {
-	for _, pinned := range []bool{true, false} {
-		t.Run(fmt.Sprint("S3 pinned=", pinned), func(t *testing.T) {
-			s, proxy := proxiedS3(t, os.Getenv("AWS_SECRET_ACCESS_KEY"))
-			if !pinned {
-				s.client = sdk.Portable{Bucket: s.bucket}
+// eachServer runs a test on the S3 server and the mock of Azure, with and without what
+// the packages s3 and azure add.
+func eachServer(t *testing.T, test func(*testing.T, *fixture, *proxy)) {
+	for _, portable := range []bool{false, true} {
+		run := func(t *testing.T, s *fixture, p *proxy) {
+			if portable {
+				s.makePortable()
 			}
-			test(t, s, proxy)
+			test(t, s, p)
+		}
+		t.Run(fmt.Sprint("S3 portable=", portable), func(t *testing.T) {
+			s, p := proxiedS3(t, os.Getenv("AWS_SECRET_ACCESS_KEY"))
+			run(t, s, p)
+		})
+		t.Run(fmt.Sprint("Azure portable=", portable), func(t *testing.T) {
+			s, p, _ := proxiedAzure(t, "root/")
+			run(t, s, p)
 		})
 	}
 }
@@ -115,13 +125,15 @@ func s3Client(endpoint, key, secret string) *s3.Client {
 		BaseEndpoint: &endpoint, UsePathStyle: true, Region: "us-east-1", Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(key, secret, ""),
 		HTTPClient:  &http.Client{Transport: &http.Transport{}},
+
+		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenSupported, // as for s3:// URLs
 	})
 }
 
 var createBucket = sync.OnceValue(func() error {
 	client := s3Client(os.Getenv("PQGPU_TEST_S3"), os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"))
 	_, err := client.CreateBucket(context.Background(), &s3.CreateBucketInput{Bucket: aws.String(bucketName)})
-	if status(err) == http.StatusConflict {
+	if sdk.Status(err) == http.StatusConflict {
 		return nil
 	}
 	return err
@@ -174,7 +186,7 @@ func (p *proxy) seen() []string {
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	n, fault := len(p.requests), p.fault
-	p.requests = append(p.requests, r.Method+" "+r.Header.Get("Range"))
+	p.requests = append(p.requests, r.Method+" "+rangeOf(r))
 	p.mu.Unlock()
 	if fault == nil {
 		p.next.ServeHTTP(w, r)

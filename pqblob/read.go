@@ -6,6 +6,7 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -16,7 +17,7 @@ func (s *store) ReadRange(ctx context.Context, object pqgpu.Object, data []byte,
 	case err == nil && !read.proven:
 		// Only a look after the last byte shows that all of them are of one version.
 		return s.checkVersion(ctx, object)
-	case status(err) == http.StatusPreconditionFailed:
+	case sdk.Status(err) == http.StatusPreconditionFailed:
 		return changed(object)
 	case err != nil && ctx.Err() == nil && kind(err) == nil && !transient(err):
 		// Each store has its own way to refuse a range of an object that has shrunk.
