@@ -54,11 +54,39 @@ func (r *rangeRead) request(ctx context.Context) error {
 		return changed(r.object)
 	}
 	r.proven = r.proven && tagged
-
-	n, err := io.ReadFull(response.Body, r.rest)
-	r.rest, r.offset = r.rest[n:], r.offset+int64(n)
-	if err != nil {
-		return &cutShort{err: err, advanced: n > 0}
+	if response.Start != r.offset {
+		return errWrongRange
 	}
-	return nil
+
+	n, err := fill(r.rest, response.Body)
+	r.rest, r.offset = r.rest[n:], r.offset+int64(n)
+	return err
+}
+
+var errWrongRange = errors.New("the server sent other bytes than the range that was asked for")
+
+// fill reads a body that should be as long as data, and returns how many bytes to keep.
+//
+// It reads on to the end, and io.ReadFull does not. SDKs report a wrong checksum there,
+// with or after the last byte, and more bytes show that the server ignored the range.
+func fill(data []byte, body io.Reader) (n int, err error) {
+	var spare [1]byte
+	for err == nil && n <= len(data) {
+		into := data[n:]
+		if len(into) == 0 {
+			into = spare[:]
+		}
+		var got int
+		got, err = body.Read(into)
+		n += got
+	}
+	switch {
+	case n > len(data):
+		return 0, errWrongRange
+	case n < len(data):
+		return n, &cutShort{err: err, advanced: n > 0}
+	case err != io.EOF: // An error that wraps io.EOF is a failure.
+		return 0, &cutShort{err: err}
+	}
+	return n, nil
 }

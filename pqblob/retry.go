@@ -14,10 +14,10 @@ const maxFailures = 6
 // cutShort is the error of a response that began well. SDKs do not retry those.
 type cutShort struct {
 	err      error
-	advanced bool // some bytes arrived
+	advanced bool // some bytes arrived, and were kept
 }
 
-func (e *cutShort) Error() string { return "the response was cut short: " + e.err.Error() }
+func (e *cutShort) Error() string { return "reading the response: " + e.err.Error() }
 
 // retry repeats a request until it succeeds, fails for good, or fails too often.
 func (s *store) retry(ctx context.Context, request func() error) error {

@@ -4,7 +4,8 @@
 //
 // It registers gocloud.dev's driver for s3:// URLs, and has pqblob name an object's
 // ETag in each read. That saves the request that would otherwise follow every read, to
-// see whether the object changed.
+// see whether the object changed. It also keeps the SDK from logging each read, and
+// checks that listings are whole.
 package s3
 
 import (
@@ -12,7 +13,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // for s3:// URLs
 
@@ -30,23 +30,15 @@ func init() {
 
 type client struct{ *blob.Bucket }
 
-func (c client) ListPage(ctx context.Context, prefix string, token []byte) ([]sdk.Listed, []byte, error) {
-	objects, next, err := c.Bucket.ListPage(ctx, token, sdk.PageSize, &blob.ListOptions{Prefix: prefix})
-	page := make([]sdk.Listed, len(objects))
-	for i, listed := range objects {
-		var object types.Object
-		listed.As(&object)
-		page[i] = sdk.Listed{ListObject: listed, ETag: aws.ToString(object.ETag)}
-	}
-	return page, next, err
-}
-
 func (c client) OpenRange(ctx context.Context, name string, offset, length int64, etag string) (*sdk.Range, error) {
 	reader, err := c.NewRangeReader(ctx, name, offset, length, &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
 		var request *s3.GetObjectInput
 		if etag != "" && as(&request) {
 			request.IfMatch = &etag
 		}
+		// S3 has no checksum for most ranges, and the SDK would log that for each. It still
+		// validates those that come.
+		addOption(as, func(options *s3.Options) { options.DisableLogOutputChecksumValidationSkipped = true })
 		return nil
 	}})
 	if err != nil {
@@ -54,5 +46,13 @@ func (c client) OpenRange(ctx context.Context, name string, offset, length int64
 	}
 	var response s3.GetObjectOutput
 	reader.As(&response)
-	return &sdk.Range{Body: reader, Size: reader.Size(), ETag: aws.ToString(response.ETag)}, nil
+	return sdk.HTTPRange(reader, aws.ToString(response.ContentRange), reader.Size(), aws.ToString(response.ETag))
+}
+
+// addOption changes one request's options, from within a BeforeRead or BeforeList.
+func addOption(as func(any) bool, option func(*s3.Options)) {
+	var options *[]func(*s3.Options)
+	if as(&options) {
+		*options = append(*options, option)
+	}
 }

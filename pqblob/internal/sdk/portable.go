@@ -25,5 +25,5 @@ func (p Portable) OpenRange(ctx context.Context, name string, offset, length int
 	if err != nil {
 		return nil, err
 	}
-	return &Range{Body: reader, Size: reader.Size()}, nil
+	return &Range{Body: reader, Start: offset, Size: reader.Size()}, nil
 }

@@ -5,6 +5,7 @@ package sdk
 
 import (
 	"context"
+	"fmt"
 	"io"
 
 	"gocloud.dev/blob"
@@ -31,9 +32,23 @@ type Listed struct {
 
 // Range is a response, which need not be what was asked for.
 type Range struct {
-	Body io.ReadCloser
-	Size int64  // of the whole object
-	ETag string // or ""
+	Body  io.ReadCloser
+	Start int64  // of Body in the object
+	Size  int64  // of the whole object
+	ETag  string // or ""
+}
+
+// HTTPRange describes a response by its headers, and closes the body if it cannot.
+// Without Content-Range, the body is the whole object (RFC 9110, section 14.2).
+func HTTPRange(body io.ReadCloser, contentRange string, contentLength int64, etag string) (*Range, error) {
+	r := &Range{Body: body, Size: contentLength, ETag: etag}
+	if contentRange != "" {
+		if _, err := fmt.Sscanf(contentRange, "bytes %d-%d/%d", &r.Start, new(int64), &r.Size); err != nil {
+			body.Close()
+			return nil, fmt.Errorf("the response has a malformed Content-Range, %q", contentRange)
+		}
+	}
+	return r, nil
 }
 
 var adapters []func(*blob.Bucket) Client
