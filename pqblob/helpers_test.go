@@ -22,6 +22,7 @@ import (
 	"gocloud.dev/blob/memblob"
 	"gocloud.dev/blob/s3blob"
 
+	_ "github.com/pqgpu/parquet-gpu/pqblob/azure"
 	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
 	_ "github.com/pqgpu/parquet-gpu/pqblob/s3"
 	"github.com/pqgpu/parquet-gpu/pqgpu"

@@ -1,8 +1,8 @@
 // Package pqblob reads datasets from object stores, through gocloud.dev/blob.
 //
-// It imports no cloud's SDK. For S3, import the package s3 below this one, and for
-// another store, its driver from gocloud.dev. Google Cloud Storage and Azure Blob
-// Storage have not been tested.
+// It imports no cloud's SDK. For S3 or Azure Blob Storage, import the package s3 or azure
+// below this one, and for another store, its driver from gocloud.dev. It has been tested
+// on SeaweedFS and on mocks, and not on any cloud.
 package pqblob
 
 import (
@@ -26,7 +26,7 @@ const parallelStats = 32
 //
 // A dropped connection is retried from where it stopped. The error for an object that
 // has changed matches [pqgpu.ErrChanged], for a missing one that or [fs.ErrNotExist],
-// and for denied access [fs.ErrPermission].
+// and for denied access [fs.ErrPermission]. No error matches [io.EOF].
 func New(bucket *blob.Bucket) pqgpu.Store {
 	return &store{client: sdk.For(bucket), firstPause: 100 * time.Millisecond}
 }
