@@ -22,6 +22,8 @@ import (
 	"gocloud.dev/blob/memblob"
 	"gocloud.dev/blob/s3blob"
 
+	_ "github.com/pqgpu/parquet-gpu/pqblob/azure"
+	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
 	_ "github.com/pqgpu/parquet-gpu/pqblob/s3"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
@@ -41,15 +43,26 @@ func randomBytes(seed byte, size int) []byte {
 	return data
 }
 
+// fixture is a store, and the bucket that it reads.
+type fixture struct {
+	*store
+	bucket *blob.Bucket
+}
+
+// makePortable has the store do without its cloud's SDK.
+func (s *fixture) makePortable() { s.client = sdk.Portable{Bucket: s.bucket} }
+
+func (s *fixture) isPortable() bool { return s.client == sdk.Portable{Bucket: s.bucket} }
+
 // impatient returns a store whose retries hardly wait.
-func impatient(t *testing.T, bucket *blob.Bucket) *store {
+func impatient(t *testing.T, bucket *blob.Bucket) *fixture {
 	t.Cleanup(func() { bucket.Close() })
-	s := New(bucket).(*store)
+	s := &fixture{New(bucket).(*store), bucket}
 	s.firstPause = time.Millisecond
 	return s
 }
 
-func put(t *testing.T, s *store, name string, data []byte) pqgpu.Object {
+func put(t *testing.T, s *fixture, name string, data []byte) pqgpu.Object {
 	t.Helper()
 	check(t, s.bucket.WriteAll(t.Context(), name, data, nil))
 	object, err := s.Stat(t.Context(), name)
@@ -57,7 +70,7 @@ func put(t *testing.T, s *store, name string, data []byte) pqgpu.Object {
 	return object
 }
 
-func list(t *testing.T, s *store, prefix string) (objects []pqgpu.Object) {
+func list(t *testing.T, s *fixture, prefix string) (objects []pqgpu.Object) {
 	t.Helper()
 	for object, err := range s.List(t.Context(), prefix) {
 		check(t, err)
@@ -66,7 +79,7 @@ func list(t *testing.T, s *store, prefix string) (objects []pqgpu.Object) {
 	return objects
 }
 
-func wantRange(t *testing.T, s *store, object pqgpu.Object, whole []byte, from, to int) {
+func wantRange(t *testing.T, s *fixture, object pqgpu.Object, whole []byte, from, to int) {
 	t.Helper()
 	got := make([]byte, to-from)
 	check(t, s.ReadRange(t.Context(), object, got, int64(from)))
@@ -76,25 +89,33 @@ func wantRange(t *testing.T, s *store, object pqgpu.Object, whole []byte, from, 
 }
 
 // eachStore runs a test on empty buckets of every kind.
-func eachStore(t *testing.T, test func(*testing.T, *store)) {
+func eachStore(t *testing.T, test func(*testing.T, *fixture)) {
 	t.Run("memory", func(t *testing.T) { test(t, impatient(t, memblob.OpenBucket(nil))) })
 	t.Run("files without digests", func(t *testing.T) {
 		bucket, err := fileblob.OpenBucket(t.TempDir(), &fileblob.Options{Metadata: fileblob.MetadataDontWrite, NoTempDir: true})
 		check(t, err)
 		test(t, impatient(t, bucket))
 	})
-	eachS3(t, func(t *testing.T, s *store, _ *proxy) { test(t, s) })
+	eachServer(t, func(t *testing.T, s *fixture, _ *proxy) { test(t, s) })
 }
 
-// eachS3 runs a test on the S3 server, with and without what the package s3 adds.
-func eachS3(t *testing.T, test func(*testing.T, *store, *proxy)) {
-	for _, pinned := range []bool{true, false} {
-		t.Run(fmt.Sprint("S3 pinned=", pinned), func(t *testing.T) {
-			s, proxy := proxiedS3(t, os.Getenv("AWS_SECRET_ACCESS_KEY"))
-			if !pinned {
-				s.etags = nil
+// eachServer runs a test on the S3 server and the mock of Azure, with and without what
+// the packages s3 and azure add.
+func eachServer(t *testing.T, test func(*testing.T, *fixture, *proxy)) {
+	for _, portable := range []bool{false, true} {
+		run := func(t *testing.T, s *fixture, p *proxy) {
+			if portable {
+				s.makePortable()
 			}
-			test(t, s, proxy)
+			test(t, s, p)
+		}
+		t.Run(fmt.Sprint("S3 portable=", portable), func(t *testing.T) {
+			s, p := proxiedS3(t, os.Getenv("AWS_SECRET_ACCESS_KEY"))
+			run(t, s, p)
+		})
+		t.Run(fmt.Sprint("Azure portable=", portable), func(t *testing.T) {
+			s, p, _ := proxiedAzure(t, "root/")
+			run(t, s, p)
 		})
 	}
 }
@@ -105,20 +126,22 @@ func s3Client(endpoint, key, secret string) *s3.Client {
 		BaseEndpoint: &endpoint, UsePathStyle: true, Region: "us-east-1", Retryer: aws.NopRetryer{},
 		Credentials: credentials.NewStaticCredentialsProvider(key, secret, ""),
 		HTTPClient:  &http.Client{Transport: &http.Transport{}},
+
+		ResponseChecksumValidation: aws.ResponseChecksumValidationWhenSupported, // as for s3:// URLs
 	})
 }
 
 var createBucket = sync.OnceValue(func() error {
 	client := s3Client(os.Getenv("PQGPU_TEST_S3"), os.Getenv("AWS_ACCESS_KEY_ID"), os.Getenv("AWS_SECRET_ACCESS_KEY"))
 	_, err := client.CreateBucket(context.Background(), &s3.CreateBucketInput{Bucket: aws.String(bucketName)})
-	if status(err) == http.StatusConflict {
+	if sdk.Status(err) == http.StatusConflict {
 		return nil
 	}
 	return err
 })
 
 // proxiedS3 returns an empty part of a bucket on the S3 server, behind a proxy.
-func proxiedS3(t *testing.T, secret string) (*store, *proxy) {
+func proxiedS3(t *testing.T, secret string) (*fixture, *proxy) {
 	if os.Getenv("PQGPU_TEST_S3") == "" {
 		t.Skip("there is no S3 server: see \"make test-stores\"")
 	}
@@ -164,7 +187,7 @@ func (p *proxy) seen() []string {
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.mu.Lock()
 	n, fault := len(p.requests), p.fault
-	p.requests = append(p.requests, r.Method+" "+r.Header.Get("Range"))
+	p.requests = append(p.requests, r.Method+" "+rangeOf(r))
 	p.mu.Unlock()
 	if fault == nil {
 		p.next.ServeHTTP(w, r)

@@ -6,8 +6,7 @@ import (
 	"io"
 	"net/http"
 
-	"gocloud.dev/blob"
-
+	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -18,7 +17,7 @@ func (s *store) ReadRange(ctx context.Context, object pqgpu.Object, data []byte,
 	case err == nil && !read.proven:
 		// Only a look after the last byte shows that all of them are of one version.
 		return s.checkVersion(ctx, object)
-	case status(err) == http.StatusPreconditionFailed:
+	case sdk.Status(err) == http.StatusPreconditionFailed:
 		return changed(object)
 	case err != nil && ctx.Err() == nil && kind(err) == nil && !transient(err):
 		// Each store has its own way to refuse a range of an object that has shrunk.
@@ -39,31 +38,55 @@ type rangeRead struct {
 }
 
 func (r *rangeRead) request(ctx context.Context) error {
-	var options *blob.ReaderOptions
-	pinned := r.etags != nil && isETag(r.object.Version)
-	if pinned {
-		options = r.etags.Require(r.object.Version)
+	var etag string
+	if isETag(r.object.Version) {
+		etag = r.object.Version
 	}
-	reader, err := r.bucket.NewRangeReader(ctx, r.object.Name, r.offset, int64(len(r.rest)), options)
+	response, err := r.client.OpenRange(ctx, r.object.Name, r.offset, int64(len(r.rest)), etag)
 	if err != nil {
 		return err
 	}
-	defer reader.Close()
+	defer response.Body.Close()
 
 	// Not every server that speaks S3 obeys If-Match.
-	var served string
-	if pinned {
-		served = quoted(r.etags.Served(reader))
-	}
-	if reader.Size() != r.object.Size || served != "" && served != r.object.Version {
+	tagged := etag != "" && response.ETag != ""
+	if response.Size != r.object.Size || tagged && quoted(response.ETag) != etag {
 		return changed(r.object)
 	}
-	r.proven = r.proven && served != ""
-
-	n, err := io.ReadFull(reader, r.rest)
-	r.rest, r.offset = r.rest[n:], r.offset+int64(n)
-	if err != nil {
-		return &cutShort{err: err, advanced: n > 0}
+	r.proven = r.proven && tagged
+	if response.Start != r.offset {
+		return errWrongRange
 	}
-	return nil
+
+	n, err := fill(r.rest, response.Body)
+	r.rest, r.offset = r.rest[n:], r.offset+int64(n)
+	return err
+}
+
+var errWrongRange = errors.New("the server sent other bytes than the range that was asked for")
+
+// fill reads a body that should be as long as data, and returns how many bytes to keep.
+//
+// It reads on to the end, and io.ReadFull does not. SDKs report a wrong checksum there,
+// with or after the last byte, and more bytes show that the server ignored the range.
+func fill(data []byte, body io.Reader) (n int, err error) {
+	var spare [1]byte
+	for err == nil && n <= len(data) {
+		into := data[n:]
+		if len(into) == 0 {
+			into = spare[:]
+		}
+		var got int
+		got, err = body.Read(into)
+		n += got
+	}
+	switch {
+	case n > len(data):
+		return 0, errWrongRange
+	case n < len(data):
+		return n, &cutShort{err: err, advanced: n > 0}
+	case err != io.EOF: // An error that wraps io.EOF is a failure.
+		return 0, &cutShort{err: err}
+	}
+	return n, nil
 }

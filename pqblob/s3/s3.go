@@ -4,46 +4,55 @@
 //
 // It registers gocloud.dev's driver for s3:// URLs, and has pqblob name an object's
 // ETag in each read. That saves the request that would otherwise follow every read, to
-// see whether the object changed.
+// see whether the object changed. It also keeps the SDK from logging each read, and
+// checks that listings are whole.
 package s3
 
 import (
+	"context"
+
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
-	"github.com/aws/aws-sdk-go-v2/service/s3/types"
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/s3blob" // for s3:// URLs
 
-	"github.com/pqgpu/parquet-gpu/pqblob/internal/etags"
+	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
 )
 
-func init() { etags.Register(driver{}) }
-
-type driver struct{}
-
-func (driver) Serves(bucket *blob.Bucket) bool {
-	var client *s3.Client
-	return bucket.As(&client)
+func init() {
+	sdk.Register(func(bucket *blob.Bucket) sdk.Client {
+		if !bucket.As(new(*s3.Client)) {
+			return nil
+		}
+		return client{bucket}
+	})
 }
 
-func (driver) Listed(listed *blob.ListObject) string {
-	var object types.Object
-	listed.As(&object)
-	return aws.ToString(object.ETag)
-}
+type client struct{ *blob.Bucket }
 
-func (driver) Require(etag string) *blob.ReaderOptions {
-	return &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
+func (c client) OpenRange(ctx context.Context, name string, offset, length int64, etag string) (*sdk.Range, error) {
+	reader, err := c.NewRangeReader(ctx, name, offset, length, &blob.ReaderOptions{BeforeRead: func(as func(any) bool) error {
 		var request *s3.GetObjectInput
-		if as(&request) {
+		if etag != "" && as(&request) {
 			request.IfMatch = &etag
 		}
+		// S3 has no checksum for most ranges, and the SDK would log that for each. It still
+		// validates those that come.
+		addOption(as, func(options *s3.Options) { options.DisableLogOutputChecksumValidationSkipped = true })
 		return nil
-	}}
-}
-
-func (driver) Served(reader *blob.Reader) string {
+	}})
+	if err != nil {
+		return nil, err
+	}
 	var response s3.GetObjectOutput
 	reader.As(&response)
-	return aws.ToString(response.ETag)
+	return sdk.HTTPRange(reader, aws.ToString(response.ContentRange), reader.Size(), aws.ToString(response.ETag))
+}
+
+// addOption changes one request's options, from within a BeforeRead or BeforeList.
+func addOption(as func(any) bool, option func(*s3.Options)) {
+	var options *[]func(*s3.Options)
+	if as(&options) {
+		*options = append(*options, option)
+	}
 }
