@@ -1,6 +1,7 @@
 package arrowdev
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
@@ -12,6 +13,9 @@ import (
 // bound, slow kernels would let a loop over a file keep all of it in memory.
 var unfinished = make(chan struct{}, 8)
 
+var errCapturing = errors.New("the stream is being captured into a graph; " +
+	"in place of Use, retain the batch for as long as the graph may run")
+
 // Use lends the batch to your kernels. It makes stream, a CUstream or cudaStream_t
 // of the device's primary context, wait for the batch, and calls launch on one
 // thread with that context current. The memory then stays until the work that
@@ -19,6 +23,9 @@ var unfinished = make(chan struct{}, 8)
 //
 // Use returns without waiting for that work, unless several earlier uses are still
 // running. On the CPU it only calls launch.
+//
+// A stream that is being captured is refused, and its capture goes on: the graph
+// would read the batch at times that Use cannot know.
 func (b *Batch) Use(stream uintptr, launch func() error) error {
 	gpu, ok := backend.CUDA(b.inner().Device)
 	if !ok {
@@ -26,6 +33,9 @@ func (b *Batch) Use(stream uintptr, launch func() error) error {
 	}
 	return gpu.Do(func() (err error) {
 		borrowed := gpu.Borrow(stream)
+		if capturing, err := borrowed.Capturing(); capturing || err != nil {
+			return cmp.Or(err, errCapturing)
+		}
 		ready, err := cdevice.ReadyEvent(gpu)
 		if err != nil {
 			return err

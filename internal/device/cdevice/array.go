@@ -25,11 +25,13 @@ func Export(data *Data, options Options, out *DeviceArray, schema *Schema) error
 	if err != nil {
 		return err
 	}
-	if err := data.export(options, out); err != nil || schema == nil {
-		return err
+	if schema != nil {
+		if err := exportSchema(field, schema); err != nil {
+			return err
+		}
 	}
-	if err = exportSchema(field, schema); err != nil {
-		releaseArray(&out.Array)
+	if err = data.export(options, out); err != nil && schema != nil {
+		releaseSchema(schema)
 	}
 	return err
 }
@@ -53,6 +55,7 @@ func (d *Data) export(options Options, out *DeviceArray) error {
 		exported.DeviceID, exported.SyncEvent = int64(d.gpu.Ordinal()), &alloc[uintptr](o, 1)[0]
 		*exported.SyncEvent = event.Handle()
 	}
+	d.exported = true
 	store(out, &exported)
 	return nil
 }

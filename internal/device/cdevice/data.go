@@ -20,9 +20,10 @@ type Data struct {
 	root  tree
 	gpu   *cuda.Device // or nil for the CPU
 
-	refs atomic.Int64
-	pins runtime.Pinner
-	free func()
+	exported bool // a consumer has had the buffers
+	refs     atomic.Int64
+	pins     runtime.Pinner
+	free     func()
 }
 
 // tree is an Array in Go memory.
@@ -142,9 +143,10 @@ func (d *Data) release() {
 	if d.refs.Add(-1) != 0 {
 		return
 	}
-	if d.gpu != nil {
-		_ = d.gpu.Sync() // A release has no way to report.
-	}
 	d.pins.Unpin()
-	d.free()
+	if d.gpu != nil && d.exported {
+		d.gpu.SyncAndFree(d.free)
+	} else {
+		d.free()
+	}
 }

@@ -23,6 +23,11 @@ type Device struct {
 	pool    uintptr // CUmemoryPool
 
 	kernels sync.Map // name -> CUfunction
+
+	postponed struct { // see SyncAndFree
+		sync.Mutex
+		frees []func()
+	}
 }
 
 var (
@@ -115,7 +120,7 @@ func (d *Device) identify() error {
 
 func (d *Device) retainContext() error {
 	var context uintptr
-	err := cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&context)), uintptr(d.id))
+	err := cuDevicePrimaryCtxRetain.callRelaxed(uintptr(unsafe.Pointer(&context)), uintptr(d.id))
 	if err == nil {
 		d.context = context
 	}
@@ -132,7 +137,7 @@ func (d *Device) release() error {
 		errs = append(errs, d.call(cuModuleUnload, d.module))
 	}
 	if d.context != 0 {
-		errs = append(errs, cuDevicePrimaryCtxRelease.call(uintptr(d.id)))
+		errs = append(errs, cuDevicePrimaryCtxRelease.callRelaxed(uintptr(d.id)))
 	}
 	return errors.Join(errs...)
 }
@@ -142,13 +147,17 @@ func (d *Device) release() error {
 // as any other CUDA library had it.
 //
 //go:uintptrescapes
-func (d *Device) call(f *function, args ...uintptr) error {
+func (d *Device) call(f *function, args ...uintptr) (err error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if err := cuCtxPushCurrent.call(d.context); err != nil {
 		return err
 	}
-	err := f.call(args...)
+	if f.queues {
+		err = f.call(args...)
+	} else {
+		err = f.callRelaxed(args...)
+	}
 	if popErr := cuCtxPopCurrent.call(uintptr(unsafe.Pointer(new(uintptr)))); err == nil {
 		return popErr
 	}

@@ -13,6 +13,7 @@ type function struct {
 	name     string
 	address  uintptr // set by loadLibrary
 	optional bool
+	queues   bool // see declareQueuing
 }
 
 // functions lists everything that loadLibrary must find.
@@ -28,6 +29,14 @@ func declare(name string) *function {
 func declareOptional(name string) *function {
 	f := declare(name)
 	f.optional = true
+	return f
+}
+
+// declareQueuing is declare for a call that only queues work on a stream. The driver allows those
+// while other streams are being captured, so they are spared the cost of [function.callRelaxed].
+func declareQueuing(name string) *function {
+	f := declare(name)
+	f.queues = true
 	return f
 }
 
@@ -49,7 +58,7 @@ var (
 	cuModuleLoadData    = declare("cuModuleLoadData")
 	cuModuleUnload      = declare("cuModuleUnload")
 	cuModuleGetFunction = declare("cuModuleGetFunction")
-	cuLaunchKernel      = declare("cuLaunchKernel")
+	cuLaunchKernel      = declareQueuing("cuLaunchKernel")
 
 	cuMemGetInfo            = declare("cuMemGetInfo_v2")
 	cuMemHostAlloc          = declare("cuMemHostAlloc")
@@ -61,19 +70,22 @@ var (
 	cuMemPoolTrimTo         = declare("cuMemPoolTrimTo")
 	cuMemAllocFromPoolAsync = declare("cuMemAllocFromPoolAsync")
 	cuMemFreeAsync          = declare("cuMemFreeAsync")
-	cuMemcpyHtoDAsync       = declare("cuMemcpyHtoDAsync_v2")
-	cuMemcpyDtoHAsync       = declare("cuMemcpyDtoHAsync_v2")
-	cuMemcpyDtoDAsync       = declare("cuMemcpyDtoDAsync_v2")
-	cuMemsetD8Async         = declare("cuMemsetD8Async")
+	cuMemcpyHtoDAsync       = declareQueuing("cuMemcpyHtoDAsync_v2")
+	cuMemcpyDtoHAsync       = declareQueuing("cuMemcpyDtoHAsync_v2")
+	cuMemcpyDtoDAsync       = declareQueuing("cuMemcpyDtoDAsync_v2")
+	cuMemsetD8Async         = declareQueuing("cuMemsetD8Async")
 
 	cuStreamCreate      = declare("cuStreamCreate")
 	cuStreamDestroy     = declare("cuStreamDestroy_v2")
 	cuStreamSynchronize = declare("cuStreamSynchronize")
-	cuStreamWaitEvent   = declare("cuStreamWaitEvent")
+	cuStreamWaitEvent   = declareQueuing("cuStreamWaitEvent")
+
+	cuStreamIsCapturing               = declare("cuStreamIsCapturing")
+	cuThreadExchangeStreamCaptureMode = declare("cuThreadExchangeStreamCaptureMode")
 
 	cuEventCreate      = declare("cuEventCreate")
 	cuEventDestroy     = declare("cuEventDestroy_v2")
-	cuEventRecord      = declare("cuEventRecord")
+	cuEventRecord      = declareQueuing("cuEventRecord")
 	cuEventQuery       = declare("cuEventQuery")
 	cuEventSynchronize = declare("cuEventSynchronize")
 	cuEventElapsedTime = declare("cuEventElapsedTime")

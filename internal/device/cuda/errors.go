@@ -28,6 +28,10 @@ const (
 	resultNoBinaryForGPU    result = 209
 	resultUnsupportedPTX    result = 222
 	resultNotSupported      result = 801
+
+	// The results that are about stream capture run from one of these to the other.
+	resultCaptureUnsupported result = 900
+	resultCaptureWrongThread result = 908
 )
 
 // A driverError is a failed call to the driver.

@@ -15,6 +15,8 @@
 // before then fails. Kernels run as soon as they are queued, one thread at a time, so the emulator
 // shows nothing about speed, races in a kernel, or a missing wait for one.
 //
+// A stream can be captured, as far as to show which calls would invalidate the capture.
+//
 // The controls act on the whole process, so tests that use them must not run in parallel. Where
 // the emulator is not [Active] they do nothing, and return zeros.
 package emulator
@@ -66,7 +68,7 @@ func Live() Counts {
 }
 
 // Calls returns the number of driver calls so far. It leaves out those that cannot fail: pushing
-// and popping a context, and naming an error.
+// and popping a context, exchanging the capture mode, and naming an error.
 func Calls() int {
 	if !Active() {
 		return 0

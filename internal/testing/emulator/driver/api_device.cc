@@ -35,6 +35,10 @@ const char* name_of(Result result) {
       return "CUDA_ERROR_MISALIGNED_ADDRESS";
     case kLaunchFailed:
       return "CUDA_ERROR_LAUNCH_FAILED";
+    case kCaptureUnsupported:
+      return "CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED";
+    case kCaptureInvalidated:
+      return "CUDA_ERROR_STREAM_CAPTURE_INVALIDATED";
     case kUnknown:
       return "CUDA_ERROR_UNKNOWN";
   }
@@ -109,7 +113,8 @@ EXPORT Result cuDevicePrimaryCtxRelease_v2(int id) {
 }
 
 EXPORT Result cuCtxSynchronize() {
-  return call_in_context([](Device&) {
+  return call_in_context([](Device& device) {
+    if (Result refusal = check_context_wait(device)) return refusal;
     state().copies.finish_all();
     return kSuccess;
   });

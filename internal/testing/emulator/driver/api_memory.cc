@@ -134,17 +134,18 @@ EXPORT Result cuMemPoolTrimTo(Handle pool, size_t /*keep*/) {
 }
 
 EXPORT Result cuMemAllocFromPoolAsync(uintptr_t* address, size_t size, Handle pool, Handle stream) {
-  return call_on_stream(stream, [&](Device& device) {
+  auto alloc = [&](Device& device) {
     if (!state().pools.belongs(pool, device)) return kInvalidHandle;
     Result result = allocate(device.heap, size, free_memory(device), address);
     device.peak = std::max(device.peak, device.heap.used());
     return result;
-  });
+  };
+  return call_on_stream(stream, unsafe(alloc));
 }
 
 EXPORT Result cuMemFreeAsync(uintptr_t address, Handle stream) {
   auto free = [&](Device& device) { return release(device.heap, address); };
-  return call_in_order(stream, free, OnFailure::kRunAnyway);
+  return call_in_order(stream, unsafe(free), OnFailure::kRunAnyway);
 }
 
 EXPORT Result cuMemcpyHtoDAsync_v2(uintptr_t dst, uintptr_t src, size_t size, Handle stream) {

@@ -26,12 +26,12 @@ EXPORT Result cuStreamCreate(Handle* stream, unsigned /*flags*/) {
 }
 
 EXPORT Result cuStreamDestroy_v2(Handle stream) {
-  return call_on_stream(
-      stream, [&](Device&) { return state().streams.remove(stream); }, OnFailure::kRunAnyway);
+  auto destroy = [&](Device&) { return state().streams.remove(stream); };
+  return call_on_stream(stream, unsafe(destroy), OnFailure::kRunAnyway);
 }
 
 EXPORT Result cuStreamSynchronize(Handle stream) {
-  return call_in_order(stream, [](Device&) { return kSuccess; });
+  return call_in_order(stream, unsafe([](Device&) { return kSuccess; }));
 }
 
 // As on a GPU, the event may be another device's.

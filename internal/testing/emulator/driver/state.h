@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "copy_engine.h"
@@ -60,13 +61,29 @@ class Objects {
   std::map<Handle, Object> objects_;
 };
 
+// Values of CUstreamCaptureMode.
+enum CaptureMode : int { kGlobal = 0, kThreadLocal = 1, kRelaxed = 2 };
+
+// The capture of a stream into a graph.
+struct Capture {
+  const Device* device;
+  CaptureMode mode;
+  std::thread::id thread;  // that began it
+  bool invalidated = false;
+};
+
+// Each of these invalidates the captures that forbid a call of its kind, and then returns an error.
+Result check_unsafe_call();
+Result check_context_wait(const Device& device);
+
 struct State {
   std::mutex mutex;  // held for the whole of every call, launches included
   Device devices[kDeviceCount];
   Heap pinned;
   CopyEngine copies;
   Objects streams, events, pools, modules;
-  size_t memory = kDefaultMemory;  // of each device
+  std::map<Handle, Capture> captures;  // by stream
+  size_t memory = kDefaultMemory;      // of each device
   int64_t calls = 0;
   int64_t faults = 0;  // launches that a kernel failed, and frees that came too soon
   int64_t failing_call = 0;
@@ -95,18 +112,34 @@ Result call(Body body, OnFailure on_failure = OnFailure::kSkip) {
   return kUnknown;
 }
 
-// Runs a driver call with the device of the current context.
+// Runs a driver call that a capture allows, with the device of the current context.
 template <class Body>
-Result call_in_context(Body body, OnFailure on_failure = OnFailure::kSkip) {
+Result safe_call_in_context(Body body, OnFailure on_failure) {
   return call(
       [&]() -> Result { return contexts.empty() ? kInvalidContext : body(*contexts.back()); },
       on_failure);
 }
 
+// Makes a call's body "potentially unsafe" during a capture. NVIDIA does not list those calls, so
+// here they are all that need a context and do more than queue work on a stream.
+template <class Body>
+auto unsafe(Body body) {
+  return [=](Device& device) -> Result {
+    const Result refusal = check_unsafe_call();
+    return refusal != kSuccess ? refusal : body(device);
+  };
+}
+
+// Runs a driver call with the device of the current context.
+template <class Body>
+Result call_in_context(Body body, OnFailure on_failure = OnFailure::kSkip) {
+  return safe_call_in_context(unsafe(body), on_failure);
+}
+
 // Runs a driver call that names a stream of the current context.
 template <class Body>
 Result call_on_stream(Handle stream, Body body, OnFailure on_failure = OnFailure::kSkip) {
-  return call_in_context(
+  return safe_call_in_context(
       [&](Device& device) -> Result {
         const bool known = stream == kDefaultStream || state().streams.belongs(stream, device);
         return known ? body(device) : kInvalidHandle;
