@@ -87,9 +87,9 @@ type Reader interface {
 // reference, and keep the reader's file open. Arrays and schemas outlive the stream.
 //
 // A failed get_next ends the stream, and get_last_error has the error's text. The
-// code is ENOMEM if the GPU ran out of memory, ENOSYS for an unsupported feature,
-// EOVERFLOW for a limit, ECANCELED if the read's context has ended, a system call's
-// own code, or EIO for damage and anything else.
+// code is ENOMEM if the GPU ran out of memory, ENODEV after a sticky CUDA error,
+// ENOSYS for an unsupported feature, EOVERFLOW for a limit, ECANCELED if the read's
+// context has ended, a system call's own code, or EIO for damage and anything else.
 func ExportStream(reader Reader, stream unsafe.Pointer, options ...ExportOption) error {
 	var source cdevice.Source
 	var current func() *cdevice.Data

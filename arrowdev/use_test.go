@@ -8,8 +8,8 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 )
 
-// finishUses waits until every use has dropped its reference.
-func finishUses() {
+// FinishUses waits until every use has dropped its reference.
+func FinishUses() {
 	for range cap(unfinished) {
 		unfinished <- struct{}{}
 	}
@@ -24,7 +24,7 @@ func TestABatchReleasedDuringItsUse(t *testing.T) {
 		if gpu == nil {
 			t.Skip("the CPU has no streams")
 		}
-		defer finishUses()
+		defer FinishUses()
 		stream := columntest.Must(gpu.NewStream())
 		defer stream.Close()
 		got := columntest.Must(gpu.AllocPinned(len("redblue")))
@@ -47,7 +47,7 @@ func TestABatchReleasedDuringItsUse(t *testing.T) {
 
 func TestALaunchThatFailsOrPanicsLeaksNothing(t *testing.T) {
 	eachDevice(t, func(t *testing.T, device Device) {
-		defer finishUses()
+		defer FinishUses()
 		batch := columntest.Must(Upload(t.Context(), device, tagged()))
 		defer batch.Release()
 		failure := errors.New("no such kernel")
@@ -70,7 +70,7 @@ func TestADriverFailureDuringAUseLeaksNothing(t *testing.T) {
 			return err
 		}
 		defer batch.Release()
-		defer finishUses()
+		defer FinishUses()
 		return batch.Use(0, func() error { return nil })
 	})
 }

@@ -133,7 +133,7 @@ struct pqgpu_option {
 //   EIO        a damaged file
 //   ENOSYS     a feature or a type that is not supported
 //   EOVERFLOW  a file that goes past a limit
-//   ENODEV     no GPU
+//   ENODEV     no GPU, or one whose context a sticky CUDA error has ended
 //   ENOMEM     too little GPU memory
 //   others     the system's own, such as ENOENT
 //

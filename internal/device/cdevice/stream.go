@@ -125,7 +125,7 @@ func Errno(err error, otherwise syscall.Errno) syscall.Errno {
 		return 0
 	case errors.Is(err, errNilOut):
 		return syscall.EINVAL
-	case errors.Is(err, cuda.ErrUnavailable):
+	case errors.Is(err, cuda.ErrUnavailable), errors.Is(err, cuda.ErrContextLost):
 		return syscall.ENODEV
 	case errors.Is(err, cuda.ErrOutOfMemory):
 		return syscall.ENOMEM

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
@@ -23,6 +24,7 @@ type Device struct {
 	pool    uintptr // CUmemoryPool
 
 	kernels sync.Map // name -> CUfunction
+	lost    atomic.Bool
 
 	postponed struct { // see SyncAndFree
 		sync.Mutex
@@ -92,6 +94,9 @@ func open(ordinal int) (*Device, error) {
 
 // explainOpen tells a device that cannot serve us from one that failed.
 func explainOpen(ordinal int, err error) error {
+	if errors.Is(err, ErrContextLost) {
+		return fmt.Errorf("%w: device %d does not open (%w)", ErrUnavailable, ordinal, err)
+	}
 	var advice string
 	switch resultOf(err) {
 	case resultNoBinaryForGPU, resultUnsupportedPTX, resultNotSupported:
@@ -148,6 +153,7 @@ func (d *Device) release() error {
 //
 //go:uintptrescapes
 func (d *Device) call(f *function, args ...uintptr) (err error) {
+	defer func() { d.noteLoss(err) }()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if err := cuCtxPushCurrent.call(d.context); err != nil {

@@ -52,10 +52,17 @@ func newDriverError(f *function, r result) error {
 	return err
 }
 
-func (e *driverError) Error() string { return e.call + ": " + e.name }
+func (e *driverError) Error() string {
+	text := e.call + ": " + e.name
+	if e.result.sticky() {
+		text += "; " + ErrContextLost.Error() + ", perhaps to another library's kernel, until the process restarts"
+	}
+	return text
+}
 
 func (e *driverError) Is(target error) bool {
-	return target == ErrOutOfMemory && e.result == resultOutOfMemory
+	return target == ErrOutOfMemory && e.result == resultOutOfMemory ||
+		target == ErrContextLost && e.result.sticky()
 }
 
 // resultOf returns the driver's result in err, or success if it holds none.

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"errors"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -44,8 +45,12 @@ func (d *Device) newEvent(flags uintptr) (*Event, error) {
 // Sync returns when the work that e stands for is done.
 func (e *Event) Sync() error { return e.device.call(cuEventSynchronize, e.Handle()) }
 
-// Done reports whether Sync would return nil at once.
-func (e *Event) Done() bool { return e.device.call(cuEventQuery, e.Handle()) == nil }
+// Done reports whether the work that e stands for has ended. In a lost context all work has, so
+// polling ends too; Sync tells whether the work succeeded.
+func (e *Event) Done() bool {
+	err := e.device.call(cuEventQuery, e.Handle())
+	return err == nil || errors.Is(err, ErrContextLost)
+}
 
 // Since returns the device's time from start to e. Both must be timers, recorded and done.
 func (e *Event) Since(start *Event) (time.Duration, error) {

@@ -16,6 +16,7 @@ func (d *Device) Do(work func() error) (err error) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if err := cuCtxPushCurrent.call(d.context); err != nil {
+		d.noteLoss(err)
 		return err
 	}
 	defer func() {

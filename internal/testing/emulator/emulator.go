@@ -50,6 +50,9 @@ type controls struct {
 	faults      func() int64
 	failCall    func(int64)
 	limitMemory func(int64)
+
+	loseContext    func(ordinal, after int64)
+	restoreContext func(ordinal int64)
 }
 
 // loaded returns nil unless the driver is the emulator.
@@ -91,6 +94,30 @@ func Faults() int {
 func FailCall(n int) {
 	if Active() {
 		loaded().failCall(int64(n))
+	}
+}
+
+// Device is a *cuda.Device. That package's own tests import this one.
+type Device interface {
+	Ordinal() int
+	ForgetLoss()
+}
+
+// LoseContext lets so many more driver calls pass, and then acts as a kernel's fault does on a GPU:
+// the device's waiting copies never happen, and every call in its context fails with
+// CUDA_ERROR_ILLEGAL_ADDRESS. A call that frees or destroys still does so, for the sake of [Live].
+func LoseContext(device Device, after int) {
+	if Active() {
+		loaded().loseContext(int64(device.Ordinal()), int64(after))
+	}
+}
+
+// RestoreContext undoes LoseContext, in the driver and in the device, for the tests that follow.
+// No call on the device may be under way.
+func RestoreContext(device Device) {
+	if Active() {
+		loaded().restoreContext(int64(device.Ordinal()))
+		device.ForgetLoss()
 	}
 }
 

@@ -18,5 +18,7 @@ func loadControls() *controls {
 	purego.RegisterLibFunc(&c.faults, library, "emulator_faults")
 	purego.RegisterLibFunc(&c.failCall, library, "emulator_fail_call")
 	purego.RegisterLibFunc(&c.limitMemory, library, "emulator_limit_memory")
+	purego.RegisterLibFunc(&c.loseContext, library, "emulator_lose_context")
+	purego.RegisterLibFunc(&c.restoreContext, library, "emulator_restore_context")
 	return &c
 }

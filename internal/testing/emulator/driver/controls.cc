@@ -39,6 +39,16 @@ EXPORT void emulator_fail_call(int64_t n) {
   state().failing_call = state().calls + n;
 }
 
+EXPORT void emulator_lose_context(int64_t ordinal, int64_t after) {
+  std::lock_guard lock(state().mutex);
+  state().devices[ordinal].lost_from_call = state().calls + after + 1;
+}
+
+EXPORT void emulator_restore_context(int64_t ordinal) {
+  std::lock_guard lock(state().mutex);
+  state().devices[ordinal].lost_from_call = 0;
+}
+
 EXPORT void emulator_limit_memory(int64_t bytes) {
   std::lock_guard lock(state().mutex);
   state().memory = bytes > 0 ? bytes : kDefaultMemory;

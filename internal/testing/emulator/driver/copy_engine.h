@@ -7,6 +7,8 @@
 #include <cstring>
 #include <list>
 
+#include "heap.h"
+
 namespace emulator {
 
 class CopyEngine {
@@ -31,6 +33,12 @@ class CopyEngine {
   void finish_stream(uintptr_t stream) { finish(mark(stream)); }
   void finish_all() {
     finish_if([](Mark) { return true; });
+  }
+
+  // Drops the waiting copies to and from a device's memory.
+  void abandon(const Heap& heap) {
+    waiting_.remove_if(
+        [&](const Copy& copy) { return heap.owns(copy.dst) || heap.owns(copy.src); });
   }
 
   // Reports whether finish would have a copy to do.

@@ -24,6 +24,7 @@ struct Device {
   Heap heap;
   size_t peak = 0;  // of heap.used()
   int context_references = 0;
+  int64_t lost_from_call = 0;  // the first call at which the context is lost, unless it is 0
 };
 
 // A stream, an event, a pool or a module. Each belongs to a device.
@@ -115,9 +116,15 @@ Result call(Body body, OnFailure on_failure = OnFailure::kSkip) {
 // Runs a driver call that a capture allows, with the device of the current context.
 template <class Body>
 Result safe_call_in_context(Body body, OnFailure on_failure) {
-  return call(
-      [&]() -> Result { return contexts.empty() ? kInvalidContext : body(*contexts.back()); },
-      on_failure);
+  auto in_context = [&]() -> Result {
+    if (contexts.empty()) return kInvalidContext;
+    Device& device = *contexts.back();
+    if (device.lost_from_call == 0 || state().calls < device.lost_from_call) return body(device);
+    state().copies.abandon(device.heap);
+    if (on_failure == OnFailure::kRunAnyway) body(device);
+    return kIllegalAddress;
+  };
+  return call(in_context, on_failure);
 }
 
 // Makes a call's body "potentially unsafe" during a capture. NVIDIA does not list those calls, so
