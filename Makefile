@@ -152,7 +152,8 @@ KERNELS := $(sort $(wildcard internal/stages/*/*.cu))
 KERNEL_HEADERS := $(sort $(wildcard internal/device/kernel/*.cuh internal/stages/*/*.cuh))
 
 # Machine code for each architecture, and PTX of the oldest, which a driver can compile for any
-# later GPU. LINEINFO=1 adds source lines for profilers and compute-sanitizer.
+# later GPU. LINEINFO=1 adds source lines for profilers and compute-sanitizer. Leave --compress-mode
+# out: the default of nvcc 12 is LZ4, and its modes that give zstd need a driver for CUDA 12.4.
 PTX_ARCH := $(firstword $(ARCHS))
 NVCCFLAGS := $(strip -std=c++17 -O3 -Iinternal -Xfatbin=-compress-all $(if $(LINEINFO),-lineinfo) \
 	$(foreach arch,$(ARCHS),-gencode=arch=compute_$(arch),code=sm_$(arch)) \

@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
@@ -9,7 +10,12 @@ import (
 	"unsafe"
 )
 
-const attributeMultiprocessorCount = 16 // CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
+// Values of CUdevice_attribute.
+const (
+	attributeMultiprocessorCount = 16
+	attributeCapabilityMajor     = 75
+	attributeCapabilityMinor     = 76
+)
 
 // A Device is an open GPU. It uses the primary context, so its addresses are valid in every other
 // CUDA library in the process, and it stays open until the process ends.
@@ -17,6 +23,8 @@ type Device struct {
 	ordinal         int
 	name            string
 	multiprocessors int32
+	capability      version // its compute capability
+	driver          version // the CUDA release that its driver is for
 
 	id      int32   // CUdevice
 	context uintptr // CUcontext
@@ -49,8 +57,7 @@ func Count() (int, error) {
 	}
 	switch {
 	case err != nil && resultOf(err) != resultNoDevice:
-		return 0, fmt.Errorf("%w: the driver does not start (%w); check it with nvidia-smi",
-			ErrUnavailable, err)
+		return 0, fmt.Errorf("%w: the driver does not start (%w); %s", ErrUnavailable, err, startAdvice(err))
 	case count == 0:
 		return 0, fmt.Errorf("%w: the driver finds no device; "+
 			"check nvidia-smi and CUDA_VISIBLE_DEVICES", ErrUnavailable)
@@ -84,29 +91,12 @@ func open(ordinal int) (*Device, error) {
 			ErrUnavailable, ordinal, count-1)
 	}
 	d := &Device{ordinal: ordinal}
-	for _, step := range []func() error{d.identify, d.retainContext, d.loadModule, d.createPool} {
+	for _, step := range []func() error{d.identify, d.checkVersions, d.retainContext, d.loadModule, d.createPool} {
 		if err := step(); err != nil {
-			return nil, errors.Join(explainOpen(ordinal, err), d.release())
+			return nil, errors.Join(d.explainOpen(err), d.release())
 		}
 	}
 	return d, nil
-}
-
-// explainOpen tells a device that cannot serve us from one that failed.
-func explainOpen(ordinal int, err error) error {
-	if errors.Is(err, ErrContextLost) {
-		return fmt.Errorf("%w: device %d does not open (%w)", ErrUnavailable, ordinal, err)
-	}
-	var advice string
-	switch resultOf(err) {
-	case resultNoBinaryForGPU, resultUnsupportedPTX, resultNotSupported:
-		advice = "it needs compute capability 7.5, memory pools and a driver for CUDA 12 or later"
-	case resultDeviceUnavailable:
-		advice = "it is reserved for another process; check its compute mode with nvidia-smi"
-	default:
-		return fmt.Errorf("opening GPU %d: %w", ordinal, err)
-	}
-	return fmt.Errorf("%w: device %d does not open (%w); %s", ErrUnavailable, ordinal, err, advice)
 }
 
 func (d *Device) identify() error {
@@ -119,8 +109,14 @@ func (d *Device) identify() error {
 		return err
 	}
 	d.name = goString(&name[0])
-	return cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&d.multiprocessors)),
-		attributeMultiprocessorCount, uintptr(d.id))
+	return cmp.Or(
+		d.attribute(attributeMultiprocessorCount, &d.multiprocessors),
+		d.attribute(attributeCapabilityMajor, &d.capability.major),
+		d.attribute(attributeCapabilityMinor, &d.capability.minor))
+}
+
+func (d *Device) attribute(attribute uintptr, value *int32) error {
+	return cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(value)), attribute, uintptr(d.id))
 }
 
 func (d *Device) retainContext() error {

@@ -44,6 +44,7 @@ func declareQueuing(name string) *function {
 // that cuda.h of CUDA 12.0 selects; later drivers keep them.
 var (
 	cuInit                    = declare("cuInit")
+	cuDriverGetVersion        = declare("cuDriverGetVersion")
 	cuGetErrorName            = declare("cuGetErrorName")
 	cuDeviceGetCount          = declare("cuDeviceGetCount")
 	cuDeviceGet               = declare("cuDeviceGet")

@@ -21,13 +21,19 @@ var (
 type result uint32
 
 const (
-	resultSuccess           result = 0
-	resultOutOfMemory       result = 2
-	resultDeviceUnavailable result = 46
-	resultNoDevice          result = 100
-	resultNoBinaryForGPU    result = 209
-	resultUnsupportedPTX    result = 222
-	resultNotSupported      result = 801
+	resultSuccess             result = 0
+	resultOutOfMemory         result = 2
+	resultStubLibrary         result = 34
+	resultDeviceUnavailable   result = 46
+	resultNoDevice            result = 100
+	resultInvalidImage        result = 200
+	resultNoBinaryForGPU      result = 209
+	resultInvalidPTX          result = 218
+	resultJITCompilerNotFound result = 221
+	resultUnsupportedPTX      result = 222
+	resultJITDisabled         result = 223
+	resultNotSupported        result = 801
+	resultDriverMismatch      result = 803
 
 	// The results that are about stream capture run from one of these to the other.
 	resultCaptureUnsupported result = 900

@@ -51,6 +51,7 @@ type controls struct {
 	failCall    func(int64)
 	limitMemory func(int64)
 
+	setVersions    func(driver, capability int64)
 	loseContext    func(ordinal, after int64)
 	restoreContext func(ordinal int64)
 }
@@ -118,6 +119,14 @@ func RestoreContext(device Device) {
 	if Active() {
 		loaded().restoreContext(int64(device.Ordinal()))
 		device.ForgetLoss()
+	}
+}
+
+// SetVersions sets what the driver and its devices say that they are: 11080 is a driver for CUDA
+// 11.8, and 70 is compute capability 7.0. A 0 restores the default, which is 12.0 or 7.5.
+func SetVersions(driver, capability int) {
+	if Active() {
+		loaded().setVersions(int64(driver), int64(capability))
 	}
 }
 

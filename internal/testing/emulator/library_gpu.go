@@ -20,5 +20,6 @@ func loadControls() *controls {
 	purego.RegisterLibFunc(&c.limitMemory, library, "emulator_limit_memory")
 	purego.RegisterLibFunc(&c.loseContext, library, "emulator_lose_context")
 	purego.RegisterLibFunc(&c.restoreContext, library, "emulator_restore_context")
+	purego.RegisterLibFunc(&c.setVersions, library, "emulator_set_versions")
 	return &c
 }

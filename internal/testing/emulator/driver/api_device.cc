@@ -6,7 +6,8 @@
 namespace emulator {
 namespace {
 
-constexpr int kMultiprocessorCountAttribute = 16;
+// Values of CUdevice_attribute.
+enum Attribute : int { kMultiprocessorCount = 16, kCapabilityMajor = 75, kCapabilityMinor = 76 };
 
 // Few, so that capped grids loop even over a test's small input.
 constexpr int kMultiprocessors = 2;
@@ -66,6 +67,13 @@ EXPORT Result cuInit(unsigned flags) {
   return call([&] { return flags == 0 ? kSuccess : kInvalidValue; });
 }
 
+EXPORT Result cuDriverGetVersion(int* version) {
+  return call([&] {
+    *version = state().driver_version;
+    return kSuccess;
+  });
+}
+
 EXPORT Result cuDeviceGetCount(int* count) {
   return call([&] {
     *count = kDeviceCount;
@@ -87,11 +95,20 @@ EXPORT Result cuDeviceGetName(char* name, int size, int id) {
   });
 }
 
-EXPORT Result cuDeviceGetAttribute(int* value, int attribute, int id) {
+EXPORT Result cuDeviceGetAttribute(int* value, Attribute attribute, int id) {
   return call_on_device(id, [&](Device&) {
-    if (attribute != kMultiprocessorCountAttribute) return kInvalidValue;
-    *value = kMultiprocessors;
-    return kSuccess;
+    switch (attribute) {
+      case kMultiprocessorCount:
+        *value = kMultiprocessors;
+        return kSuccess;
+      case kCapabilityMajor:
+        *value = state().capability / 10;
+        return kSuccess;
+      case kCapabilityMinor:
+        *value = state().capability % 10;
+        return kSuccess;
+    }
+    return kInvalidValue;
   });
 }
 

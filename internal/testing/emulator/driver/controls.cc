@@ -49,6 +49,12 @@ EXPORT void emulator_restore_context(int64_t ordinal) {
   state().devices[ordinal].lost_from_call = 0;
 }
 
+EXPORT void emulator_set_versions(int64_t driver, int64_t capability) {
+  std::lock_guard lock(state().mutex);
+  state().driver_version = driver > 0 ? driver : kDefaultDriverVersion;
+  state().capability = capability > 0 ? capability : kDefaultCapability;
+}
+
 EXPORT void emulator_limit_memory(int64_t bytes) {
   std::lock_guard lock(state().mutex);
   state().memory = bytes > 0 ? bytes : kDefaultMemory;

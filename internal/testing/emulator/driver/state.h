@@ -18,6 +18,7 @@ namespace emulator {
 
 constexpr int kDeviceCount = 2;
 constexpr size_t kDefaultMemory = size_t{16} << 30;
+constexpr int kDefaultDriverVersion = 12000, kDefaultCapability = 75;  // the oldest that serve
 
 // A device, and as a handle its primary context.
 struct Device {
@@ -85,6 +86,7 @@ struct State {
   Objects streams, events, pools, modules;
   std::map<Handle, Capture> captures;  // by stream
   size_t memory = kDefaultMemory;      // of each device
+  int driver_version = kDefaultDriverVersion, capability = kDefaultCapability;
   int64_t calls = 0;
   int64_t faults = 0;  // launches that a kernel failed, and frees that came too soon
   int64_t failing_call = 0;
