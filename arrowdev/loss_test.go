@@ -28,6 +28,7 @@ func TestTheContextIsLostAtEachCallOfAReadAndItsHandOffs(t *testing.T) {
 		if gpu == nil || !emulator.Active() {
 			t.Skip("only the emulator can lose a context and get it back")
 		}
+		backend.Isolate.Store(false) // With it, most calls would be allocations.
 		for calls, lost := 0, true; lost; calls++ {
 			emulator.LoseContext(gpu, calls)
 			err := readAndHandOff(t, file)
