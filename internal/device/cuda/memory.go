@@ -32,6 +32,9 @@ type poolProps struct {
 }
 
 // createPool gives the device a pool of our own, so that its settings affect no other library.
+//
+// Peers get no access to it. With cuMemPoolSetAccess the driver would map all that the pool ever
+// holds into each peer, and an allocation could fail for the sake of a GPU that nobody uses.
 func (d *Device) createPool() error {
 	props := poolProps{
 		allocationType: allocationTypePinned,

@@ -137,6 +137,7 @@ EXPORT Result cuMemAllocFromPoolAsync(uintptr_t* address, size_t size, Handle po
   auto alloc = [&](Device& device) {
     if (!state().pools.belongs(pool, device)) return kInvalidHandle;
     Result result = allocate(device.heap, size, free_memory(device), address);
+    device.last_pool = pool;
     device.peak = std::max(device.peak, device.heap.used());
     return result;
   };

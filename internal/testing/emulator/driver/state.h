@@ -25,6 +25,7 @@ struct Device {
   Heap heap;
   size_t peak = 0;  // of heap.used()
   int context_references = 0;
+  uintptr_t last_pool = 0;     // to allocate; the heap does not tell pools apart
   int64_t lost_from_call = 0;  // the first call at which the context is lost, unless it is 0
 };
 
