@@ -32,9 +32,10 @@ func (d *Device) Do(work func() error) (err error) {
 // invalidates the capture, and waits for nothing. Free is then left to the next SyncAndFree.
 func (d *Device) SyncAndFree(free func()) {
 	d.postponed.Lock()
-	frees := append(d.postponed.frees, free)
+	frees := d.postponed.frees
 	d.postponed.frees = nil
 	d.postponed.Unlock()
+	frees = append(frees, free)
 
 	// After any other failure there is no better time to come, and nobody to report to.
 	if r := resultOf(d.sync()); r >= resultCaptureUnsupported && r <= resultCaptureWrongThread {
