@@ -5,6 +5,7 @@ package arrowdev
 import (
 	"errors"
 	"strings"
+	"syscall"
 	"testing"
 	"unsafe"
 
@@ -92,5 +93,30 @@ func TestDictionariesThatCuDFWouldMisread(t *testing.T) {
 			t.Errorf("%+v: got %v", c, err)
 		}
 		batch.Release()
+	}
+}
+
+func TestSlicedHostStringsForCuDF(t *testing.T) {
+	noExportsLeft(t)
+	words := columntest.FromJSON(arrow.BinaryTypes.String, `["a", "b", "", "c"]`).Data()
+	schema := arrow.NewSchema([]arrow.Field{{Name: "word", Type: words.DataType(), Nullable: true}}, nil)
+	for validity, want := range map[byte]syscall.Errno{0b1010: 0, 0b0111: syscall.ENOSYS} { // The second hides "c".
+		buffers := append([]*memory.Buffer{memory.NewBufferBytes([]byte{validity})}, words.Buffers()[1:]...)
+		slice := array.MakeFromData(array.NewData(words.DataType(), 3, buffers, nil, array.UnknownNullCount, 1))
+		records := []arrow.RecordBatch{array.NewRecordBatch(schema, []arrow.Array{slice}, 3)}
+		stream := exportStream(t, columntest.Must(array.NewRecordReader(schema, records)), WithCuDFTypes())
+		out := new(cdevice.DeviceArray)
+		code, text := get(stream, stream.GetNext, out)
+		if code != want || code != 0 && !strings.Contains(text, `field "word"`) {
+			t.Errorf("validity %04b: got %v, %q", validity, code, text)
+		}
+		if code == 0 {
+			got := *out.Array.Children
+			if got.NullCount != 1 || unsafe.Slice(got.Buffers, 3)[2] != uintptr(unsafe.Pointer(&buffers[2].Bytes()[0])) {
+				t.Errorf("want one null and the record's own bytes, got %+v", *got)
+			}
+			call(out.Array.Release, &out.Array)
+		}
+		call(stream.Release, stream)
 	}
 }

@@ -24,8 +24,8 @@ func applyExport(options []ExportOption) cdevice.Options {
 	return s.Options
 }
 
-// WithCuDFTypes describes the same buffers with the types that cuDF imports, at any
-// depth. By default types are exported as they are.
+// WithCuDFTypes exports arrays as cuDF needs them, at any depth. By default they are
+// exported as they are. These types get another name for the same buffers:
 //
 //	binary, large binary          string, large string
 //	map                           list of structs
@@ -34,9 +34,14 @@ func applyExport(options []ExportOption) cdevice.Options {
 //	date64                        timestamp in milliseconds
 //	unsigned dictionary indices   signed ones, if they reach the whole dictionary
 //
+// The fields of a nullable struct become nullable, and are null wherever it is. A
+// dictionary's values are sorted, on the host, and lose their repeats; its indices
+// are rewritten to match. Those buffers are new, and the rest are shared.
+//
 // A fixed-size binary, a large or fixed-size list, a float16, a decimal256, an
-// interval, or a dictionary with a null among its values gives an error that names
-// the field and matches [errors.ErrUnsupported].
+// interval, a dictionary that holds nulls, booleans or nested values, a null list or
+// string that is not empty, or an array of 2^31 elements or more gives an error that
+// names the field and matches [errors.ErrUnsupported].
 func WithCuDFTypes() ExportOption {
 	return func(s *exportSettings) { s.CuDF = true }
 }
@@ -51,7 +56,8 @@ func WithCuDFTypes() ExportOption {
 //
 // On a GPU, sync_event points to a CUevent. Like cudaFree, releasing the array waits
 // for all work queued in the device's primary context, so the consumer's kernels
-// may still be running, but a CUDA callback must not do it.
+// may still be running, but a CUDA callback must not do it. That wait also invalidates
+// a graph capture that any thread has under way on the device.
 //
 // Exporting needs no cgo, but it does need linux/amd64 or linux/arm64 and a build
 // without the nogpu tag. Elsewhere the error matches [errors.ErrUnsupported].

@@ -37,14 +37,13 @@ func Export(data *Data, options Options, out *DeviceArray, schema *Schema) error
 }
 
 func (d *Data) export(options Options, out *DeviceArray) error {
-	if options.CuDF {
-		if err := checkForCuDF(d.field, &d.root); err != nil {
-			return err
-		}
+	root, err := d.describe(options)
+	if err != nil {
+		return err
 	}
 	const noID = -1 // the convention for the CPU
 	exported := DeviceArray{DeviceID: noID, DeviceType: d.deviceType()}
-	o := d.exportTree(&d.root, &exported.Array)
+	o := d.exportTree(&root, &exported.Array)
 	if d.gpu != nil {
 		event, err := ReadyEvent(d.gpu)
 		if err != nil {

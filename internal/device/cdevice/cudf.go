@@ -12,9 +12,9 @@ import (
 // What cuDF takes is in arrow_to_cudf_type (cpp/src/interop/arrow_utilities.cpp)
 // and in cpp/src/interop/from_arrow_device.cu, at https://github.com/rapidsai/cudf.
 
-// Options changes how data is described. The buffers are always the same.
+// Options changes how data is exported.
 type Options struct {
-	CuDF bool // keep to the types that cuDF imports
+	CuDF bool // keep to the types that cuDF imports, and to what package sanitize says that it assumes
 }
 
 func (o Options) label(field arrow.Field) (arrow.Field, error) {
@@ -32,7 +32,7 @@ var signed = map[arrow.Type]arrow.DataType{
 
 func labelForCuDF(field arrow.Field) (arrow.Field, error) {
 	storage := column.Storage(field.Type)
-	t, err := typeForCuDF(storage)
+	t, err := typeForCuDF(storage, field.Nullable)
 	if err != nil {
 		return field, inField(field, err)
 	}
@@ -52,7 +52,7 @@ func labelForCuDF(field arrow.Field) (arrow.Field, error) {
 
 // typeForCuDF returns a type of the same layout in which each value is the same
 // number or the same bytes. So a float16 is refused, though it is as wide as a uint16.
-func typeForCuDF(t arrow.DataType) (arrow.DataType, error) {
+func typeForCuDF(t arrow.DataType, nullable bool) (arrow.DataType, error) {
 	switch t := t.(type) {
 	case *arrow.NullType, *arrow.BooleanType, *arrow.Float32Type, *arrow.Float64Type,
 		*arrow.StringType, *arrow.LargeStringType, *arrow.Date32Type, *arrow.TimestampType, *arrow.DurationType,
@@ -72,14 +72,15 @@ func typeForCuDF(t arrow.DataType) (arrow.DataType, error) {
 		element, err := labelForCuDF(t.(arrow.ListLikeType).ElemField())
 		return arrow.ListOfField(element), err
 	case *arrow.StructType:
-		return structForCuDF(t)
+		return structForCuDF(t, nullable)
 	case *arrow.DictionaryType:
 		index, ok := signed[t.IndexType.ID()]
 		if !ok {
 			index = t.IndexType
 		}
 		values, err := labelForCuDF(arrow.Field{Type: t.ValueType})
-		return &arrow.DictionaryType{IndexType: index, ValueType: values.Type, Ordered: t.Ordered}, err
+		// Its values get sorted, so any order of its own is gone.
+		return &arrow.DictionaryType{IndexType: index, ValueType: values.Type}, err
 	}
 	if arrow.IsInteger(t.ID()) {
 		return t, nil
@@ -87,36 +88,14 @@ func typeForCuDF(t arrow.DataType) (arrow.DataType, error) {
 	return nil, fmt.Errorf("%w: cuDF has no type for %s", errors.ErrUnsupported, t)
 }
 
-func structForCuDF(t *arrow.StructType) (_ arrow.DataType, err error) {
+// structForCuDF makes the fields of a nullable struct nullable, since they get its nulls.
+func structForCuDF(t *arrow.StructType, nullable bool) (_ arrow.DataType, err error) {
 	fields := t.Fields()
 	for i := range fields {
+		fields[i].Nullable = fields[i].Nullable || nullable
 		if fields[i], err = labelForCuDF(fields[i]); err != nil {
 			return nil, err
 		}
 	}
 	return arrow.StructOf(fields...), nil
-}
-
-// checkForCuDF refuses the dictionaries that cuDF would misread.
-func checkForCuDF(field arrow.Field, array *tree) (err error) {
-	switch t := column.Storage(field.Type).(type) {
-	case *arrow.DictionaryType:
-		values, bits := array.dictionary, t.BitWidth()
-		switch {
-		case values.nulls != 0:
-			err = fmt.Errorf("%w: cuDF ignores the nulls among a dictionary's values", errors.ErrUnsupported)
-		case arrow.IsUnsignedInteger(t.IndexType.ID()) && bits < 64 && values.length > 1<<(bits-1):
-			err = fmt.Errorf("%w: cuDF needs signed indices, and %d bits do not reach %d values",
-				errors.ErrUnsupported, bits, values.length)
-		default:
-			err = checkForCuDF(arrow.Field{Type: t.ValueType}, values)
-		}
-	case arrow.NestedType:
-		for i, child := range t.Fields() {
-			if err = checkForCuDF(child, &array.children[i]); err != nil {
-				break
-			}
-		}
-	}
-	return inField(field, err)
 }

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
@@ -16,14 +17,14 @@ import (
 // Data is an array or a batch on its way to a consumer. It has a reference to its
 // buffers, which its structs share.
 type Data struct {
-	field arrow.Field
-	root  tree
-	gpu   *cuda.Device // or nil for the CPU
+	field    arrow.Field
+	gpu      *cuda.Device                // or nil for the CPU
+	describe func(Options) (tree, error) // is called once, and may add buffers
 
 	exported bool // a consumer has had the buffers
 	refs     atomic.Int64
 	pins     runtime.Pinner
-	free     func()
+	frees    []func()
 }
 
 // tree is an Array in Go memory.
@@ -35,7 +36,7 @@ type tree struct {
 }
 
 func newData(field arrow.Field, gpu *cuda.Device, free func()) *Data {
-	d := &Data{field: field, gpu: gpu, free: free}
+	d := &Data{field: field, gpu: gpu, frees: []func(){free}}
 	d.refs.Store(1)
 	return d
 }
@@ -46,17 +47,24 @@ func gpuOf(device backend.Device) *cuda.Device {
 }
 
 // OfArray returns an array, as a field with no name.
-func OfArray(a *column.Array) *Data {
-	d := newData(arrow.Field{Type: a.Type, Nullable: true}, gpuOf(a.Device), a.Block.Retain().Release)
-	d.root = d.deviceTree(a)
-	return d
-}
+func OfArray(a *column.Array) *Data { return ofArray(arrow.Field{Type: a.Type, Nullable: true}, a) }
 
 // OfBatch returns a batch, as a struct array.
 func OfBatch(b *column.Batch) *Data {
-	d := newData(batchField(b.Schema), gpuOf(b.Device), b.Block.Retain().Release)
-	noValidity := []column.Buffer{{}}
-	d.root = d.deviceTree(&column.Array{Len: b.Rows, Buffers: noValidity, Children: b.Columns, Device: b.Device})
+	field, noValidity := batchField(b.Schema), []column.Buffer{{}}
+	return ofArray(field, &column.Array{
+		Type: field.Type, Len: b.Rows, Buffers: noValidity, Children: b.Columns, Device: b.Device, Block: b.Block,
+	})
+}
+
+func ofArray(field arrow.Field, a *column.Array) *Data {
+	d := newData(field, gpuOf(a.Device), a.Block.Retain().Release)
+	d.describe = func(options Options) (tree, error) {
+		if options.CuDF {
+			return d.sanitizedTree(a)
+		}
+		return d.deviceTree(a), nil
+	}
 	return d
 }
 
@@ -64,9 +72,16 @@ func OfBatch(b *column.Batch) *Data {
 func OfRecord(record arrow.RecordBatch) *Data {
 	record.Retain()
 	d := newData(batchField(record.Schema()), nil, record.Release)
-	d.root = tree{length: record.NumRows(), buffers: []uintptr{0}}
-	for _, c := range record.Columns() {
-		d.root.children = append(d.root.children, d.hostTree(c.Data()))
+	d.describe = func(options Options) (root tree, err error) {
+		root = tree{length: record.NumRows(), buffers: []uintptr{0}, children: make([]tree, record.NumCols())}
+		for i, c := range record.Columns() {
+			if !options.CuDF || isSanitized(c.Data()) {
+				root.children[i] = d.hostTree(c.Data())
+			} else if root.children[i], err = d.sanitizedHostTree(c); err != nil {
+				return root, inField(record.Schema().Field(i), err)
+			}
+		}
+		return root, nil
 	}
 	return d
 }
@@ -88,8 +103,6 @@ func (d *Data) deviceTree(a *column.Array) tree {
 	return t
 }
 
-// hostTree passes on a null count of -1, which the spec allows and which arrow-go
-// has for some slices.
 func (d *Data) hostTree(a arrow.ArrayData) tree {
 	t := tree{length: int64(a.Len()), offset: int64(a.Offset())}
 	kind := column.Storage(a.DataType()).ID()
@@ -99,7 +112,7 @@ func (d *Data) hostTree(a arrow.ArrayData) tree {
 	}
 	t.buffers = []uintptr{0}
 	if validity := a.Buffers()[0]; validity != nil && validity.Len() > 0 {
-		t.buffers[0], t.nulls = d.pin(validity), int64(a.NullN())
+		t.buffers[0], t.nulls = d.pin(validity), hostNulls(a)
 	}
 	if kind != arrow.STRUCT && kind != arrow.FIXED_SIZE_LIST {
 		for _, buffer := range a.Buffers()[1:] {
@@ -113,6 +126,19 @@ func (d *Data) hostTree(a arrow.ArrayData) tree {
 		t.dictionary = new(d.hostTree(a.Dictionary()))
 	}
 	return t
+}
+
+// hostNulls counts the nulls of a slice for which arrow-go has -1. The spec allows
+// that number, but cuDF takes it to mean none.
+func hostNulls(a arrow.ArrayData) int64 {
+	validity := a.Buffers()[0]
+	switch {
+	case validity == nil || validity.Len() == 0:
+		return 0
+	case a.NullN() >= 0:
+		return int64(a.NullN())
+	}
+	return int64(a.Len() - bitutil.CountSetBits(validity.Bytes(), a.Offset(), a.Len()))
 }
 
 // zeros stands in for an empty buffer. arrow-go lets an empty array go without
@@ -148,5 +174,11 @@ func (d *Data) release() {
 		d.gpu.SyncAndFree(d.free)
 	} else {
 		d.free()
+	}
+}
+
+func (d *Data) free() {
+	for _, free := range d.frees {
+		free()
 	}
 }
