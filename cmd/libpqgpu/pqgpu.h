@@ -113,7 +113,7 @@ struct ArrowDeviceArrayStream {
 //   "checksums"      false to skip the pages' stored checksums
 //   "validate_utf8"  true to make a string that is not UTF-8 an error
 //   "memory_limit"   bytes of working memory; 4 GiB by default
-//   "cudf_types"     true to describe the buffers with types that cuDF imports
+//   "cudf_types"     true for the types, struct nulls and sorted dictionaries that cuDF needs
 struct pqgpu_option {
   const char* name;
   const char* value;
@@ -139,6 +139,7 @@ struct pqgpu_option {
 //
 // An array is complete when get_next returns. Like cudaFree, its release waits for the work queued
 // in the primary context, so kernels may still be reading it, but a CUDA callback must not call it.
+// That wait also invalidates a graph capture that any thread has under way on the device.
 int pqgpu_scan(const char* path, const char* const* columns, size_t column_count,
                const struct pqgpu_option* options, size_t option_count,
                struct ArrowDeviceArrayStream* out, char* error, size_t error_size);
