@@ -25,24 +25,25 @@ func Export(data *Data, options Options, out *DeviceArray, schema *Schema) error
 	if err != nil {
 		return err
 	}
-	if err := data.export(options, out); err != nil || schema == nil {
-		return err
+	if schema != nil {
+		if err := exportSchema(field, schema); err != nil {
+			return err
+		}
 	}
-	if err = exportSchema(field, schema); err != nil {
-		releaseArray(&out.Array)
+	if err = data.export(options, out); err != nil && schema != nil {
+		releaseSchema(schema)
 	}
 	return err
 }
 
 func (d *Data) export(options Options, out *DeviceArray) error {
-	if options.CuDF {
-		if err := checkForCuDF(d.field, &d.root); err != nil {
-			return err
-		}
+	root, err := d.describe(options)
+	if err != nil {
+		return err
 	}
 	const noID = -1 // the convention for the CPU
 	exported := DeviceArray{DeviceID: noID, DeviceType: d.deviceType()}
-	o := d.exportTree(&d.root, &exported.Array)
+	o := d.exportTree(&root, &exported.Array)
 	if d.gpu != nil {
 		event, err := ReadyEvent(d.gpu)
 		if err != nil {
@@ -53,6 +54,7 @@ func (d *Data) export(options Options, out *DeviceArray) error {
 		exported.DeviceID, exported.SyncEvent = int64(d.gpu.Ordinal()), &alloc[uintptr](o, 1)[0]
 		*exported.SyncEvent = event.Handle()
 	}
+	d.exported = true
 	store(out, &exported)
 	return nil
 }

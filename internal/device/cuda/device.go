@@ -1,14 +1,21 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 )
 
-const attributeMultiprocessorCount = 16 // CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
+// Values of CUdevice_attribute.
+const (
+	attributeMultiprocessorCount = 16
+	attributeCapabilityMajor     = 75
+	attributeCapabilityMinor     = 76
+)
 
 // A Device is an open GPU. It uses the primary context, so its addresses are valid in every other
 // CUDA library in the process, and it stays open until the process ends.
@@ -16,6 +23,8 @@ type Device struct {
 	ordinal         int
 	name            string
 	multiprocessors int32
+	capability      version // its compute capability
+	driver          version // the CUDA release that its driver is for
 
 	id      int32   // CUdevice
 	context uintptr // CUcontext
@@ -23,6 +32,12 @@ type Device struct {
 	pool    uintptr // CUmemoryPool
 
 	kernels sync.Map // name -> CUfunction
+	lost    atomic.Bool
+
+	postponed struct { // see SyncAndFree
+		sync.Mutex
+		frees []func()
+	}
 }
 
 var (
@@ -42,8 +57,7 @@ func Count() (int, error) {
 	}
 	switch {
 	case err != nil && resultOf(err) != resultNoDevice:
-		return 0, fmt.Errorf("%w: the driver does not start (%w); check it with nvidia-smi",
-			ErrUnavailable, err)
+		return 0, fmt.Errorf("%w: the driver does not start (%w); %s", ErrUnavailable, err, startAdvice(err))
 	case count == 0:
 		return 0, fmt.Errorf("%w: the driver finds no device; "+
 			"check nvidia-smi and CUDA_VISIBLE_DEVICES", ErrUnavailable)
@@ -77,26 +91,12 @@ func open(ordinal int) (*Device, error) {
 			ErrUnavailable, ordinal, count-1)
 	}
 	d := &Device{ordinal: ordinal}
-	for _, step := range []func() error{d.identify, d.retainContext, d.loadModule, d.createPool} {
+	for _, step := range []func() error{d.identify, d.checkVersions, d.retainContext, d.loadModule, d.createPool} {
 		if err := step(); err != nil {
-			return nil, errors.Join(explainOpen(ordinal, err), d.release())
+			return nil, errors.Join(d.explainOpen(err), d.release())
 		}
 	}
 	return d, nil
-}
-
-// explainOpen tells a device that cannot serve us from one that failed.
-func explainOpen(ordinal int, err error) error {
-	var advice string
-	switch resultOf(err) {
-	case resultNoBinaryForGPU, resultUnsupportedPTX, resultNotSupported:
-		advice = "it needs compute capability 7.5, memory pools and a driver for CUDA 12 or later"
-	case resultDeviceUnavailable:
-		advice = "it is reserved for another process; check its compute mode with nvidia-smi"
-	default:
-		return fmt.Errorf("opening GPU %d: %w", ordinal, err)
-	}
-	return fmt.Errorf("%w: device %d does not open (%w); %s", ErrUnavailable, ordinal, err, advice)
 }
 
 func (d *Device) identify() error {
@@ -109,13 +109,19 @@ func (d *Device) identify() error {
 		return err
 	}
 	d.name = goString(&name[0])
-	return cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(&d.multiprocessors)),
-		attributeMultiprocessorCount, uintptr(d.id))
+	return cmp.Or(
+		d.attribute(attributeMultiprocessorCount, &d.multiprocessors),
+		d.attribute(attributeCapabilityMajor, &d.capability.major),
+		d.attribute(attributeCapabilityMinor, &d.capability.minor))
+}
+
+func (d *Device) attribute(attribute uintptr, value *int32) error {
+	return cuDeviceGetAttribute.call(uintptr(unsafe.Pointer(value)), attribute, uintptr(d.id))
 }
 
 func (d *Device) retainContext() error {
 	var context uintptr
-	err := cuDevicePrimaryCtxRetain.call(uintptr(unsafe.Pointer(&context)), uintptr(d.id))
+	err := cuDevicePrimaryCtxRetain.callRelaxed(uintptr(unsafe.Pointer(&context)), uintptr(d.id))
 	if err == nil {
 		d.context = context
 	}
@@ -132,7 +138,7 @@ func (d *Device) release() error {
 		errs = append(errs, d.call(cuModuleUnload, d.module))
 	}
 	if d.context != 0 {
-		errs = append(errs, cuDevicePrimaryCtxRelease.call(uintptr(d.id)))
+		errs = append(errs, cuDevicePrimaryCtxRelease.callRelaxed(uintptr(d.id)))
 	}
 	return errors.Join(errs...)
 }
@@ -142,13 +148,18 @@ func (d *Device) release() error {
 // as any other CUDA library had it.
 //
 //go:uintptrescapes
-func (d *Device) call(f *function, args ...uintptr) error {
+func (d *Device) call(f *function, args ...uintptr) (err error) {
+	defer func() { d.noteLoss(err) }()
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	if err := cuCtxPushCurrent.call(d.context); err != nil {
 		return err
 	}
-	err := f.call(args...)
+	if f.queues {
+		err = f.call(args...)
+	} else {
+		err = f.callRelaxed(args...)
+	}
 	if popErr := cuCtxPopCurrent.call(uintptr(unsafe.Pointer(new(uintptr)))); err == nil {
 		return popErr
 	}

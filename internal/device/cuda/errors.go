@@ -21,13 +21,23 @@ var (
 type result uint32
 
 const (
-	resultSuccess           result = 0
-	resultOutOfMemory       result = 2
-	resultDeviceUnavailable result = 46
-	resultNoDevice          result = 100
-	resultNoBinaryForGPU    result = 209
-	resultUnsupportedPTX    result = 222
-	resultNotSupported      result = 801
+	resultSuccess             result = 0
+	resultOutOfMemory         result = 2
+	resultStubLibrary         result = 34
+	resultDeviceUnavailable   result = 46
+	resultNoDevice            result = 100
+	resultInvalidImage        result = 200
+	resultNoBinaryForGPU      result = 209
+	resultInvalidPTX          result = 218
+	resultJITCompilerNotFound result = 221
+	resultUnsupportedPTX      result = 222
+	resultJITDisabled         result = 223
+	resultNotSupported        result = 801
+	resultDriverMismatch      result = 803
+
+	// The results that are about stream capture run from one of these to the other.
+	resultCaptureUnsupported result = 900
+	resultCaptureWrongThread result = 908
 )
 
 // A driverError is a failed call to the driver.
@@ -48,10 +58,17 @@ func newDriverError(f *function, r result) error {
 	return err
 }
 
-func (e *driverError) Error() string { return e.call + ": " + e.name }
+func (e *driverError) Error() string {
+	text := e.call + ": " + e.name
+	if e.result.sticky() {
+		text += "; " + ErrContextLost.Error() + ", perhaps to another library's kernel, until the process restarts"
+	}
+	return text
+}
 
 func (e *driverError) Is(target error) bool {
-	return target == ErrOutOfMemory && e.result == resultOutOfMemory
+	return target == ErrOutOfMemory && e.result == resultOutOfMemory ||
+		target == ErrContextLost && e.result.sticky()
 }
 
 // resultOf returns the driver's result in err, or success if it holds none.

@@ -15,6 +15,8 @@
 // before then fails. Kernels run as soon as they are queued, one thread at a time, so the emulator
 // shows nothing about speed, races in a kernel, or a missing wait for one.
 //
+// A stream can be captured, as far as to show which calls would invalidate the capture.
+//
 // The controls act on the whole process, so tests that use them must not run in parallel. Where
 // the emulator is not [Active] they do nothing, and return zeros.
 package emulator
@@ -48,6 +50,10 @@ type controls struct {
 	faults      func() int64
 	failCall    func(int64)
 	limitMemory func(int64)
+
+	setVersions    func(driver, capability int64)
+	loseContext    func(ordinal, after int64)
+	restoreContext func(ordinal int64)
 }
 
 // loaded returns nil unless the driver is the emulator.
@@ -66,7 +72,7 @@ func Live() Counts {
 }
 
 // Calls returns the number of driver calls so far. It leaves out those that cannot fail: pushing
-// and popping a context, and naming an error.
+// and popping a context, exchanging the capture mode, and naming an error.
 func Calls() int {
 	if !Active() {
 		return 0
@@ -89,6 +95,38 @@ func Faults() int {
 func FailCall(n int) {
 	if Active() {
 		loaded().failCall(int64(n))
+	}
+}
+
+// Device is a *cuda.Device. That package's own tests import this one.
+type Device interface {
+	Ordinal() int
+	ForgetLoss()
+}
+
+// LoseContext lets so many more driver calls pass, and then acts as a kernel's fault does on a GPU:
+// the device's waiting copies never happen, and every call in its context fails with
+// CUDA_ERROR_ILLEGAL_ADDRESS. A call that frees or destroys still does so, for the sake of [Live].
+func LoseContext(device Device, after int) {
+	if Active() {
+		loaded().loseContext(int64(device.Ordinal()), int64(after))
+	}
+}
+
+// RestoreContext undoes LoseContext, in the driver and in the device, for the tests that follow.
+// No call on the device may be under way.
+func RestoreContext(device Device) {
+	if Active() {
+		loaded().restoreContext(int64(device.Ordinal()))
+		device.ForgetLoss()
+	}
+}
+
+// SetVersions sets what the driver and its devices say that they are: 11080 is a driver for CUDA
+// 11.8, and 70 is compute capability 7.0. A 0 restores the default, which is 12.0 or 7.5.
+func SetVersions(driver, capability int) {
+	if Active() {
+		loaded().setVersions(int64(driver), int64(capability))
 	}
 }
 

@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "copy_engine.h"
@@ -17,12 +18,15 @@ namespace emulator {
 
 constexpr int kDeviceCount = 2;
 constexpr size_t kDefaultMemory = size_t{16} << 30;
+constexpr int kDefaultDriverVersion = 12000, kDefaultCapability = 75;  // the oldest that serve
 
 // A device, and as a handle its primary context.
 struct Device {
   Heap heap;
   size_t peak = 0;  // of heap.used()
   int context_references = 0;
+  uintptr_t last_pool = 0;     // to allocate; the heap does not tell pools apart
+  int64_t lost_from_call = 0;  // the first call at which the context is lost, unless it is 0
 };
 
 // A stream, an event, a pool or a module. Each belongs to a device.
@@ -60,13 +64,30 @@ class Objects {
   std::map<Handle, Object> objects_;
 };
 
+// Values of CUstreamCaptureMode.
+enum CaptureMode : int { kGlobal = 0, kThreadLocal = 1, kRelaxed = 2 };
+
+// The capture of a stream into a graph.
+struct Capture {
+  const Device* device;
+  CaptureMode mode;
+  std::thread::id thread;  // that began it
+  bool invalidated = false;
+};
+
+// Each of these invalidates the captures that forbid a call of its kind, and then returns an error.
+Result check_unsafe_call();
+Result check_context_wait(const Device& device);
+
 struct State {
   std::mutex mutex;  // held for the whole of every call, launches included
   Device devices[kDeviceCount];
   Heap pinned;
   CopyEngine copies;
   Objects streams, events, pools, modules;
-  size_t memory = kDefaultMemory;  // of each device
+  std::map<Handle, Capture> captures;  // by stream
+  size_t memory = kDefaultMemory;      // of each device
+  int driver_version = kDefaultDriverVersion, capability = kDefaultCapability;
   int64_t calls = 0;
   int64_t faults = 0;  // launches that a kernel failed, and frees that came too soon
   int64_t failing_call = 0;
@@ -95,18 +116,40 @@ Result call(Body body, OnFailure on_failure = OnFailure::kSkip) {
   return kUnknown;
 }
 
+// Runs a driver call that a capture allows, with the device of the current context.
+template <class Body>
+Result safe_call_in_context(Body body, OnFailure on_failure) {
+  auto in_context = [&]() -> Result {
+    if (contexts.empty()) return kInvalidContext;
+    Device& device = *contexts.back();
+    if (device.lost_from_call == 0 || state().calls < device.lost_from_call) return body(device);
+    state().copies.abandon(device.heap);
+    if (on_failure == OnFailure::kRunAnyway) body(device);
+    return kIllegalAddress;
+  };
+  return call(in_context, on_failure);
+}
+
+// Makes a call's body "potentially unsafe" during a capture. NVIDIA does not list those calls, so
+// here they are all that need a context and do more than queue work on a stream.
+template <class Body>
+auto unsafe(Body body) {
+  return [=](Device& device) -> Result {
+    const Result refusal = check_unsafe_call();
+    return refusal != kSuccess ? refusal : body(device);
+  };
+}
+
 // Runs a driver call with the device of the current context.
 template <class Body>
 Result call_in_context(Body body, OnFailure on_failure = OnFailure::kSkip) {
-  return call(
-      [&]() -> Result { return contexts.empty() ? kInvalidContext : body(*contexts.back()); },
-      on_failure);
+  return safe_call_in_context(unsafe(body), on_failure);
 }
 
 // Runs a driver call that names a stream of the current context.
 template <class Body>
 Result call_on_stream(Handle stream, Body body, OnFailure on_failure = OnFailure::kSkip) {
-  return call_in_context(
+  return safe_call_in_context(
       [&](Device& device) -> Result {
         const bool known = stream == kDefaultStream || state().streams.belongs(stream, device);
         return known ? body(device) : kInvalidHandle;
