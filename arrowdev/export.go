@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 )
 
 // ExportOption is an option of [Batch.Export], [Array.Export] and [ExportStream].
@@ -110,7 +111,7 @@ func ExportStream(reader Reader, stream unsafe.Pointer, options ...ExportOption)
 	source.Schema, source.Close = reader.Schema(), reader.Release
 	source.Next = func() (*cdevice.Data, error) {
 		if !reader.Next() {
-			return nil, cmp.Or(reader.Err(), io.EOF)
+			return nil, cmp.Or(noteof.Error(reader.Err()), io.EOF)
 		}
 		return current(), nil
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/emulator"
+	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
@@ -150,6 +151,33 @@ func TestAutoCarriesOnWithTheCPUWhenTheGPUIsShortOfMemory(t *testing.T) {
 	if want := all("cpu true true", "gpu true true", "gpu false false"); seen != nil && !slices.Equal(seen, want) {
 		t.Errorf("the backend, GPUOutOfMemory, and whether the CPU decoded pages:\n got %q\nwant %q", seen, want)
 	}
+}
+
+func TestAutoCarriesOnWithTheCPUAfterAStickyError(t *testing.T) {
+	const rows = 1 << 21 // enough for Auto to choose the GPU
+	f := open(t, readtest.Counting(4, 8, rows/32).Bytes())
+	t.Setenv("PQGPU_BACKEND", "")
+	eachMemorySize(t, all[int64](1<<30), func(t rig) {
+		device, _ := backend.CUDA(t.device)
+		for _, calls := range all(0, 7, 150) {
+			emulator.LoseContext(device, calls)
+			for range 2 { // The second read starts after the loss.
+				got, next := t.read(f, pqgpu.WithBackend(pqgpu.Auto), pqgpu.WithMemoryLimit(32<<20)), int64(0)
+				for _, record := range got.records {
+					if values := record.Column(0).(*array.Int64); values.Value(0) == next && values.Value(values.Len()-1) == next+record.NumRows()-1 {
+						next += record.NumRows()
+					}
+				}
+				if next != rows || !got.stats.GPULost || got.stats.GPUOutOfMemory {
+					t.Errorf("after %d calls: %d rows in order, with %+v", calls, next, got.stats)
+				}
+			}
+			if err := t.try(f).err; !errors.Is(err, cuda.ErrContextLost) {
+				t.Errorf("a read that demands the GPU gives %v", err)
+			}
+			emulator.RestoreContext(device)
+		}
+	})
 }
 
 // Run it under -race too, as `make race` does.

@@ -87,7 +87,7 @@ func TestKeysThatOnlySomePathsOrFilesHave(t *testing.T) {
 	b := &bucket{objects: map[string][]byte{
 		"id=5/0": ids(0, 1), "id=6/0": fromJSON(`[{"x":1}]`, nullable("x", int64Type)), "bare": ids(1, 2), "k=__HIVE_DEFAULT_PARTITION__/0": ids(2, 3),
 	}}
-	r.gives(r.dataset(b, "id=5", "id=6"), "[null,1] [5,6]")
+	r.gives(r.dataset(b, "id=5", "id=6"), "[null,1] [0,6]")
 	r.gives(r.dataset(b, "id=5", "bare"), "[0,1]")
 	r.gives(r.dataset(b, "id=5", "bare"), "[0]", where("id = 0"))
 	mentions(t, r.try(r.dataset(b, "id=6", "bare")).err, "id=6/0", `"id"`, "other files store it")

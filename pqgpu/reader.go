@@ -145,6 +145,9 @@ type Stats struct {
 
 	// GPUOutOfMemory says that Auto moved pages to the CPU for want of GPU memory.
 	GPUOutOfMemory bool
+	// GPULost says that Auto has kept to the CPU since a sticky CUDA error, such as an illegal
+	// address in any kernel of the process. Only a new process can use that GPU again.
+	GPULost bool
 }
 
 // Stats returns the work done so far. Any goroutine may call it, at any time.
@@ -157,7 +160,7 @@ func (r *reader) Stats() Stats {
 		HostDecrypted: s.Host.Decrypted, HostDecompressed: s.Host.Decompressed, HostDecoded: s.Host.Decoded,
 		FilesSkipped: r.skipped.Files, RowGroupsSkipped: r.skipped.RowGroups, RowsSkipped: r.skipped.Rows,
 		RowsRejected:   s.RowsRejected,
-		GPUOutOfMemory: s.OutOfMemory,
+		GPUOutOfMemory: s.OutOfMemory, GPULost: s.Lost,
 	}
 	if r.demandsGPU || s.GPUPages > 0 {
 		stats.Backend = GPU

@@ -107,7 +107,7 @@ func TestDamagedSplits(t *testing.T) {
 	if _, err := pqgpu.OpenSplit(t.Context(), b, split); err == nil {
 		t.Error("the zero split opens")
 	}
-	mentions(t, split.UnmarshalBinary(slices.Concat([]byte("PQSP\x02"), golden[5:])), "format 2")
+	mentions(t, split.UnmarshalBinary(slices.Concat([]byte("PQSP\x03"), golden[5:])), "format 3")
 	for i := range len(golden) - crc32.Size {
 		damaged := slices.Clone(golden)
 		damaged[i] ^= 1 << (i % 8)

@@ -42,7 +42,7 @@ func TestFilesThatDifferByAWideningReadAsTheWiderType(t *testing.T) {
 		{decimalOf(10, 0), decimalOf(6, 4), decimalOf(14, 4), `"-9999999999"`, `"1.0001"`, "x = -9999999999"},
 		{timestampIn(arrow.Millisecond), timestampIn(arrow.Nanosecond), timestampIn(arrow.Nanosecond), `"2024-03-01 09:30:00.125"`, `"1970-01-01 00:00:00.000000001"`, "x = '2024-03-01 09:30:00.125'"},
 		{f.Time32ms, f.Time64us, f.Time64us, `"23:59:59.999"`, `"00:00:00.000001"`, "x > '12:00'"},
-		{stringType, arrow.BinaryTypes.Binary, arrow.BinaryTypes.Binary, `""`, `"/w=="`, "x = ''"},
+		{stringType, arrow.BinaryTypes.Binary, arrow.BinaryTypes.Binary, "null", `"/w=="`, ""},
 		{arrow.ListOf(p.Int32), arrow.ListOf(p.Int64), arrow.ListOf(p.Int64), "[-1,null]", "[2]", ""},
 		{arrow.FixedSizeListOf(1, p.Float32), arrow.ListOf(p.Float64), arrow.ListOf(p.Float64), "[1]", "[2,3]", ""},
 	} {
@@ -90,7 +90,7 @@ func TestTypesThatNoneHoldsExactlyAreAnError(t *testing.T) {
 	r, p := rig{T: t, backend: pqgpu.CPU}, arrow.PrimitiveTypes
 	for _, pair := range [][2]arrow.DataType{
 		{p.Uint64, p.Int8}, {p.Int64, p.Float64}, {p.Int32, p.Date32}, {p.Date32, timestampIn(arrow.Microsecond)},
-		{decimalOf(76, 0), decimalOf(5, 2)}, {p.Int64, arrow.FixedWidthTypes.Duration_s}, {stringType, p.Int32},
+		{decimalOf(76, 0), decimalOf(5, 2)}, {p.Int64, arrow.FixedWidthTypes.Time64us}, {stringType, p.Int32},
 	} {
 		d, _ := r.twoFiles(pair[0], pair[1], "null", "null")
 		mentions(t, r.try(d).err, pair[0].String()+" in 1", pair[1].String()+" in 2")

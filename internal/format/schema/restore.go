@@ -2,6 +2,7 @@ package schema
 
 import (
 	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
@@ -88,15 +89,17 @@ func (f *field) arrowField(storage arrow.DataType, intact bool, pairs metadata.K
 	if f.id >= 0 {
 		md.add(fieldIDKey, strconv.Itoa(int(f.id)))
 	}
+	if _, extended := f.stored.Type.(arrow.ExtensionType); intact && !extended && f.kind == leafKind {
+		// What the stored field says wins, unless it only points to one of the footer's keys.
+		stored, _ := f.stored.Metadata.GetValue(ipc.ExtensionMetadataKeyName)
+		if geo := geoMetadata(f.primitive.LogicalType(), pairs); geo != "" && (stored == "" || strings.Contains(stored, `"projjson:`)) {
+			md.add(ipc.ExtensionTypeKeyName, wkbExtension)
+			md.add(ipc.ExtensionMetadataKeyName, geo)
+		}
+	}
 	for i, key := range f.stored.Metadata.Keys() {
 		if intact || (key != ipc.ExtensionTypeKeyName && key != ipc.ExtensionMetadataKeyName) {
 			md.add(key, f.stored.Metadata.Values()[i])
-		}
-	}
-	if _, extended := f.stored.Type.(arrow.ExtensionType); intact && !extended && f.kind == leafKind {
-		if geo := geoMetadata(f.primitive.LogicalType(), pairs); geo != "" {
-			md.add(ipc.ExtensionTypeKeyName, wkbExtension)
-			md.add(ipc.ExtensionMetadataKeyName, geo)
 		}
 	}
 	out := arrow.Field{Name: f.name, Type: storage, Nullable: f.nullable, Metadata: md.metadata()}

@@ -63,7 +63,7 @@ func (d Devices) deviceFor(bytes int64) backend.Device {
 	if d.gpu != nil {
 		return d.gpu
 	}
-	if gpu := backend.Started(d.ordinal); d.auto && gpu != nil && bytes >= worthUsing {
+	if gpu := backend.Started(d.ordinal); d.auto && gpu != nil && bytes >= worthUsing && !d.hasLostGPU() {
 		return gpu
 	}
 	if d.auto && bytes >= worthStarting {
@@ -74,5 +74,13 @@ func (d Devices) deviceFor(bytes int64) backend.Device {
 	return backend.CPU()
 }
 
+// hasLostGPU reports whether the GPU that the read might have used has had a sticky error.
+func (d Devices) hasLostGPU() bool {
+	device, ok := backend.CUDA(backend.Started(d.ordinal))
+	return d.auto && ok && device.Lost()
+}
+
 // fallsBack reports whether the CPU takes over after an error.
-func (d Devices) fallsBack(err error) bool { return d.auto && errors.Is(err, cuda.ErrOutOfMemory) }
+func (d Devices) fallsBack(err error) bool {
+	return d.auto && (errors.Is(err, cuda.ErrOutOfMemory) || errors.Is(err, cuda.ErrContextLost))
+}

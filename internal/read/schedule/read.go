@@ -15,6 +15,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
@@ -51,6 +52,7 @@ type read struct {
 
 func newRead(grouper *grouper, stats *counter) *read {
 	options := grouper.options
+	stats.add(Stats{Lost: options.Devices.hasLostGPU()})
 	return &read{
 		options: options, fetching: fetch.Options{Checksums: options.Checksums, PageSize: options.Limits.PageSize}, stats: stats,
 		grouper: grouper, memory: accountant{limit: options.Memory}, readers: fetch.Readers{Remote: options.Remote}, ahead: 1,
@@ -98,7 +100,7 @@ func (r *read) onCPU(err error) *read {
 	if !r.options.Devices.fallsBack(err) || len(r.buffer.groups) == 0 || len(r.buffer.groups[0].slices) == 0 {
 		return nil
 	}
-	r.stats.add(Stats{OutOfMemory: true})
+	r.stats.add(Stats{OutOfMemory: errors.Is(err, cuda.ErrOutOfMemory), Lost: errors.Is(err, cuda.ErrContextLost)})
 	next, options := r.buffer.groups[0].slices[0], *r.options
 	rest := slices.Clone(r.grouper.ranges[next.index:])
 	rest[0].From, options.Devices = next.from, Devices{}

@@ -13,7 +13,7 @@ type Stats struct {
 	Pages, GPUPages              int64
 	RowsRejected                 int64            // by the filter
 	Host                         measure.HostWork // for GPUPages
-	OutOfMemory                  bool             // the CPU took over from a GPU
+	OutOfMemory, Lost            bool             // why the CPU took over from a GPU
 }
 
 // measured returns the work of measuring some pages.
@@ -53,5 +53,5 @@ func (c *counter) add(more Stats) {
 	s.Host.Decrypted += more.Host.Decrypted
 	s.Host.Decompressed += more.Host.Decompressed
 	s.Host.Decoded += more.Host.Decoded
-	s.OutOfMemory = s.OutOfMemory || more.OutOfMemory
+	s.OutOfMemory, s.Lost = s.OutOfMemory || more.OutOfMemory, s.Lost || more.Lost
 }
