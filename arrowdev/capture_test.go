@@ -74,7 +74,7 @@ func TestACaptureOutlivesAReadAndThePoolsTrim(t *testing.T) {
 		check(reader.Err())
 		reader.Release()
 		if !testing.Short() {
-			time.Sleep(recycle.IdleTime + time.Second)
+			time.Sleep(2*recycle.Period + time.Second)
 		}
 	})
 	purego.SyscallN(out.Array.Release, uintptr(unsafe.Pointer(&out)))

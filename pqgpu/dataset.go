@@ -17,7 +17,7 @@ import (
 )
 
 // Dataset is many files that read as one. It holds nothing open, so it has no Close.
-// Any number of reads may use it at once, and they share the footers that they read.
+// Any number of reads may use it at once, and they share the footers that it keeps.
 //
 // Columns match by name, in structs too. One that a file lacks is null, and one whose
 // types differ is read as the type that holds them all. Folders named key=value add a
@@ -117,12 +117,12 @@ func (d *Dataset) start(ctx context.Context, r *reader, records bool, options []
 	if err != nil {
 		return err
 	}
-	plan, err := d.files.Plan(ctx, &s.query)
+	plan, err := d.files.Plan(ctx, &s.query, reading.Memory)
 	if err != nil {
 		return err
 	}
 	reading.Remote = d.remote
-	return r.start(ctx, context.Background(), reading, plan)
+	return r.start(ctx, context.Background(), reading, s.batchSize, plan)
 }
 
 func (d *Dataset) readWith(ctx context.Context, options []ReadOption) (*readSettings, error) {

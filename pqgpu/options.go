@@ -20,7 +20,9 @@ type readSettings struct {
 	device       int
 	checksums    bool
 	validateUTF8 bool
+	batchSize    int64
 	memory       int64
+	budget       *MemoryBudget
 	allocator    memory.Allocator
 }
 
@@ -113,21 +115,4 @@ func WithoutChecksums() ReadOption {
 // its bytes are passed on.
 func WithUTF8Validation() ReadOption {
 	return func(s *readSettings) { s.validateUTF8 = true }
-}
-
-// WithMemoryLimit bounds a read's working memory, in bytes: its pages, and the
-// batches that the caller has not yet taken. A batch is at most a quarter of it, so
-// large row groups come in several. The default is 4 GiB.
-//
-// Pages and rows cannot be split, so a read goes over a limit that is too small for
-// one row, or for a page and the dictionary of each column. [Limits] bounds those. With
-// [WithDictionaries], a batch may always be twice the size of its dictionaries.
-func WithMemoryLimit(bytes int64) ReadOption {
-	return func(s *readSettings) { s.memory = bytes }
-}
-
-// WithAllocator sets where the buffers of records come from. It is called from
-// several goroutines at once. The default is memory.DefaultAllocator.
-func WithAllocator(allocator memory.Allocator) ReadOption {
-	return func(s *readSettings) { s.allocator = allocator }
 }

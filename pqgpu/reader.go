@@ -14,14 +14,15 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
+	"github.com/pqgpu/parquet-gpu/internal/read/rebatch"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 )
 
 // Records starts a read whose batches are arrow-go records in host memory. The
 // context covers the whole read. The caller must release the reader.
 //
-// Batches come in file order and have one schema. None is empty or spans two row
-// groups. The rows before a damaged page may come before its error does.
+// Batches come in file order and have one schema. None is empty, and unless [WithBatchSize]
+// is given none spans two row groups. The rows before a damaged page may come before its error does.
 func (f *File) Records(ctx context.Context, options ...ReadOption) (*RecordReader, error) {
 	r := new(RecordReader)
 	if err := f.start(ctx, &r.reader, true, options); err != nil {
@@ -71,8 +72,10 @@ type reader struct {
 	refs       atomic.Int64
 	schema     *arrow.Schema
 	demandsGPU bool
-	skipped    dataset.Skipped
+	skipped    func() dataset.Skipped
 	read       *schedule.Reader
+	rebatcher  *rebatch.Rebatcher // or nil
+	ctx        context.Context
 	file       context.Context // ends when the file is closed
 	detach     func() bool     // from it
 
@@ -98,7 +101,17 @@ func (r *reader) Next() bool {
 		r.read.Close(store.ErrClosed)
 	}
 	var err error
-	if r.current, err = r.read.Next(); !errors.Is(err, schedule.ErrEnd) {
+	switch {
+	case r.rebatcher == nil:
+		r.current, err = r.read.Next()
+	case r.file.Err() != nil: // It may hold many more batches.
+		err = store.ErrClosed
+	case r.ctx.Err() != nil:
+		err = noteof.Error(context.Cause(r.ctx))
+	default:
+		r.current, err = r.rebatcher.Next()
+	}
+	if !errors.Is(err, schedule.ErrEnd) {
 		r.err = err
 	}
 	r.ended = err != nil
@@ -119,6 +132,7 @@ func (r *reader) Release() {
 	}
 	r.detach()
 	r.read.Close(errReleased)
+	r.rebatcher.Close()
 	r.current.Release()
 	r.current = decode.Output{}
 }
@@ -152,13 +166,13 @@ type Stats struct {
 
 // Stats returns the work done so far. Any goroutine may call it, at any time.
 func (r *reader) Stats() Stats {
-	s := r.read.Stats()
+	s, skipped := r.read.Stats(), r.skipped()
 	stats := Stats{
 		Backend:   CPU,
-		BytesRead: s.BytesRead + r.skipped.IndexBytes, BytesDecompressed: s.BytesDecompressed,
+		BytesRead: s.BytesRead + skipped.IndexBytes, BytesDecompressed: s.BytesDecompressed,
 		Pages: s.Pages, GPUPages: s.GPUPages,
 		HostDecrypted: s.Host.Decrypted, HostDecompressed: s.Host.Decompressed, HostDecoded: s.Host.Decoded,
-		FilesSkipped: r.skipped.Files, RowGroupsSkipped: r.skipped.RowGroups, RowsSkipped: r.skipped.Rows,
+		FilesSkipped: skipped.Files, RowGroupsSkipped: skipped.RowGroups, RowsSkipped: skipped.Rows,
 		RowsRejected:   s.RowsRejected,
 		GPUOutOfMemory: s.OutOfMemory, GPULost: s.Lost,
 	}

@@ -55,7 +55,7 @@ func (g *gauge) Allocate(size int) []byte { g.add(size); return g.Allocator.Allo
 func (g *gauge) Free(data []byte)         { g.add(-len(data)); g.Allocator.Free(data) }
 
 // stream shows each record to see, and returns the most memory that records took.
-func (t rig) stream(f *pqgpu.File, see func(arrow.RecordBatch), options ...pqgpu.ReadOption) (peak int64) {
+func (t rig) stream(f source, see func(arrow.RecordBatch), options ...pqgpu.ReadOption) (peak int64) {
 	t.Helper()
 	allocator := &gauge{Allocator: memory.NewGoAllocator()}
 	reader := columntest.Must(f.Records(t.Context(), append(options, pqgpu.WithBackend(t.backend), pqgpu.WithAllocator(allocator))...))
@@ -139,16 +139,16 @@ func TestRowGroupThatDecodesTo19GB(t *testing.T) {
 }
 
 func TestOver2GiBOfStringsInOneChunk(t *testing.T) {
-	roomy := pqgpu.WithMemoryLimit(32 << 30)
+	roomy, atOnce := pqgpu.WithMemoryLimit(32<<30), pqgpu.WithBatchSize(1<<30)
 	eachAtTrueSize(t, func(t rig) {
 		for name, e := range map[string]expanding{
 			"in many pages":         {size: 1 << 16, pages: 33, rowsPerPage: 1000},
 			"of exactly 2^31 bytes": {size: 1 << 16, pages: 1, rowsPerPage: 1 << 15},
 		} {
-			if batches, _ := e.read(t, roomy); len(batches) < 2 || slices.Max(batches) > math.MaxInt32 {
+			if batches, _ := e.read(t, roomy, atOnce); len(batches) < 2 || slices.Max(batches) > math.MaxInt32 {
 				t.Errorf("%s: batches of %v bytes", name, batches)
 			}
-			if batches, _ := e.read(t, roomy, pqgpu.WithLargeOffsets()); len(batches) != 1 {
+			if batches, _ := e.read(t, roomy, atOnce, pqgpu.WithLargeOffsets()); len(batches) != 1 {
 				t.Errorf("%s, with large offsets: batches of %v bytes", name, batches)
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/read/rebatch"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 	"github.com/pqgpu/parquet-gpu/internal/read/selection"
 )
@@ -34,7 +35,7 @@ func (f *File) start(ctx context.Context, r *reader, records bool, options []Rea
 			return err
 		}
 	}
-	p, err := dataset.PlanFile(ctx, input, &s.query)
+	p, err := dataset.PlanFile(input, &s.query)
 	if err != nil {
 		return err
 	}
@@ -42,7 +43,7 @@ func (f *File) start(ctx context.Context, r *reader, records bool, options []Rea
 	if err != nil {
 		return err
 	}
-	return r.start(ctx, f.open, reading, p)
+	return r.start(ctx, f.open, reading, s.batchSize, p)
 }
 
 // readWith applies and checks a read's options.
@@ -56,6 +57,10 @@ func readWith(ctx context.Context, options []ReadOption) (*readSettings, error) 
 		return nil, context.Cause(ctx)
 	case s.memory <= 0:
 		return nil, fmt.Errorf("the memory limit is %d, and must be positive", s.memory)
+	case s.budget != nil && (s.budget.budget == nil || s.budget.budget.Total() <= 0):
+		return nil, errors.New("a memory budget must come from NewMemoryBudget, and be positive")
+	case s.batchSize < 0:
+		return nil, fmt.Errorf("the batch size is %d, and must not be negative", s.batchSize)
 	case unit < arrow.Second || unit > arrow.Nanosecond:
 		return nil, fmt.Errorf("%d is not a time unit", int(unit))
 	}
@@ -65,6 +70,10 @@ func readWith(ctx context.Context, options []ReadOption) (*readSettings, error) 
 // options returns all of a read but what it selects.
 func (s *readSettings) options(limits Limits, records bool) (options schedule.Options, err error) {
 	options = schedule.Options{Checksums: s.checksums, Memory: s.memory, Limits: limit.Limits(limits)}
+	if s.budget != nil {
+		// Its page groups must leave room for other reads'.
+		options.Budget, options.Memory = s.budget.budget, min(s.memory, max(s.budget.budget.Total()/2, 1))
+	}
 	options.Records, options.ValidateUTF8, options.Allocator = records, s.validateUTF8, cmp.Or(s.allocator, memory.DefaultAllocator)
 	switch {
 	case s.backend < Auto || s.backend > CPU:
@@ -77,8 +86,8 @@ func (s *readSettings) options(limits Limits, records bool) (options schedule.Op
 }
 
 // start carries out a plan, until ctx or open ends.
-func (r *reader) start(ctx, open context.Context, options schedule.Options, p *dataset.Plan) error {
-	ranges, err := p.Ranges(ctx)
+func (r *reader) start(ctx, open context.Context, options schedule.Options, batchSize int64, p *dataset.Plan) error {
+	ranges, err := p.Next(ctx) // What is wrong with the first files shows at once.
 	if err != nil {
 		return err
 	}
@@ -86,9 +95,12 @@ func (r *reader) start(ctx, open context.Context, options schedule.Options, p *d
 		options.Filter = selection.New(p.Filter, p.Output)
 	}
 	r.schema, r.skipped, r.demandsGPU = p.Output, p.Skipped, options.Devices.DemandsGPU()
-	r.read = schedule.Start(ctx, ranges, options)
+	r.read = schedule.Start(ctx, plan.List(ranges, p), options)
+	if batchSize > 0 {
+		r.rebatcher = rebatch.New(r.read, batchSize, options.Memory/4, options.Allocator)
+	}
 	r.detach = context.AfterFunc(open, func() { r.read.Close(store.ErrClosed) })
-	r.file = open
+	r.ctx, r.file = ctx, open
 	r.refs.Store(1)
 	return nil
 }

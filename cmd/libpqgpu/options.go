@@ -40,6 +40,10 @@ var setters = map[string]func(s *scan, value string) error{
 	"calendar_rebase": when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutCalendarRebase()) }),
 	"checksums":       when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutChecksums()) }),
 	"validate_utf8":   when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithUTF8Validation()) }),
+	"batch_size": func(s *scan, value string) error {
+		rows, err := number[int](value)
+		return s.add(pqgpu.WithBatchSize(rows), err)
+	},
 	"memory_limit": func(s *scan, value string) error {
 		bytes, err := number[int64](value)
 		return s.add(pqgpu.WithMemoryLimit(bytes), err)

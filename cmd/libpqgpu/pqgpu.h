@@ -114,6 +114,7 @@ struct ArrowDeviceArrayStream {
 //   "int96_unit"     s, ms, us or ns (the default)
 //   "checksums"      false to skip the pages' stored checksums
 //   "validate_utf8"  true to make a string that is not UTF-8 an error
+//   "batch_size"     the rows of every array but the last; by default whatever is fastest
 //   "memory_limit"   bytes of working memory; 4 GiB by default
 //   "cudf_types"     true for the types, struct nulls and sorted dictionaries that cuDF needs
 struct pqgpu_option {

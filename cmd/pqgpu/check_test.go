@@ -72,7 +72,7 @@ func TestNoWrongStatisticOfOtherWritersIsBelieved(t *testing.T) {
 			t.Error(line)
 		}
 	}
-	contains(t, stdout, "Polars wrote a wrong minimum or maximum", "wrote a wrong bloom filter", "wrote a wrong null count")
+	contains(t, stdout, "Polars wrote a wrong minimum or maximum", "wrote a wrong bloom filter", "fastparquet")
 }
 
 func TestCheckWarnsOfStatisticsThatLoseRows(t *testing.T) {

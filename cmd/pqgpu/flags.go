@@ -20,6 +20,7 @@ type decoding struct {
 	backend      pqgpu.Backend
 	device       int64
 	memory       int64 // or 0 for the library's default
+	batchSize    int64 // likewise
 	int96        arrow.TimeUnit
 	largeOffsets bool
 	noChecksums  bool
@@ -33,6 +34,7 @@ func decodingFlags(flags *pflag.FlagSet) *decoding {
 		map[string]pqgpu.Backend{"auto": pqgpu.Auto, "gpu": pqgpu.GPU, "cpu": pqgpu.CPU}))
 	flags.Func("device", "use GPU `N` of \"pqgpu devices\" (default 0)", atLeast(&d.device, 0))
 	flags.Func("memory-limit", "bound working memory to `SIZE`, such as 512MiB (default 4GiB)", byteSize(&d.memory))
+	flags.Func("batch-size", "read `N` rows at a time (default whatever is fastest)", atLeast(&d.batchSize, 1))
 	flags.Func("int96-unit", "read INT96 timestamps in `s|ms|us|ns` (default ns)", oneOf(&d.int96,
 		map[string]arrow.TimeUnit{"s": arrow.Second, "ms": arrow.Millisecond, "us": arrow.Microsecond, "ns": arrow.Nanosecond}))
 	flags.BoolVar(&d.largeOffsets, "large-offsets", false, "give strings, binaries and lists 64-bit offsets")
@@ -46,6 +48,7 @@ func decodingFlags(flags *pflag.FlagSet) *decoding {
 func (d *decoding) options(more ...pqgpu.ReadOption) []pqgpu.ReadOption {
 	options := []pqgpu.ReadOption{
 		pqgpu.WithBackend(d.backend), pqgpu.WithDevice(int(d.device)), pqgpu.WithInt96Unit(d.int96),
+		pqgpu.WithBatchSize(int(d.batchSize)),
 	}
 	if d.memory > 0 {
 		options = append(options, pqgpu.WithMemoryLimit(d.memory))

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
@@ -51,7 +52,7 @@ func newSource(rdr *file.Reader, mem memory.Allocator) *source {
 	if input.MayStall {
 		s.serialInput = store.SourceOf(&lockedReader{r: index.Input}, size)
 	}
-	if !isCollected(mem) {
+	if !hostmem.IsCollected(mem) {
 		s.serialMem = &lockedAllocator{mem: mem}
 	}
 	return s
@@ -136,12 +137,6 @@ func reword(err error) error {
 }
 
 const forceLarge = "ArrowReadProperties.SetForceLarge"
-
-// isCollected reports whether an allocator's memory is the garbage collector's.
-func isCollected(mem memory.Allocator) bool {
-	_, ok := mem.(*memory.GoAllocator)
-	return ok
-}
 
 type lockedReader struct {
 	mu sync.Mutex

@@ -11,15 +11,17 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 )
 
-// A step gets enough memory to keep the cores busy, and no more: callers stream in
-// order to stay small.
+// Callers stream in order to stay small, so the memory limit of a stream is about what
+// arrow-go takes. With Props.Parallel it is enough to keep the cores busy.
 const (
-	stepMemoryPerCore = 128 << 20
-	leastStepMemory   = 16 << 20
+	serialMemory  = 24 << 20
+	memoryPerCore = 128 << 20
+	leastMemory   = 4 << 20
 )
 
 // stream is a position in the selected rows. It has the engine decode them in batches
@@ -61,7 +63,9 @@ func (fr *FileReader) streamOf(shapes []schema.Shape, rowGroups []int) (_ *strea
 		fields[i] = shapes[i].Field
 	}
 	s := &stream{file: new(plan.File), schema: arrow.NewSchema(fields, fr.Manifest.SchemaMeta), rowGroups: slices.Clone(rowGroups), parallel: fr.Props.Parallel}
-	s.stepMemory = min(int64(runtime.GOMAXPROCS(0))*stepMemoryPerCore, schedule.DefaultMemory)
+	if s.stepMemory = serialMemory; s.parallel {
+		s.stepMemory = min(int64(runtime.GOMAXPROCS(0))*memoryPerCore, schedule.DefaultMemory)
+	}
 	if s.rows, err = fr.countRows(rowGroups); err != nil {
 		return nil, err
 	}
@@ -169,7 +173,7 @@ func (s *stream) take(ctx context.Context, rows int64, use func(j *joiner, field
 }
 
 // borrows reports whether rows that are decoded ahead stay in Go's memory.
-func (s *stream) borrows() bool { return s.droppable && !isCollected(s.options.Allocator) }
+func (s *stream) borrows() bool { return s.droppable && !hostmem.IsCollected(s.options.Allocator) }
 
 // fill decodes at least the next rows.
 func (s *stream) fill(ctx context.Context, rows int64) error {
@@ -183,7 +187,9 @@ func (s *stream) fill(ctx context.Context, rows int64) error {
 		}
 		if s.stepper == nil {
 			options := s.options
-			options.Allocator, options.Memory = mem, s.stepMemory
+			if options.Allocator, options.Memory = mem, s.stepMemory; !s.parallel && !options.Devices.DemandsGPU() {
+				options.Devices = schedule.Devices{} // CUDA alone takes more memory than the stream may.
+			}
 			s.stepper = schedule.NewStepper(s.rest(), options)
 		}
 		output, err := s.stepper.Next()
@@ -216,7 +222,8 @@ func (s *stream) decodeRest(ctx context.Context) error {
 }
 
 // rest returns the ranges from the stream's row on.
-func (s *stream) rest() (ranges []plan.Range) {
+func (s *stream) rest() plan.Ranges {
+	var ranges []plan.Range
 	skip := s.next
 	for _, group := range s.rowGroups {
 		rows := s.file.Footer.Rows(group)
@@ -225,7 +232,7 @@ func (s *stream) rest() (ranges []plan.Range) {
 		}
 		skip = max(skip-rows, 0)
 	}
-	return ranges
+	return plan.List(ranges, nil)
 }
 
 // keep takes over a decoded record, and puts its dictionaries in their final form.

@@ -1,7 +1,10 @@
 package backend
 
 import (
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 )
 
@@ -21,17 +24,41 @@ func (cpu) Stage(dst kernel.Ptr[byte], size int, _ bool) (Staging, error) {
 }
 
 func (*cpuQueue) alloc(size int64) (allocation, error) {
-	data := hostPool.get(size)
+	data, free, err := hostmem.Get(size)
+	if err != nil {
+		return allocation{}, err
+	}
+	return onHost(data, free), nil
+}
+
+func onHost(data []byte, free func()) allocation {
 	if Isolate.Load() {
-		for i := range data {
-			data[i] = 0xa5
-		}
+		memory.Set(data, 0xa5)
 	}
 	start := kernel.Map(data)
 	return allocation{start, func() {
 		kernel.Unmap(start)
-		hostPool.put(data)
-	}}, nil
+		free()
+	}}
+}
+
+// Using returns a queue whose host memory comes from an allocator, which may be nil. Go's own
+// counts as none, since nobody can look into it.
+func Using(q Queue, mem memory.Allocator) Queue {
+	if mem == nil || hostmem.IsCollected(mem) || q.Device().IsGPU() {
+		return q
+	}
+	return allocating{q, mem}
+}
+
+type allocating struct {
+	Queue
+	mem memory.Allocator
+}
+
+func (a allocating) alloc(size int64) (allocation, error) {
+	data := a.mem.Allocate(int(size))
+	return onHost(data, func() { a.mem.Free(data) }), nil
 }
 
 // cpuQueue runs each command at once, but for reads.

@@ -4,11 +4,9 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/host/recycle"
 )
 
 const (
@@ -20,7 +18,6 @@ const (
 	// hardware channels, and streams that share one wait for each other's kernels.
 	computeStreams = 8
 	spareEvents    = 32 * uploadStreams
-	idleTime       = recycle.IdleTime
 )
 
 // gpu holds the streams and pools that all reads on one device share.
@@ -41,7 +38,7 @@ type gpu struct {
 	events chan *cuda.Event
 
 	spinners atomic.Int32
-	trim     *time.Timer
+	trimmer  trimmer
 	tracer   atomic.Pointer[tracer]
 }
 
@@ -81,8 +78,6 @@ func GPU(ordinal int) (Device, error) {
 	for i, stream := range streams[2+uploadStreams:] {
 		g.compute[i].stream = stream
 	}
-	// A trim that fails leaves the memory pooled, which harms no read.
-	g.trim = time.AfterFunc(idleTime, func() { _ = errors.Join(g.memory.Sync(), device.Trim()) })
 	gpus.open.Store(ordinal, g)
 	return g, nil
 }
@@ -152,9 +147,10 @@ func (g *gpu) alloc(size int64) (allocation, error) {
 	if err != nil {
 		return allocation{}, err
 	}
+	g.count(size)
 	a := allocation{kernel.Ptr[byte](start), func() {
 		insist(func() error { return g.memory.Free(start) })
-		g.trim.Reset(idleTime)
+		g.count(-size)
 	}}
 	if err := g.memory.Sync(); err != nil {
 		a.free()

@@ -1,12 +1,12 @@
 package backend
 
 import (
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/host/recycle"
 )
 
@@ -66,8 +66,7 @@ func (p *Plan) Size() int64 { return p.size }
 
 // Commit allocates the planned memory. The caller owns one reference to it.
 func (p *Plan) Commit(q Queue) (*Block, error) {
-	block := &Block{}
-	block.refs.Store(1)
+	block := NewBlock()
 	var err error
 	switch {
 	case len(p.parts) == 0:
@@ -121,73 +120,12 @@ func (p *Plan) commitApart(q Queue, block *Block) error {
 }
 
 func (p *Plan) commitToArrow(q Queue, block *Block) {
-	block.hosts = make(map[kernel.Ptr[byte]]*memory.Buffer, len(p.parts))
 	for _, part := range p.parts {
-		buffer := memory.NewResizableBuffer(p.Allocator)
-		buffer.Resize(int(roundUp(part.size, Alignment)))
-		start := kernel.Map(buffer.Bytes())
-		block.hosts[start] = buffer
-		block.allocations = append(block.allocations, allocation{start, func() {
-			kernel.Unmap(start)
-			buffer.Release()
-		}})
+		buffer := hostmem.NewBuffer(p.Allocator, int(max(part.size, 1)))
+		start := block.hold(buffer, buffer.Buf())
 		*part.address = uint64(start)
 		if part.zeroed {
 			q.Zero(start, part.size)
 		}
 	}
-}
-
-// Block is the reference-counted memory of a Plan.
-type Block struct {
-	refs        atomic.Int64
-	allocations []allocation
-	hosts       map[kernel.Ptr[byte]]*memory.Buffer
-}
-
-type allocation struct {
-	start kernel.Ptr[byte]
-	free  func()
-}
-
-func (b *Block) grow(q Queue, size int64) (kernel.Ptr[byte], error) {
-	a, err := q.alloc(size)
-	if err == nil {
-		b.allocations = append(b.allocations, a)
-	}
-	return a.start, err
-}
-
-// Retain adds a reference and returns the block.
-func (b *Block) Retain() *Block {
-	b.refs.Add(1)
-	return b
-}
-
-// Release drops a reference, and with the last one frees the memory. A nil
-// block has nothing to release.
-func (b *Block) Release() {
-	if b == nil || b.refs.Add(-1) != 0 {
-		return
-	}
-	for _, a := range b.allocations {
-		a.free()
-	}
-	b.allocations, b.hosts = nil, nil
-}
-
-// Keep makes another block live as long as this one, which is not yet shared.
-func (b *Block) Keep(other *Block) {
-	b.allocations = append(b.allocations, allocation{free: other.Retain().Release})
-}
-
-// Host returns the Arrow buffer that starts at an address, or nil if the plan's
-// Allocator gave none.
-func (b *Block) Host(start kernel.Ptr[byte]) *memory.Buffer { return b.hosts[start] }
-
-// Extent is some bytes within a block.
-type Extent struct {
-	Data  kernel.Ptr[byte]
-	Size  int64
-	Block *Block
 }

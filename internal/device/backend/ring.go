@@ -30,6 +30,7 @@ type slot struct {
 	data   []byte
 	copied *cuda.Event // marks the end of the last copy that used data
 	busy   bool        // that copy may still be running
+	used   bool        // since the last trim
 }
 
 func newRing(device *cuda.Device, count int) *ring {
@@ -44,6 +45,7 @@ func newRing(device *cuda.Device, count int) *ring {
 // borrow waits for a buffer of StagingSize that no copy is using.
 func (r *ring) borrow() (*slot, error) {
 	s := r.take()
+	s.used = true
 	err := s.settle()
 	if err == nil && s.data == nil {
 		s.data, err = r.device.AllocPinned(StagingSize)
@@ -110,6 +112,23 @@ func (s *slot) Return() {
 	} else {
 		r.idle = append(r.idle, s)
 	}
+}
+
+// trim unpins the buffers that nobody has borrowed since the last trim.
+func (r *ring) trim() (err error) {
+	r.mu.Lock()
+	var unused [][]byte
+	for _, s := range slices.Concat(r.idle, r.busy) {
+		if !s.used && s.data != nil && (!s.busy || s.copied.Done()) {
+			unused, s.data = append(unused, s.data), nil
+		}
+		s.used = false
+	}
+	r.mu.Unlock()
+	for _, data := range unused {
+		err = errors.Join(err, r.device.FreePinned(data))
+	}
+	return err
 }
 
 func (r *ring) drain() (err error) {

@@ -70,7 +70,7 @@ func TestACaptureOutlivesEachKindOfCall(t *testing.T) {
 		{"Event.Since", func() error { _, err := end.Since(start); return err }},
 		{"Free", func() error { return s.Free(addr) }},
 		{"Stream.Sync", s.Sync},
-		{"Trim", d.Trim},
+		{"Trim", func() error { return d.Trim(0) }},
 		{"Memory", func() error { _, _, err := d.Memory(); return err }},
 		{"PoolUsage", func() error { _, _, err := d.PoolUsage(); return err }},
 		{"Close", func() error { return errors.Join(start.Close(), end.Close(), stream.Close()) }},

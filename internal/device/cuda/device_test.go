@@ -160,5 +160,5 @@ func TestPoolPeakResets(t *testing.T) {
 	must(t, errors.Join(keptErr, freedErr, s.Free(freed)))
 	expect(size, 2*size)
 	expect(size, size)
-	must(t, errors.Join(s.Free(kept), s.Sync(), d.Trim()))
+	must(t, errors.Join(s.Free(kept), s.Sync(), d.Trim(0)))
 }

@@ -50,7 +50,7 @@ func cleanUpAfterAFault(t *testing.T) {
 	if d.SyncAndFree(func() { freed = true }); !freed || !event.Done() {
 		t.Errorf("freed is %t, and Done is %t", freed, event.Done())
 	}
-	t.Log(s.Free(addr), d.Trim(), d.FreePinned(pinned), event.Close(), s.Close()) // They need only return.
+	t.Log(s.Free(addr), d.Trim(0), d.FreePinned(pinned), event.Close(), s.Close()) // They need only return.
 	if _, err := open(0); !errors.Is(err, ErrContextLost) || !errors.Is(err, ErrUnavailable) {
 		t.Errorf("opening the device again returned %v", err)
 	}
@@ -76,7 +76,7 @@ func TestOnlyAStickyErrorLosesOnlyItsDevice(t *testing.T) {
 			t.Errorf("got %v, and Lost is %t", err, d.Lost())
 		}
 	}
-	if err := other.Trim(); err != nil || other.Lost() {
+	if err := other.Trim(0); err != nil || other.Lost() {
 		t.Errorf("the other device returned %v, and Lost is %t", err, other.Lost())
 	}
 	emulator.RestoreContext(d)

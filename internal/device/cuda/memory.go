@@ -86,9 +86,9 @@ func (d *Device) PoolUsage() (used, peak int64, err error) {
 	return used, max(used, peak), nil
 }
 
-// Trim returns the pool's unused memory to the system. Memory counts as unused once the host has
-// waited for the stream that freed it.
-func (d *Device) Trim() error { return d.call(cuMemPoolTrimTo, d.pool, 0) }
+// Trim returns unused memory to the system, until the pool has about keep bytes. Memory counts as
+// unused once the host has waited for the stream that freed it.
+func (d *Device) Trim(keep int64) error { return d.call(cuMemPoolTrimTo, d.pool, uintptr(keep)) }
 
 // AllocPinned returns n bytes of page-locked host memory, not zeroed, which any device can copy
 // without the host's help. The garbage collector does not free it: [Device.FreePinned] does.

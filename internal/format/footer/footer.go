@@ -27,6 +27,10 @@ type File struct {
 	data   []byte // the footer that groups index, or nil if Meta has the row groups
 	rest   []byte // that footer without its row groups, until the schema is built
 
+	// A Many sets these.
+	schemaBytes string
+	held        int64
+
 	size   int64
 	rows   int64
 	padded bool     // chunk sizes may be too small, see chunkPadding

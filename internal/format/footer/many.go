@@ -1,12 +1,13 @@
 package footer
 
 import (
+	"bytes"
+	"fmt"
 	"io"
 	"sync"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/parquet"
-	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
@@ -21,15 +22,23 @@ const (
 )
 
 // Many reads the footers of a dataset, from any number of goroutines. Files whose
-// schemas are stored alike share one Meta.Schema.
+// schemas are stored alike share the memory for that. Its Files have no Whole.
 type Many struct {
 	Limits     limit.Limits
 	Decryption *parquet.FileDecryptionProperties
 	Remote     bool
 
 	largest atomic.Int64 // of the footers so far
-	schemas sync.Map     // schemaKey -> func() (*pqschema.Schema, error)
+	odd     atomic.Int64 // how many could not be indexed
+	mu      sync.Mutex
+	schemas map[string]func() (*File, error) // by SchemaBytes, the first footer that has them
 }
+
+// mostSchemas bounds those that a Many remembers. Most datasets have one, and some one for each file.
+const mostSchemas = 8
+
+// Largest returns the bytes of the largest footer so far.
+func (m *Many) Largest() int64 { return m.largest.Load() }
 
 // Read reads the footer of a file of the given size.
 func (m *Many) Read(r io.ReaderAt, size int64) (*File, error) {
@@ -46,16 +55,78 @@ func (m *Many) Read(r io.ReaderAt, size int64) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	build := func() (*pqschema.Schema, error) { return buildSchema(f.Meta, m.Limits) }
-	if f.rest != nil {
-		shared, _ := m.schemas.LoadOrStore(schemaKey(f.rest), sync.OnceValues(build))
-		build = shared.(func() (*pqschema.Schema, error))
-	}
-	if f.Meta.Schema, err = build(); err != nil {
+	if err := m.share(f); err != nil {
 		return nil, err
 	}
-	return f.count()
+	if _, err := f.count(); err != nil {
+		return nil, err
+	}
+	f.compact()
+	return f, nil
 }
+
+// share gives a footer its schema, which is another's if that has the same.
+func (m *Many) share(f *File) error {
+	if f.rest == nil { // arrow-go has decoded it, and it is like no other.
+		f.schemaBytes = fmt.Sprint(m.odd.Add(1))
+	} else {
+		f.schemaBytes = schemaKey(f.rest)
+	}
+	m.mu.Lock()
+	first := m.schemas[f.schemaBytes]
+	if first == nil {
+		if m.schemas == nil || len(m.schemas) == mostSchemas {
+			m.schemas = map[string]func() (*File, error){}
+		}
+		own := &File{Meta: new(*f.Meta), schemaBytes: f.schemaBytes}
+		first = sync.OnceValues(func() (_ *File, err error) {
+			own.Meta.Schema, err = buildSchema(own.Meta, m.Limits)
+			return own, err
+		})
+		m.schemas[f.schemaBytes], f.held = first, bytesPerElement*int64(len(f.Meta.GetSchema()))
+	}
+	m.mu.Unlock()
+	like, err := first()
+	if f.Meta.Schema = like.Meta.Schema; err != nil || like.Meta.FileMetaData == f.Meta.FileMetaData {
+		return err
+	}
+	f.schemaBytes, f.Meta.FileMetaData.Schema, f.Meta.ColumnOrders = like.schemaBytes, like.Meta.GetSchema(), like.Meta.ColumnOrders
+	for i, pair := range f.Meta.KeyValueMetadata() {
+		if theirs := like.Meta.KeyValueMetadata(); i < len(theirs) && theirs[i].GetValue() == pair.GetValue() && pair.Value != nil {
+			pair.Value = new(theirs[i].GetValue())
+		} else {
+			f.held += int64(len(pair.GetValue()))
+		}
+	}
+	return nil
+}
+
+// bytesPerElement is about what a schema takes for each of its elements.
+const bytesPerElement = 600
+
+// compact drops all of a footer's bytes but its row groups, and what was read before them.
+func (f *File) compact() {
+	f.Whole = nil
+	if f.data == nil || len(f.groups) == 0 {
+		f.held += bytesPerElement * int64(len(f.groups)) * int64(f.Meta.NumColumns())
+		f.data = nil
+		return
+	}
+	start, end := f.groups[0].start, f.groups[len(f.groups)-1].end
+	f.data = bytes.Clone(f.data[start:end])
+	for _, g := range f.groups {
+		for i := range g.chunks {
+			g.chunks[i] -= start
+		}
+		f.held += int64(g.end-g.start) + 4*int64(cap(g.chunks))
+	}
+}
+
+// Size returns about how much memory a footer from a Many has to itself.
+func (f *File) Size() int64 { return f.held + 1<<10 }
+
+// SchemaBytes returns something that two footers from a Many have in common only if their schemas are the same.
+func (f *File) SchemaBytes() string { return f.schemaBytes }
 
 // tail guesses how much of a file's end holds its footer. A dataset's files are alike,
 // so those that were read say more than any constant.

@@ -2,6 +2,7 @@ package schema
 
 import (
 	"fmt"
+	"hash/maphash"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -15,20 +16,25 @@ type Origin struct {
 	Children []Origin    // unless it is missing
 }
 
-// Identity is equal for two footers of one footer.Many that give the same trees.
-type Identity struct {
-	parquet   any
-	stored    string
-	calendars calendars
-}
+// Identity is equal for two footers that give the same trees. It is a hash of 128 bits, with
+// a seed that no file can know.
+type Identity [2]uint64
 
-// Identify returns a footer's identity.
-func Identify(meta *metadata.FileMetaData) Identity {
-	id := Identity{parquet: meta.Schema, calendars: calendarsOf(meta)}
-	for _, pair := range meta.KeyValueMetadata() {
-		if pair.Key == storedSchemaKey || strings.Contains(pair.GetValue(), "proj.org/schemas") { // or a CRS
-			id.stored += pair.GetValue() + "\x00"
+var identitySeeds = [...]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+// Identify returns the identity of a footer whose schema is stored as some bytes.
+func Identify(meta *metadata.FileMetaData, schema string) (id Identity) {
+	for i, seed := range identitySeeds {
+		var h maphash.Hash
+		h.SetSeed(seed)
+		maphash.WriteComparable(&h, schema)
+		maphash.WriteComparable(&h, calendarsOf(meta))
+		for _, pair := range meta.KeyValueMetadata() {
+			if pair.Key == storedSchemaKey || strings.Contains(pair.GetValue(), "proj.org/schemas") { // or a CRS
+				maphash.WriteComparable(&h, pair.GetValue())
+			}
 		}
+		id[i] = h.Sum64()
 	}
 	return id
 }

@@ -39,3 +39,15 @@ func respellings(have []*field, wanted []arrow.Field, prefix string) (found []Re
 	}
 	return found
 }
+
+// HasRespellings reports whether some fields, or those of a struct in them, differ only in case.
+func HasRespellings(fields []arrow.Field) bool {
+	seen := make(map[string]bool, len(fields))
+	for _, f := range fields {
+		if seen[strings.ToLower(f.Name)] || HasRespellings(Children(f.Type)) {
+			return true
+		}
+		seen[strings.ToLower(f.Name)] = true
+	}
+	return false
+}

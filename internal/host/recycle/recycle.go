@@ -8,15 +8,15 @@ import (
 	"time"
 )
 
-// IdleTime is how long unused memory is kept.
-const IdleTime = 10 * time.Second
+// Period is how often pools give up the memory that has not been needed since the last time.
+const Period = 5 * time.Second
 
-// Pool holds spare Ts until none was returned for IdleTime. Unlike a sync.Pool it
-// lends any of them to any goroutine, so a few large ones serve all.
+// Pool holds spare Ts. Unlike a sync.Pool it lends any of them to any goroutine, so a few
+// large ones serve all. It drops them every Period, since it cannot tell how large they have grown.
 type Pool[T any] struct {
 	mu    sync.Mutex
 	spare []*T
-	idle  *time.Timer
+	due   bool // a drop
 }
 
 // Get returns a spare T, or a new one.
@@ -37,16 +37,16 @@ func (p *Pool[T]) Put(t *T) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.spare = append(p.spare, t)
-	if p.idle == nil {
-		p.idle = time.AfterFunc(IdleTime, p.drop)
+	if !p.due {
+		p.due = true
+		time.AfterFunc(Period, p.drop)
 	}
-	p.idle.Reset(IdleTime)
 }
 
 func (p *Pool[T]) drop() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.spare = nil
+	p.spare, p.due = nil, false
 }
 
 // Empty removes a slice's elements, and keeps its memory.

@@ -3,7 +3,6 @@
 package dataset
 
 import (
-	"context"
 	"fmt"
 	"io/fs"
 	"sync/atomic"
@@ -11,14 +10,13 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
-	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
-// Dataset is a list of files. It reads a footer when a plan first needs it, and keeps it.
+// Dataset is a list of files. It reads a footer when a plan needs it.
 type Dataset struct {
 	store      store.Store
-	footers    *footer.Many
+	footers    *footers
 	files      []*file
 	partitions []arrow.Field
 	inFiles    map[string]bool // the keys that files are known to store
@@ -27,18 +25,18 @@ type Dataset struct {
 
 type file struct {
 	store.Object
-	values store.Values
-	source store.Source
-	footer atomic.Pointer[footer.File]
+	values  store.Values
+	source  store.Source
+	summary atomic.Pointer[summary] // or nil until its footer has been read
 }
 
 // New returns the dataset of some files, and reads none of them.
-func New(s store.Store, found []store.Found, footers *footer.Many) (*Dataset, error) {
+func New(s store.Store, found []store.Found, many *footer.Many) (*Dataset, error) {
 	partitions, values, err := store.Partitions(found)
 	if err != nil {
 		return nil, err
 	}
-	d := &Dataset{store: s, footers: footers, partitions: partitions}
+	d := &Dataset{store: s, footers: newFooters(many), partitions: partitions}
 	for i := range found {
 		d.add(found[i].Object, values[i])
 	}
@@ -53,22 +51,6 @@ func (d *Dataset) add(object store.Object, values store.Values) {
 
 // IsSplit reports whether the dataset ignores queries, since its split has one.
 func (d *Dataset) IsSplit() bool { return d.split != nil }
-
-// open reads the footers that some files still lack.
-func (d *Dataset) open(ctx context.Context, files []*file) error {
-	return parallel.Waiting(ctx, len(files), store.Requests, func(ctx context.Context, i int) error {
-		f := files[i]
-		if f.footer.Load() != nil {
-			return nil
-		}
-		read, err := d.footers.Read(f.source.At(ctx), f.Size)
-		if err != nil {
-			return f.blame(err)
-		}
-		f.footer.CompareAndSwap(nil, read)
-		return nil
-	})
-}
 
 func (f *file) blame(err error) error { return &fs.PathError{Op: "open", Path: f.Name, Err: err} }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
@@ -37,10 +38,12 @@ func threeFiles(t *testing.T) (*Dataset, *watched) {
 
 // planned returns a query's ranges as text.
 func planned(t *testing.T, d *Dataset, q Query) (*Plan, string) {
-	p := columntest.Must(d.Plan(t.Context(), &q))
+	p := columntest.Must(d.Plan(t.Context(), &q, 1<<30))
 	var ranges []string
-	for _, r := range columntest.Must(p.Ranges(t.Context())) {
-		ranges = append(ranges, fmt.Sprintf("%s%d[%d:%d]", r.File.Source.Name[4:], r.RowGroup, r.From, r.To))
+	for more := columntest.Must(p.Next(t.Context())); more != nil; more = columntest.Must(p.Next(t.Context())) {
+		for _, r := range more {
+			ranges = append(ranges, fmt.Sprintf("%s%d[%d:%d]", r.File.Source.Name[4:], r.RowGroup, r.From, r.To))
+		}
 	}
 	return p, strings.Join(ranges, " ")
 }
@@ -54,7 +57,7 @@ func TestRowsAndRowGroupsCountThroughTheFiles(t *testing.T) {
 	}
 	for _, groups := range [][]int{{6}, {-1}, {1, 1}} {
 		q.RowGroups = groups
-		if _, err := d.Plan(t.Context(), &q); err == nil {
+		if _, err := d.Plan(t.Context(), &q, 1<<30); err == nil {
 			t.Errorf("row groups %v are planned", groups)
 		}
 	}
@@ -66,8 +69,8 @@ func TestFoldersRuleOutFilesUnopenedAndMaySettleTheFilter(t *testing.T) {
 		q := Everything()
 		q.Filters = []filter.Predicate{columntest.Must(filter.Parse(text))}
 		p, got := planned(t, d, q)
-		if got != "b0[0:10] b1[0:10]" || p.Skipped.Files != 2 || (p.Filter != nil) != remains {
-			t.Errorf("%s: got %s, %+v, and the filter %v", text, got, p.Skipped, p.Filter)
+		if got != "b0[0:10] b1[0:10]" || p.Skipped().Files != 2 || (p.Filter != nil) != remains {
+			t.Errorf("%s: got %s, %+v, and the filter %v", text, got, p.Skipped(), p.Filter)
 		}
 		for name := range s.read.Range {
 			if name != "k=2/b" {
@@ -83,10 +86,10 @@ func TestSplitsPlanTheSameRangesAfterARoundTrip(t *testing.T) {
 	q.From, q.To = 3, 47
 	whole, want := planned(t, d, q)
 	var got []string
-	splits := columntest.Must(d.Splits(t.Context(), 2*columntest.Must(whole.ranges[0].storedSize()), &q))
+	splits := columntest.Must(d.Splits(t.Context(), 250, &q))
 	for _, split := range splits {
 		data := columntest.Must(split.Marshal())
-		p, ranges := planned(t, columntest.Must(OpenSplit(s, columntest.Must(UnmarshalSplit(data)), d.footers)), Everything())
+		p, ranges := planned(t, columntest.Must(OpenSplit(s, columntest.Must(UnmarshalSplit(data)), d.footers.Many)), Everything())
 		if got = append(got, ranges); !p.Output.Equal(whole.Output) {
 			t.Errorf("a split has %v", p.Output)
 		}
@@ -100,5 +103,23 @@ func TestSplitsPlanTheSameRangesAfterARoundTrip(t *testing.T) {
 	}
 	if len(splits) != 3 || strings.Join(got, " ") != want {
 		t.Errorf("got %q, want %s in three", got, want)
+	}
+}
+
+func TestFootersBeyondTheBoundAreReadAgainAndNotKept(t *testing.T) {
+	const files, memory = 200, 256 << 10
+	s, file := store.Files{FS: fstest.MapFS{}}, &fstest.MapFile{Data: readtest.Counting(2, 1, 10).Bytes()}
+	for i := range files {
+		s.FS.(fstest.MapFS)[fmt.Sprint(i)] = file
+	}
+	d := columntest.Must(New(s, columntest.Must(store.Find(t.Context(), s, []string{"."})), &footer.Many{Limits: limit.Default}))
+	p, rows := columntest.Must(d.Plan(t.Context(), new(Everything()), memory)), 0.0
+	for left := p.RowsLeft(); left > 0; left = p.RowsLeft() {
+		if rows += plan.Rows(columntest.Must(p.Next(t.Context()))); rows+p.RowsLeft() != 20*files {
+			t.Fatalf("%v rows, and %v left", rows, p.RowsLeft())
+		}
+	}
+	if kept := len(d.footers.kept); kept < 2 || kept > files/10 || d.footers.size > memory/16 {
+		t.Errorf("%d footers of %d bytes are kept", kept, d.footers.size)
 	}
 }

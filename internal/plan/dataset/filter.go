@@ -46,7 +46,7 @@ func (d *Dataset) weaken(n *syntax.Node, negated bool) *syntax.Node {
 			weak.Operands = append(weak.Operands, d.weaken(operand, negated != (n.Op == syntax.Not)))
 		}
 		return weak
-	case d.isPartition(n.Column) && !d.inFiles[n.Column]: // A folder may misspell what its files store.
+	case d.isOnlyInFolders(n.Column):
 		return n
 	case negated:
 		return &syntax.Node{Op: syntax.Or}
@@ -54,35 +54,37 @@ func (d *Dataset) weaken(n *syntax.Node, negated bool) *syntax.Node {
 	return &syntax.Node{Op: syntax.And}
 }
 
-// applyFilter drops the files and row groups that the footers rule out.
-func (p *Plan) applyFilter(ctx context.Context, inputs []*input, q *Query) (err error) {
-	if p.query = q; q.Filters == nil {
+// isOnlyInFolders reports whether a name is a partition's that no file is known to store. A
+// folder may misspell what its files store.
+func (d *Dataset) isOnlyInFolders(name string) bool { return d.isPartition(name) && !d.inFiles[name] }
+
+// bind completes a plan that has its schemas and its spans.
+func (p *Plan) bind() (err error) {
+	for _, s := range p.spans {
+		p.rows += float64(s.to - s.from)
+	}
+	if p.query.Filters == nil {
 		return nil
 	}
-	if p.Filter, err = predicate.Bind(q.filter(), p.decoded); err != nil {
+	if p.bound, err = predicate.Bind(p.query.filter(), p.decoded); err != nil {
 		return err
 	}
-	tests, settled := p.Filter.Tests(), p.decoded.Equal(p.Output)
-	for _, in := range inputs {
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
-		}
-		if rest, may := prune.Constants(p.Filter, in.scalars(tests)); may {
-			in.rest, settled = rest, settled && len(rest.Tests()) == 0
-		} else {
-			p.Skipped.Files++
-		}
+	d := p.dataset
+	testsRows := func(t *predicate.Test) bool { return d == nil || d.IsSplit() || !d.isOnlyInFolders(t.Path[0]) }
+	if slices.ContainsFunc(p.bound.Tests(), testsRows) || !p.decoded.Equal(p.Output) { // Otherwise whole files match or do not.
+		p.Filter = p.bound
 	}
-	p.ranges = slices.DeleteFunc(p.ranges, func(s span) bool {
-		if ctx.Err() != nil || s.rest != nil && (q.NoStatistics || prune.RowGroup(s.rest, s.Footer, s.Tree, s.rowGroup)) {
-			return false
-		}
-		p.Skipped.RowGroups++
-		p.Skipped.Rows += s.to - s.from
-		return true
-	})
-	if settled { // Whole files match or do not.
-		p.Filter = nil
+	return nil
+}
+
+// settle sets what is left of the filter once a file's constants are known.
+func (p *Plan) settle(in *input) {
+	if p.bound == nil {
+		return
 	}
-	return context.Cause(ctx)
+	if rest, may := prune.Constants(p.bound, in.scalars(p.bound.Tests())); may {
+		in.rest = rest
+	} else {
+		p.skip(Skipped{Files: 1})
+	}
 }

@@ -1,14 +1,15 @@
 package dataset
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/scalar"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
@@ -18,7 +19,6 @@ import (
 // input is a file as one read sees it.
 type input struct {
 	plan.File
-	file   *file                    // or nil outside a dataset
 	values map[string]scalar.Scalar // of the partitions that it does not store
 	rest   *predicate.Bound         // of the filter, once the file's constants are settled
 }
@@ -29,29 +29,38 @@ type fitting struct {
 	origins []schema.Origin
 }
 
-// inputs returns how each of some open files gives batches of a schema.
-func (d *Dataset) inputs(files []*file, decoded *arrow.Schema, options schema.Options) ([]*input, error) {
-	fittings := map[schema.Identity]*fitting{}
-	inputs := make([]*input, len(files))
-	for i, f := range files {
-		id := schema.Identify(f.meta())
-		var err error
-		if fittings[id] == nil {
-			tree, origins, err := schema.Fit(f.meta(), decoded.Fields(), options)
-			if err != nil {
-				return nil, f.blame(err)
+// mostFittings bounds those that a plan keeps. Most datasets need one, and some one for each file.
+const mostFittings = 8
+
+// inputs returns how each of some files gives the plan's batches.
+func (p *Plan) inputs(ctx context.Context, files []*file) (map[*file]*input, error) {
+	inputs := make(map[*file]*input, len(files))
+	if len(files) == 0 {
+		return inputs, nil
+	}
+	fields := p.decoded.Fields()
+	return inputs, p.footers.each(ctx, files, func(f *file, read *footer.File) (err error) {
+		id := f.summary.Load().identity
+		if p.fittings[id] == nil {
+			if p.fittings == nil || len(p.fittings) == mostFittings {
+				p.fittings = map[schema.Identity]*fitting{}
 			}
-			fittings[id] = &fitting{tree, origins}
+			tree, origins, err := schema.Fit(read.Meta, fields, p.query.Schema)
+			if err != nil {
+				return f.blame(err)
+			}
+			p.fittings[id] = &fitting{tree, origins}
 		}
-		fit := fittings[id]
-		target, values := &schema.Target{Schema: decoded, Origins: fit.origins}, d.scalars(f, decoded)
+		fit := p.fittings[id]
+		target, values := &schema.Target{Schema: p.decoded, Origins: fit.origins}, p.dataset.scalars(f, p.decoded)
 		maps.DeleteFunc(values, func(key string, _ scalar.Scalar) bool { return !lacks(fit.origins, []string{key}) })
 		if target.Constants, err = f.constants(target, values); err != nil {
-			return nil, f.blame(err)
+			return f.blame(err)
 		}
-		inputs[i] = &input{file: f, values: values, File: plan.File{Source: &f.source, Footer: f.footer.Load(), Tree: fit.tree, Target: target}}
-	}
-	return inputs, nil
+		inputs[f] = &input{values: values, File: plan.File{Source: &f.source, Footer: read, Tree: fit.tree, Target: target}}
+		p.settle(inputs[f])
+		return nil
+	})
 }
 
 // constants returns the file's partition values as a target has them.
@@ -77,7 +86,7 @@ func (f *file) constants(target *schema.Target, values map[string]scalar.Scalar)
 // scalars returns what some tests find the same in each row: partition values, and nulls
 // for the fields that the file lacks.
 func (in *input) scalars(tests []*predicate.Test) map[string]scalar.Scalar {
-	if in.file == nil {
+	if in.Target == nil {
 		return nil
 	}
 	values := maps.Clone(in.values)

@@ -17,36 +17,36 @@ import (
 // Each range has its own reads and batches.
 const worthSkipping = 32 << 10
 
-// Ranges returns the rows to decode. For a filter it reads bloom filters and page
-// indexes, and adds what they rule out to Skipped.
-func (p *Plan) Ranges(ctx context.Context) ([]plan.Range, error) {
+// narrow returns the rows of some spans that bloom filters and page indexes do not rule out.
+func (p *Plan) narrow(ctx context.Context, spans []span) ([]plan.Range, error) {
 	if p.Filter == nil || p.query.NoStatistics {
-		ranges := make([]plan.Range, len(p.ranges))
-		for i, s := range p.ranges {
+		ranges := make([]plan.Range, len(spans))
+		for i, s := range spans {
 			ranges[i] = s.whole()
 		}
 		return ranges, nil
 	}
 	var read atomic.Int64
 	slots := make(chan struct{}, store.Requests)
-	narrowed := make([][]plan.Range, len(p.ranges))
-	err := parallel.Waiting(ctx, len(p.ranges), store.Requests, func(ctx context.Context, i int) (err error) {
-		s := p.ranges[i]
+	narrowed := make([][]plan.Range, len(spans))
+	err := parallel.Waiting(ctx, len(spans), store.Requests, func(ctx context.Context, i int) (err error) {
+		s := spans[i]
 		narrowed[i], err = s.narrow(metered{s.Source.At(ctx), &read, slots})
 		return s.Source.Blame(err)
 	})
 	if err != nil {
 		return nil, err
 	}
-	p.Skipped.IndexBytes += read.Load()
-	for i, s := range p.ranges {
-		if p.Skipped.Rows += s.to - s.from; len(narrowed[i]) == 0 {
-			p.Skipped.RowGroups++
+	skipped := Skipped{IndexBytes: read.Load()}
+	for i, s := range spans {
+		if skipped.Rows += s.to - s.from; len(narrowed[i]) == 0 {
+			skipped.RowGroups++
 		}
 		for _, r := range narrowed[i] {
-			p.Skipped.Rows -= r.To - r.From
+			skipped.Rows -= r.To - r.From
 		}
 	}
+	p.skip(skipped)
 	return slices.Concat(narrowed...), nil
 }
 

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"strconv"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/scalar"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
@@ -35,16 +37,20 @@ func (d *Dataset) partitionFields(options schema.Options) (fields []arrow.Field)
 	return fields
 }
 
-// typedBy returns the dataset as some open files show it to be, which is d if they
+// typedBy returns the dataset as some files show it to be, which is d if they
 // show nothing new. Some writers, such as Polars, store the keys in the files too, and
 // they then have the last word. A key stays a partition, for the files that lack it, only
 // if all folders give its stored type.
-func (d *Dataset) typedBy(files []*file) *Dataset {
-	typed, files := *d, layouts(files)
+func (d *Dataset) typedBy(ctx context.Context, footers reading, files []*file) (*Dataset, error) {
+	layouts, err := footers.layouts(ctx, files)
+	if err != nil {
+		return nil, err
+	}
+	typed := *d
 	typed.partitions, typed.inFiles = nil, map[string]bool{}
 	maps.Copy(typed.inFiles, d.inFiles)
 	for _, key := range d.partitions {
-		if t, ok := storedType(files, key.Name); ok && !d.inFiles[key.Name] {
+		if t, ok := storedType(layouts, key.Name); ok && !d.inFiles[key.Name] {
 			if key.Type, typed.inFiles[key.Name] = t, true; t == nil || !d.foldersGive(key) {
 				continue
 			}
@@ -52,21 +58,21 @@ func (d *Dataset) typedBy(files []*file) *Dataset {
 		typed.partitions = append(typed.partitions, key)
 	}
 	if len(typed.inFiles) == len(d.inFiles) {
-		return d
+		return d, nil
 	}
-	return &typed
+	return &typed, nil
 }
 
 // storedType reports whether some files have values of a top-level column. Its type
 // is nil unless they agree on it.
-func storedType(files []*file, name string) (_ arrow.DataType, ok bool) {
+func storedType(files layouts, name string) (_ arrow.DataType, ok bool) {
 	options := Everything().Schema
 	options.Columns = []string{name}
-	fields, err := merge(files, schema.Merge, func(f *file) ([]arrow.Field, error) {
-		if top, ok := schema.Locate(f.meta(), options.Columns)[name]; !ok || top != name {
+	fields, err := files.merge(schema.Merge, func(meta *metadata.FileMetaData) ([]arrow.Field, error) {
+		if top, ok := schema.Locate(meta, options.Columns)[name]; !ok || top != name {
 			return nil, nil
 		}
-		tree, err := schema.Build(f.meta(), options)
+		tree, err := schema.Build(meta, options)
 		if err != nil {
 			return nil, err
 		}

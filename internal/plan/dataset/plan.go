@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -41,82 +42,87 @@ func (q *Query) decoded() (_ schema.Options, more bool) {
 	return options, options.Also != nil
 }
 
-// Plan is the work of one read.
+// Plan is the work of one read. It is a plan.Ranges.
 type Plan struct {
-	Output  *arrow.Schema
-	Filter  *predicate.Bound // of the decoded batches, or nil if they are the output
-	Skipped Skipped
+	Output *arrow.Schema
+	Filter *predicate.Bound // of the decoded batches, or nil if they are the output
 
-	query      *Query // as it was planned
-	decoded    *arrow.Schema
-	partitions []arrow.Field
-	ranges     []span
-}
+	dataset *Dataset // or nil for one file
+	footers reading
+	query   *Query // as it was planned
+	bound   *predicate.Bound
+	decoded *arrow.Schema
 
-// Skipped counts what a filter ruled out, and what that cost.
-type Skipped struct {
-	Files, RowGroups, Rows int64
-	IndexBytes             int64
-}
+	spans    []span // those that Next has not reached
+	fittings map[schema.Identity]*fitting
+	err      error
 
-// span is some rows of a row group.
-type span struct {
-	*input
-	rowGroup int
-	from, to int64
+	rows, rowsSeen, rowsKept float64 // of all spans, of those that Next has reached, and of its ranges
+
+	mu      sync.Mutex
+	skipped Skipped
 }
 
 // PlanFile plans a read of one file. The input's tree is that of the query's Schema.
-func PlanFile(ctx context.Context, file plan.File, q *Query) (_ *Plan, err error) {
-	p, in := &Plan{Output: file.Tree.Arrow}, &input{File: file}
+func PlanFile(file plan.File, q *Query) (_ *Plan, err error) {
+	p, in := &Plan{Output: file.Tree.Arrow, query: q}, &input{File: file}
 	if options, more := q.decoded(); more {
 		if in.Tree, err = schema.Build(in.Footer.Meta, options); err != nil {
 			return nil, err
 		}
 	}
-	p.decoded = in.Tree.Arrow
-	if p.ranges, err = q.spans([]*input{in}, "file"); err != nil {
+	p.decoded, p.spans = in.Tree.Arrow, make([]span, in.Footer.NumRowGroups())
+	for group := range p.spans {
+		p.spans[group] = span{input: in, rowGroup: group, to: in.Footer.Rows(group)}
+	}
+	if p.spans, err = q.selectSpans(p.spans, "file"); err != nil {
 		return nil, err
 	}
-	return p, p.applyFilter(ctx, []*input{in}, q)
+	if err := p.bind(); err != nil {
+		return nil, err
+	}
+	p.settle(in)
+	return p, nil
 }
 
-// Plan plans a read. It opens only the files whose partitions may match.
-func (d *Dataset) Plan(ctx context.Context, asked *Query) (*Plan, error) {
+// Plan plans a read within a memory limit. It opens only the files whose partitions may match.
+func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, error) {
+	p := &Plan{dataset: d, footers: d.footers.within(memory)}
 	if d.split != nil {
-		return d.planSplit(ctx, asked.NoStatistics)
+		return p, p.ofSplit(asked.NoStatistics)
 	}
-	q := d.withStringTests(asked)
-	files, unbound := d.candidates(ctx, q) // The filter may yet fit the types that files store.
+	p.query = d.withStringTests(asked)
+	files, unbound := d.candidates(ctx, p.query) // The filter may yet fit the types that files store.
 	sample := files
 	if len(files) == 0 {
 		sample = d.files[:1]
 	}
-	if err := d.open(ctx, sample); err != nil {
+	typed, err := d.typedBy(ctx, p.footers, sample)
+	switch {
+	case err != nil:
 		return nil, err
-	}
-	if typed := d.typedBy(sample); typed != d {
-		return typed.Plan(ctx, asked)
-	}
-	if unbound != nil {
+	case typed != d:
+		return typed.Plan(ctx, asked, memory)
+	case unbound != nil:
 		return nil, unbound
 	}
-	p := &Plan{Skipped: Skipped{Files: int64(len(d.files) - len(files))}, partitions: d.partitions}
-	err := d.shape(ctx, p, sample, q)
+	p.skipped.Files = int64(len(d.files) - len(files))
+	err = p.shape(ctx, sample)
 	if errors.As(err, new(unknownError)) && len(sample) < len(d.files) { // Another file may have it.
-		err = d.shape(ctx, p, d.files, q)
+		err = p.shape(ctx, d.files)
 	}
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := d.inputs(files, p.decoded, q.Schema)
-	if err != nil {
+	for _, f := range files {
+		for group, rows := range f.summary.Load().rows {
+			p.spans = append(p.spans, span{file: f, rowGroup: group, to: rows})
+		}
+	}
+	if p.spans, err = p.query.selectSpans(p.spans, "dataset"); err != nil {
 		return nil, err
 	}
-	if p.ranges, err = q.spans(inputs, "dataset"); err != nil {
-		return nil, err
-	}
-	return p, p.applyFilter(ctx, inputs, q)
+	return p, p.bind()
 }
 
 // Schema returns the schema of a read with no options.
@@ -124,46 +130,43 @@ func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {
 	if d.split != nil {
 		return d.split.output, nil
 	}
-	if err := d.open(ctx, d.files); err != nil {
+	p, err := d.Plan(ctx, new(Everything()), math.MaxInt64)
+	if err != nil {
 		return nil, err
 	}
-	var p Plan
-	err := d.typedBy(d.files).shape(ctx, &p, d.files, new(Everything()))
-	return p.Output, err
+	return p.Output, nil
 }
 
-// shape opens some files, and gives a plan their schemas.
-func (d *Dataset) shape(ctx context.Context, p *Plan, files []*file, q *Query) (err error) {
-	if err := d.open(ctx, files); err != nil {
+// shape gives a plan the schemas of some files.
+func (p *Plan) shape(ctx context.Context, files []*file) error {
+	layouts, err := p.footers.layouts(ctx, files)
+	if err != nil {
 		return err
 	}
-	files = layouts(files)
-	if p.Output, err = d.schemaOf(files, q.Schema); err != nil {
+	d, q := p.dataset, p.query
+	if p.Output, err = d.schemaOf(layouts, q.Schema); err != nil {
 		return err
 	}
 	p.decoded = p.Output
 	if options, more := q.decoded(); more {
-		p.decoded, err = d.schemaOf(files, options)
+		p.decoded, err = d.schemaOf(layouts, options)
 	} else if q.Filters != nil && q.Schema.Columns == nil { // Only to see that some file has each name.
 		options.Columns, options.Also, options.Dictionaries = []string{}, predicate.Columns(q.filter()), nil
-		_, err = d.schemaOf(files, options)
+		_, err = d.schemaOf(layouts, options)
 	}
 	if err != nil {
 		return err
 	}
-	return checkCase(files, d.stored(p.decoded.Fields()))
+	if q.Schema.Columns == nil && !schema.HasRespellings(p.decoded.Fields()) {
+		return nil
+	}
+	return layouts.checkCase(d.stored(p.decoded.Fields()))
 }
 
-// spans returns the selected rows of each row group that has some.
-func (q *Query) spans(inputs []*input, whole string) (spans []span, err error) {
+// selectSpans returns the selected rows of each row group that has some, given all.
+func (q *Query) selectSpans(spans []span, whole string) ([]span, error) {
 	if q.From < 0 || q.To < q.From {
 		return nil, fmt.Errorf("rows [%d, %d) are not a range", q.From, q.To)
-	}
-	for _, in := range inputs {
-		spans = slices.Grow(spans, in.Footer.NumRowGroups())
-		for group := range in.Footer.NumRowGroups() {
-			spans = append(spans, span{in, group, 0, in.Footer.Rows(group)})
-		}
 	}
 	if q.RowGroups != nil {
 		all, groups := spans, slices.Sorted(slices.Values(q.RowGroups))

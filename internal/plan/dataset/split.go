@@ -3,7 +3,8 @@ package dataset
 import (
 	"context"
 	"errors"
-	"fmt"
+	"iter"
+	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -39,17 +40,20 @@ type splitRange struct{ rowGroup, from, to int64 }
 // Splits cuts a plan, between row groups, into splits of at most size stored bytes or
 // of one row group. It leaves bloom filters and page indexes to their readers.
 func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*Split, err error) {
-	p, err := d.Plan(ctx, q)
+	p, err := d.Plan(ctx, q, math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}
-	shared, err := d.commonOf(p)
+	shared, err := p.common()
 	if err != nil {
 		return nil, err
 	}
 	var split *Split
 	var last *input
-	for _, s := range p.ranges {
+	for s, err := range p.allSpans(ctx) {
+		if err != nil {
+			return nil, err
+		}
 		bytes, err := s.storedSize()
 		if err != nil {
 			return nil, err
@@ -67,7 +71,25 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 	return splits, nil
 }
 
-func (d *Dataset) commonOf(p *Plan) (_ *common, err error) {
+func (p *Plan) allSpans(ctx context.Context) iter.Seq2[span, error] {
+	return func(yield func(span, error) bool) {
+		for len(p.spans) > 0 {
+			spans, err := p.nextSpans(ctx)
+			if err != nil {
+				yield(span{}, err)
+				return
+			}
+			for _, s := range spans {
+				if !yield(s, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (p *Plan) common() (_ *common, err error) {
+	d := p.dataset
 	if d.split != nil {
 		c := *d.split.common
 		c.query = *p.query
@@ -78,7 +100,7 @@ func (d *Dataset) commonOf(p *Plan) (_ *common, err error) {
 		Schema:  schema.Options{Int96Unit: q.Schema.Int96Unit, StoredCalendar: q.Schema.StoredCalendar},
 		Filters: slices.Clip(q.Filters), NoStatistics: q.NoStatistics,
 	}}
-	for _, f := range p.partitions {
+	for _, f := range d.partitions {
 		c.keys = append(c.keys, f.Name)
 	}
 	if c.stored[0], err = schema.Marshal(p.Output); err == nil && p.decoded != p.Output {
@@ -99,11 +121,11 @@ func (s span) storedSize() (size int64, err error) {
 }
 
 // OpenSplit returns the dataset of a split's rows. It asks the store nothing.
-func OpenSplit(s store.Store, split *Split, footers *footer.Many) (*Dataset, error) {
+func OpenSplit(s store.Store, split *Split, many *footer.Many) (*Dataset, error) {
 	if split == nil {
 		return nil, errZeroSplit
 	}
-	d := &Dataset{store: s, footers: footers, split: split}
+	d := &Dataset{store: s, footers: newFooters(many), split: split}
 	for _, key := range split.keys {
 		d.partitions = append(d.partitions, arrow.Field{Name: key})
 	}
@@ -115,24 +137,15 @@ func OpenSplit(s store.Store, split *Split, footers *footer.Many) (*Dataset, err
 
 var errZeroSplit = errors.New("the split is empty: it must come from Dataset.Splits")
 
-func (d *Dataset) planSplit(ctx context.Context, noStatistics bool) (*Plan, error) {
-	if err := d.open(ctx, d.files); err != nil {
-		return nil, err
-	}
-	split, q := d.split, d.split.query
-	q.NoStatistics = q.NoStatistics || noStatistics
-	inputs, err := d.inputs(d.files, split.decoded, q.Schema)
-	if err != nil {
-		return nil, err
-	}
-	p := &Plan{Output: split.output, decoded: split.decoded}
-	for i, in := range inputs {
+// ofSplit completes the plan of a split's dataset.
+func (p *Plan) ofSplit(noStatistics bool) error {
+	split := p.dataset.split
+	p.Output, p.decoded, p.query = split.output, split.decoded, new(split.query)
+	p.query.NoStatistics = p.query.NoStatistics || noStatistics
+	for i, f := range p.dataset.files {
 		for _, r := range split.files[i].ranges {
-			if r.rowGroup >= int64(in.Footer.NumRowGroups()) || r.from >= r.to || r.to > in.Footer.Rows(int(r.rowGroup)) {
-				return nil, in.file.blame(fmt.Errorf("%w: row group %d has no rows [%d, %d)", store.ErrChanged, r.rowGroup, r.from, r.to))
-			}
-			p.ranges = append(p.ranges, span{in, int(r.rowGroup), r.from, r.to})
+			p.spans = append(p.spans, span{file: f, rowGroup: int(min(r.rowGroup, math.MaxInt32)), from: r.from, to: r.to})
 		}
 	}
-	return p, p.applyFilter(ctx, inputs, &q)
+	return p.bind()
 }

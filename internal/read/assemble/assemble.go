@@ -116,6 +116,7 @@ type builder struct {
 	batch                   *column.Batch
 	out                     *backend.Plan
 	arrays                  []*column.Array
+	zeroed                  []*column.Buffer // of blank arrays
 	firstStatus, statusesTo int
 }
 
@@ -138,6 +139,7 @@ func (a *assembly) plan(slice Slice) *builder {
 	}
 	if t := slice.Target; t != nil {
 		b.batch.Schema, b.batch.Columns = t.Schema, b.conform(t.Origins, b.batch.Columns, slice.Rows, t.Constants)
+		b.shareZeros()
 	}
 	b.statusesTo = len(a.reporters)
 	return b

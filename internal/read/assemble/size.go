@@ -44,6 +44,7 @@ func Measure(slice Slice) (Size, error) {
 type sizer struct {
 	Size
 	slice Slice
+	zeros int64 // the part of Bytes that blank arrays share
 	err   error
 }
 

@@ -1,6 +1,9 @@
 package assemble
 
 import (
+	"cmp"
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
@@ -41,30 +44,49 @@ func (b *builder) blank(field arrow.Field, length int64) *column.Array {
 	}
 	if validity := &array.Buffers[0]; field.Nullable && length > 0 {
 		array.Nulls, validity.Size = length, bits.Size(length)
-		backend.ReserveZeroed(b.out, &validity.Data, validity.Size)
+		b.zeroed = append(b.zeroed, validity)
 	}
 	switch t := t.(type) {
 	case *arrow.DictionaryType: // An index that is not null must have an entry.
-		b.addBuffer(array, 4*length, true)
+		b.addZeros(array, 4*length)
 		array.Dictionary = b.blank(arrow.Field{Type: t.ValueType}, min(length-array.Nulls, 1))
 	case *arrow.BooleanType:
-		b.addBuffer(array, bits.Size(length), true)
+		b.addZeros(array, bits.Size(length))
 	case arrow.FixedWidthDataType:
-		b.addBuffer(array, length*int64(t.Bytes()), true)
+		b.addZeros(array, length*int64(t.Bytes()))
 	case *arrow.StructType:
 	case *arrow.FixedSizeListType:
 		length *= int64(t.Len())
 	case arrow.ListLikeType:
-		b.addBuffer(array, (length+1)*int64(offsetWidth(t)), true)
+		b.addZeros(array, (length+1)*int64(offsetWidth(t)))
 		length = 0
 	default:
-		b.addBuffer(array, (length+1)*int64(offsetWidth(t)), true)
-		b.addBuffer(array, 0, true)
+		b.addZeros(array, (length+1)*int64(offsetWidth(t)))
+		b.addZeros(array, 0)
 	}
 	for _, child := range schema.Children(t) {
 		array.Children = append(array.Children, b.blank(child, length))
 	}
 	return array
+}
+
+func (b *builder) addZeros(array *column.Array, size int64) {
+	array.Buffers = append(array.Buffers, column.Buffer{Size: size})
+	b.zeroed = append(b.zeroed, &array.Buffers[len(array.Buffers)-1])
+}
+
+// shareZeros plans one stretch of zeros for all the buffers of the batch's blank arrays.
+func (b *builder) shareZeros() {
+	if b.zeroed == nil {
+		return
+	}
+	largest := slices.MaxFunc(b.zeroed, func(x, y *column.Buffer) int { return cmp.Compare(x.Size, y.Size) })
+	backend.ReserveZeroed(b.out, &largest.Data, largest.Size)
+	b.later(func() {
+		for _, buffer := range b.zeroed {
+			buffer.Data = largest.Data
+		}
+	})
 }
 
 // run is the slots of one job of a constant. To the gathering stages it is a page of
@@ -152,10 +174,10 @@ func (s *sizer) missing(origins []schema.Origin, nodes []*schema.Node, slots uin
 }
 
 func (s *sizer) blank(t arrow.DataType, slots uint64) {
-	s.add(slots/8, 1)
+	s.addZeros(slots/8, 1)
 	switch t := schema.Storage(t).(type) {
 	case arrow.FixedWidthDataType:
-		s.add(slots, t.Bytes())
+		s.addZeros(slots, t.Bytes())
 	case *arrow.StructType:
 		for _, f := range t.Fields() {
 			s.blank(f.Type, slots)
@@ -163,6 +185,13 @@ func (s *sizer) blank(t arrow.DataType, slots uint64) {
 	case *arrow.FixedSizeListType:
 		s.blank(t.Elem(), min(slots, huge/uint64(max(t.Len(), 1)))*uint64(t.Len()))
 	default:
-		s.add(slots, offsetWidth(t))
+		s.addZeros(slots, offsetWidth(t))
 	}
+}
+
+// addZeros counts a buffer that shares its memory with all others of zeros.
+func (s *sizer) addZeros(count uint64, width int) {
+	var own sizer
+	own.add(count, width)
+	s.Bytes, s.zeros = min(s.Bytes+max(own.Bytes-s.zeros, 0), huge), max(s.zeros, own.Bytes)
 }

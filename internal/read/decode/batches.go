@@ -4,15 +4,10 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/apache/arrow-go/v18/arrow"
-
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
-	"github.com/pqgpu/parquet-gpu/internal/device/column"
-	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/read/assemble"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
-	"github.com/pqgpu/parquet-gpu/internal/read/selection"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
@@ -108,79 +103,4 @@ func (r *Rows) checkRow(size assemble.Size) error {
 // IsDamage reports whether an error is the file's, and so will happen again.
 func IsDamage(err error) bool {
 	return errors.As(err, new(*pages.CorruptError)) || errors.As(err, new(*pages.LimitError))
-}
-
-// Form is what a read makes of its rows.
-type Form struct {
-	assemble.Options
-	Filter  *selection.Filter // or nil
-	Records bool              // outputs are host records, not device batches
-}
-
-// Output is a batch on the device or a record on the host.
-type Output struct {
-	Batch  *column.Batch
-	Record arrow.RecordBatch
-}
-
-// Release drops the output's reference. The zero Output has none.
-func (o Output) Release() {
-	if o.Record != nil {
-		o.Record.Release()
-	} else if o.Batch != nil {
-		o.Batch.Block.Release()
-	}
-}
-
-// Emitted is what became of the first few of some slices.
-type Emitted struct {
-	Slices   int
-	Outputs  []Output // none for a slice in which the filter keeps no row
-	Rejected int64    // rows
-}
-
-// Emit assembles and filters slices. With an error it returns what came before the damaged one.
-func (f *Form) Emit(q backend.Queue, slices []assemble.Slice) (Emitted, error) {
-	batches, damage := assemble.Batches(q, slices, f.Options)
-	e := Emitted{Slices: len(batches)}
-	var kept []*column.Batch
-	defer func() {
-		for _, batch := range append(batches, kept...) {
-			batch.Block.Release()
-		}
-	}()
-	for len(batches) > 0 {
-		batch := batches[0]
-		if f.Filter != nil {
-			var err error
-			if batch, err = f.Filter.Apply(q, batch, f.Allocator); err != nil {
-				return Emitted{}, err
-			}
-			e.Rejected += batches[0].Rows - batch.Rows
-			batches[0].Block.Release()
-		}
-		if batches = batches[1:]; batch.Rows > 0 {
-			kept = append(kept, batch)
-		} else {
-			batch.Block.Release()
-		}
-	}
-	if !f.Records {
-		for _, batch := range kept {
-			e.Outputs = append(e.Outputs, Output{Batch: batch})
-		}
-		kept = nil
-		return e, damage
-	}
-	if len(kept) == 0 {
-		return e, damage
-	}
-	records, err := hostcopy.DownloadAll(q, kept, f.Allocator)
-	if err != nil {
-		return Emitted{}, err
-	}
-	for _, record := range records {
-		e.Outputs = append(e.Outputs, Output{Record: record})
-	}
-	return e, damage
 }

@@ -15,8 +15,11 @@ type pageGroup struct {
 	*sharedState
 	slices    []slice // those not yet finished
 	following int64   // the stored bytes of the groups after it
+	sizes     sizes
+	batchSize int64
 	account   account
 	results   results
+	awaited   bool // the caller has had to wait for it; the reorder buffer's lock guards that too
 
 	requested bool           // the group has made its first request
 	ready     []*decode.Rows // of the first slices

@@ -1,24 +1,28 @@
 package schedule
 
 import (
+	"context"
+
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/pagegroup"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 )
 
 // grouper cuts a plan into page groups. Where it cuts depends on the footers and the devices, and not on timing.
 type grouper struct {
 	options *Options
 	budget  int64
-	ranges  []plan.Range
+	source  plan.Ranges
 	// sizeOfRead is what the device is chosen for, given the stored bytes before a group and from it on.
 	sizeOfRead func(before, rest int64) int64
 
-	described int         // how many ranges have been looked up in their footers
-	waiting   []*rowRange // those of them that have rows for a next group
-	err       error       // follows them
-	next      int64       // the first such row, if the first range has been cut
-	shared    *sharedState
+	undescribed []plan.Range // from the source, and not yet looked up in their footers
+	ended       bool         // the source has no more
+	waiting     []*rowRange  // the described ranges that have rows for a next group
+	err         error        // follows them
+	next        int64        // the first such row, if the first range has been cut
+	shared      *sharedState
 
 	rowsLeft      float64 // in the ranges that are not described
 	seen, rest    load    // sums over the described ranges, and over what is left of them
@@ -27,12 +31,8 @@ type grouper struct {
 	chunksAtATime int
 }
 
-func newGrouper(ranges []plan.Range, options *Options, sizeOfRead func(before, rest int64) int64) *grouper {
-	g := &grouper{options: options, budget: pageBudget(options.Memory), ranges: ranges, sizeOfRead: sizeOfRead, chunksAtATime: fewChunks}
-	for i := range ranges {
-		g.rowsLeft += float64(ranges[i].To - ranges[i].From)
-	}
-	return g
+func newGrouper(source plan.Ranges, options *Options, sizeOfRead func(before, rest int64) int64) *grouper {
+	return &grouper{options: options, budget: pageBudget(options.Memory), source: source, sizeOfRead: sizeOfRead, chunksAtATime: fewChunks}
 }
 
 // The least and the most column chunks that describe looks up at once.
@@ -41,16 +41,16 @@ const fewChunks, manyChunks = 256, 16 << 10
 // describe looks up more ranges, and twice as many each time: the first group starts soon, and
 // a caller who stops early pays for few.
 func (g *grouper) describe() {
-	first := g.described
-	for chunks := 0; g.described < len(g.ranges) && chunks < g.chunksAtATime; g.described++ {
-		chunks += len(g.ranges[g.described].File.Tree.Leaves) + 1
+	count := 0
+	for chunks := 0; count < len(g.undescribed) && chunks < g.chunksAtATime; count++ {
+		chunks += len(g.undescribed[count].File.Tree.Leaves) + 1
 	}
-	g.chunksAtATime = min(2*g.chunksAtATime, manyChunks)
-	ranges, errs := make([]*rowRange, g.described-first), make([]error, g.described-first)
+	g.chunksAtATime = min(2*g.chunksAtATime, manyChunks, int(g.budget/measure.PageOverhead)+1)
+	ranges, errs := make([]*rowRange, count), make([]error, count)
 	const perCall = 16
 	g.err = parallel.For((len(ranges)+perCall-1)/perCall, func(call int) error {
 		for i := call * perCall; i < min((call+1)*perCall, len(ranges)); i++ {
-			r := &rowRange{Range: &g.ranges[first+i], index: first + i}
+			r := &rowRange{Range: new(g.undescribed[i])}
 			r.requested, r.claimed, r.finished = r.From, r.From, r.From
 			r.chunks, errs[i] = r.Chunks()
 			r.weigh(g.budget)
@@ -62,6 +62,7 @@ func (g *grouper) describe() {
 		if g.err = errs[i]; g.err == nil {
 			rows := float64(ranges[i].To - ranges[i].From)
 			g.waiting, g.rowsLeft, g.rowsSeen = append(g.waiting, ranges[i]), g.rowsLeft-rows, g.rowsSeen+rows
+			g.undescribed[0], g.undescribed = plan.Range{}, g.undescribed[1:]
 			g.seen.add(ranges[i].load, 1)
 			g.rest.add(ranges[i].load, 1)
 		}
@@ -77,35 +78,48 @@ func (g *grouper) left() load {
 }
 
 // hasMore reports whether there are rows for another group. After the last, err says why not.
-func (g *grouper) hasMore() bool {
-	if len(g.waiting) == 0 && g.err == nil && g.described < len(g.ranges) {
+func (g *grouper) hasMore(ctx context.Context) bool {
+	if len(g.waiting)+len(g.undescribed) == 0 && !g.ended {
+		g.err = parallel.Guard(func() (err error) {
+			g.undescribed, err = g.source.Next(ctx)
+			return err
+		})
+		g.ended, g.rowsLeft = len(g.undescribed) == 0, plan.Rows(g.undescribed)+g.source.RowsLeft()
+	}
+	if len(g.waiting) == 0 && g.err == nil && !g.ended {
 		g.describe()
 	}
 	return len(g.waiting) > 0
 }
 
-// group returns the next page group, and the sizes for its device. Groups grow from the start
+// group returns the next page group. Groups grow from the start
 // of a read, and shrink toward its end, so that little is left to decode after the last upload.
-func (g *grouper) group() (*pageGroup, sizes) {
+func (g *grouper) group(ctx context.Context) *pageGroup {
 	left := g.left()
 	group := &pageGroup{sharedState: g.shared}
 	if g.shared == nil {
 		group.sharedState = &sharedState{device: g.options.Devices.deviceFor(g.sizeOfRead(g.seen.stored-g.rest.stored, left.stored))}
 	}
-	s := sizesFor(group.device, g.options.Remote)
+	s := sizesFor(group.device, g.options)
+	group.sizes = s
 	size := min(max(g.weightBefore, s.ends), s.largest, max(s.weight(left)/2, s.ends))
 	packer := pagegroup.Packer{Size: size}
 	// A group's pages should take half of their budget, since the footer only gives a guess.
 	perMemory := float64(size) / float64(max(g.budget/2, 1))
-	for more := true; more && g.hasMore(); {
+	for more := true; more && g.hasMore(ctx); {
 		r := g.waiting[0]
 		from, all := max(r.From, g.next), float64(r.To-r.From)
 		cost := max(float64(s.weight(r.load)), perMemory*float64(r.memory)) * float64(r.To-from) / all
-		rows := packer.Add(r.To-from, int64(min(cost, 1<<60)), r.leastRows)
+		least := r.leastRows
+		if g.weightBefore == 0 { // The first batch should wait for only a page of each column.
+			least /= leastPages
+		}
+		rows := packer.Add(r.To-from, int64(min(cost, 1<<60)), least)
 		if rows == 0 {
 			break
 		}
 		group.slices = append(group.slices, slice{rowRange: r, from: from, to: from + rows})
+		group.account.expected += 2 * int64(float64(r.memory)*float64(rows)/all) // pages, and a batch
 		g.rest.add(r.load, -float64(rows)/all)
 		g.weightBefore = min(g.weightBefore+int64(float64(s.weight(r.load))*float64(rows)/all), s.largest)
 		more = from == r.From && from+rows == r.To
@@ -114,7 +128,7 @@ func (g *grouper) group() (*pageGroup, sizes) {
 		}
 	}
 	group.following = g.left().stored
-	return group, s
+	return group
 }
 
 // release frees a range that is cut and has rows left. No page group may be at work on it.

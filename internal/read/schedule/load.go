@@ -22,6 +22,12 @@ func (l *load) add(other load, times float64) {
 	l.memory, l.stored, l.pages = sum(l.memory, other.memory, mostBytes), sum(l.stored, other.stored, mostBytes), sum(l.pages, other.pages, mostPages)
 }
 
+// A range is cut into groups of no fewer pages of each column, and no less memory.
+const leastPages, leastMemory = 2, 4 << 20
+
+// arrayOverhead stands for an array of a field that a file lacks.
+const arrayOverhead = 512
+
 // weigh sets the range's load, which counts its chunks from their start to its last row.
 func (r *rowRange) weigh(budget int64) {
 	var memory, stored, pages, onePage, perRow float64
@@ -33,10 +39,12 @@ func (r *rowRange) weigh(budget int64) {
 		memory, stored, pages = memory+part*float64(estimate), stored+part*float64(c.Size), pages+part*float64(c.DataPages)+1
 		onePage, perRow = onePage+float64(estimate)/float64(c.DataPages), perRow+float64(estimate)/rows
 	}
+	if t := r.File.Target; t != nil {
+		memory += arrayOverhead * float64(max(len(t.Origins)-len(r.File.Tree.Fields), 0))
+	}
 	r.load = load{memory: int64(min(memory, mostBytes)), stored: int64(min(stored, mostBytes)), pages: int64(min(pages+1, mostPages))}
 	r.leastRows = r.To - r.From
 	if perRow > 0 {
-		const leastPages, leastMemory = 2, 4 << 20
 		r.leastRows = int64(min(max(leastPages*onePage, float64(min(leastMemory, budget/2)))/perRow, mostBytes))
 	}
 }
@@ -46,21 +54,36 @@ type sizes struct {
 	ends, largest int64 // at the start and the end of a read, and in between
 	perStoredByte int64 // the least weight of each, so that a group's upload is short
 	perPage       int64 // stands for the host's work on a page
-	ahead         int   // how many groups may have started and not be consumed
+	batch         int64 // the most bytes of one, and about the most that a group makes ahead of the caller
+
+	leastAhead, mostAhead int   // how many groups may have started and not be consumed
+	memoryAhead           int64 // the most for those that the caller does not wait for
+	gpu, remote           bool
 }
 
 // gpuSizes give a group about a millisecond of PCIe's time, and some hundreds of pages: a launch
 // takes as long as its slowest page, however few there are. Several groups wait for each
 // compute stream, so that uploads never stop.
-var gpuSizes = sizes{ends: 64 << 20, largest: 256 << 20, perStoredByte: 6, perPage: 64 << 10, ahead: 24}
+var gpuSizes = sizes{
+	ends: 64 << 20, largest: 256 << 20, perStoredByte: 6, perPage: 64 << 10, batch: 512 << 20,
+	leastAhead: 4, mostAhead: 24, memoryAhead: unlimited, gpu: true,
+}
 
-func sizesFor(device backend.Device, remote bool) sizes {
-	s := sizes{ends: 8 << 20, largest: 32 << 20, perPage: 4 << 10, ahead: runtime.GOMAXPROCS(0)}
-	if device.IsGPU() {
-		s = gpuSizes
+// cpuSizes keep a group's pages in the cache from one stage to the next.
+func cpuSizes(cores int) sizes {
+	return sizes{ends: 4 << 20, largest: 8 << 20, perPage: 4 << 10, batch: 16 << 20, leastAhead: 1, mostAhead: cores + 1, memoryAhead: int64(cores) * 48 << 20}
+}
+
+func sizesFor(device backend.Device, options *Options) sizes {
+	s := gpuSizes
+	if !device.IsGPU() {
+		s = cpuSizes(runtime.GOMAXPROCS(0))
+	} else if options.Records {
+		s.batch = 64 << 20
 	}
-	if remote { // Each group costs a round trip, and a store is fast only with many large requests.
-		s.ends, s.largest, s.ahead = 256<<20, 256<<20, max(s.ahead, 16)
+	if options.Remote { // Each group costs a round trip, and a store is fast only with many large requests.
+		s.ends, s.largest, s.memoryAhead, s.remote = 256<<20, 256<<20, unlimited, true
+		s.leastAhead, s.mostAhead = max(s.leastAhead, 2), max(s.mostAhead, 16)
 	}
 	return s
 }

@@ -7,9 +7,9 @@ import (
 	"testing/synctest"
 )
 
-func TestOnlyTheUrgentGroupGoesOverFiveEighths(t *testing.T) {
-	memory := &accountant{limit: 800}
-	first, second := &account{accountant: memory}, &account{accountant: memory, order: 1}
+func TestOnlyTheUrgentGroupGoesOverItsCeiling(t *testing.T) {
+	memory := &accountant{Budget: NewBudget(unlimited)}
+	first, second := &account{accountant: memory, ceiling: 500}, &account{accountant: memory, ceiling: 500, order: 1}
 	if !second.tryReserve(500) || first.tryReserve(1) {
 		t.Fatalf("%d bytes are in use", memory.used)
 	}
@@ -26,8 +26,8 @@ func TestOnlyTheUrgentGroupGoesOverFiveEighths(t *testing.T) {
 
 func TestAnEarlierGroupIsServedFirst(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		memory := &accountant{limit: 800}
-		first, second := &account{accountant: memory}, &account{accountant: memory, order: 1}
+		memory := &accountant{Budget: NewBudget(unlimited)}
+		first, second := &account{accountant: memory, ceiling: 500}, &account{accountant: memory, ceiling: 500, order: 1}
 		second.Allocated(400)
 		served := make(chan error)
 		go func() { served <- first.reserve(t.Context(), 500) }()

@@ -10,14 +10,15 @@
 package schedule
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
 )
@@ -31,6 +32,7 @@ type Options struct {
 	Devices   Devices
 	Limits    limit.Limits
 	Memory    int64
+	Budget    *Budget // or nil
 	Checksums bool
 	Remote    bool // the files are slow to answer
 }
@@ -47,7 +49,6 @@ type read struct {
 	buffer  reorderBuffer
 	running sync.WaitGroup
 	started int // page groups
-	ahead   int // how many of them may wait to be consumed, by the device of the last
 }
 
 func newRead(grouper *grouper, stats *counter) *read {
@@ -55,19 +56,21 @@ func newRead(grouper *grouper, stats *counter) *read {
 	stats.add(Stats{Lost: options.Devices.hasLostGPU()})
 	return &read{
 		options: options, fetching: fetch.Options{Checksums: options.Checksums, PageSize: options.Limits.PageSize}, stats: stats,
-		grouper: grouper, memory: accountant{limit: options.Memory}, readers: fetch.Readers{Remote: options.Remote}, ahead: 1,
+		grouper: grouper, readers: fetch.Readers{Remote: options.Remote},
+		memory: accountant{Budget: cmp.Or(options.Budget, NewBudget(unlimited))},
 	}
 }
 
 // nextGroup adds a page group to the buffer, or else closes that and returns nil.
-func (r *read) nextGroup() *pageGroup {
-	if !r.grouper.hasMore() {
+func (r *read) nextGroup(ctx context.Context) *pageGroup {
+	if !r.grouper.hasMore(ctx) {
 		r.buffer.close(r.grouper.err)
 		return nil
 	}
-	g, sizes := r.grouper.group()
-	g.account = account{accountant: &r.memory, order: r.started}
-	r.started, r.ahead = r.started+1, sizes.ahead
+	g, limit := r.grouper.group(ctx), r.options.Memory
+	g.batchSize = min(g.sizes.batch, limit/4/r.options.Copies())
+	g.account.accountant, g.account.order, g.account.ceiling = &r.memory, r.started, min(limit-limit/8*3, g.sizes.memoryAhead)
+	r.started++
 	r.buffer.add(g)
 	return g
 }
@@ -76,9 +79,12 @@ var errPaused = errors.New("the page group is paused")
 
 // run starts a goroutine for a page group. Pause is ctx, or a child of it that ends with errPaused.
 func (r *read) run(ctx, pause context.Context, g *pageGroup) {
+	working := workingOn(g.sizes.gpu)
+	working.Add(1)
 	r.running.Go(func() {
 		w := worker{pageGroup: g, read: r, ctx: ctx, pause: pause}
-		if err := parallel.Guard(w.run); !errors.Is(err, errPaused) {
+		err := parallel.Guard(w.run)
+		if working.Add(-1); !errors.Is(err, errPaused) {
 			r.buffer.finish(g, err)
 		}
 	})
@@ -94,15 +100,39 @@ func (r *read) releasePages() {
 	r.grouper.release()
 }
 
-// onCPU returns the rest of a read that has stopped with an error, if the CPU may take that
-// over. Otherwise it returns nil.
-func (r *read) onCPU(err error) *read {
-	if !r.options.Devices.fallsBack(err) || len(r.buffer.groups) == 0 || len(r.buffer.groups[0].slices) == 0 {
-		return nil
+// rest returns a read of the rows that the caller has not taken, once no page group is running.
+func (r *read) rest() *read {
+	var ranges []plan.Range
+	var last *plan.Range
+	add := func(from *plan.Range, row int64) {
+		if from != last {
+			ranges, last = append(ranges, *from), from
+			ranges[len(ranges)-1].From = row
+		}
 	}
+	for _, g := range r.buffer.groups {
+		for _, p := range g.results.outputs {
+			add(p.from, p.row)
+		}
+		for _, s := range g.slices {
+			add(s.Range, s.from)
+		}
+	}
+	g := r.grouper
+	for i, waiting := range g.waiting {
+		if i == 0 {
+			add(waiting.Range, max(waiting.From, g.next))
+		} else {
+			add(waiting.Range, waiting.From)
+		}
+	}
+	options := *r.options
+	return newRead(newGrouper(plan.List(append(ranges, g.undescribed...), g.source), &options, g.sizeOfRead), r.stats)
+}
+
+// onCPU moves a read that has not started to the CPU, because of a GPU's error.
+func (r *read) onCPU(err error) *read {
 	r.stats.add(Stats{OutOfMemory: errors.Is(err, cuda.ErrOutOfMemory), Lost: errors.Is(err, cuda.ErrContextLost)})
-	next, options := r.buffer.groups[0].slices[0], *r.options
-	rest := slices.Clone(r.grouper.ranges[next.index:])
-	rest[0].From, options.Devices = next.from, Devices{}
-	return newRead(newGrouper(rest, &options, r.grouper.sizeOfRead), r.stats)
+	r.options.Devices = Devices{}
+	return r
 }

@@ -16,25 +16,26 @@ type Reader struct {
 
 	mu   sync.Mutex // Close may come during Next.
 	read *read
-	stop context.CancelFunc // ends the page groups of read
+	stop context.CancelFunc // ends the page groups of read, or is nil if it is suspended
 }
 
 // Start starts a read, which the caller must close.
-func Start(ctx context.Context, ranges []plan.Range, options Options) *Reader {
+func Start(ctx context.Context, ranges plan.Ranges, options Options) *Reader {
 	r := new(Reader)
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
 	r.start(newRead(newGrouper(ranges, &options, func(before, rest int64) int64 { return before + rest }), &r.stats))
 	return r
 }
 
-// start has page groups started in order, whenever few enough wait to be consumed.
+// start has page groups started in order, whenever the window has room.
 func (r *Reader) start(read *read) {
 	ctx, stop := context.WithCancel(r.ctx)
 	r.read, r.stop = read, stop
+	read.memory.suspend = func() { r.suspend(read) }
 	read.running.Go(func() {
-		hasRoom := func() bool { return ctx.Err() == nil && len(read.buffer.groups) < read.ahead }
+		hasRoom := func() bool { return ctx.Err() == nil && read.buffer.window.hasRoom(len(read.buffer.groups)) }
 		for read.buffer.await(ctx, hasRoom) == nil {
-			g := read.nextGroup()
+			g := read.nextGroup(r.ctx)
 			if g == nil {
 				return
 			}
@@ -48,26 +49,55 @@ func (r *Reader) start(read *read) {
 func (r *Reader) Next() (decode.Output, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.stop == nil && r.ctx.Err() == nil {
+		r.start(r.read)
+	}
 	for {
+		r.read.memory.setIdle(false)
 		output, err := r.read.buffer.take(r.ctx)
 		if err == nil {
+			r.read.memory.setIdle(true)
 			return output, nil
 		}
-		r.halt()
-		rest := r.read.onCPU(err)
-		if rest == nil {
+		if !r.read.options.Devices.fallsBack(err) {
 			r.cancel(err)
+			r.halt()
 			return decode.Output{}, err
 		}
-		r.start(rest)
+		r.start(r.halt().onCPU(err))
 	}
 }
 
-func (r *Reader) halt() {
-	r.stop()
+// HasOutput reports whether Next would return an output at once.
+func (r *Reader) HasOutput() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.read.buffer.hasOutput()
+}
+
+// halt frees all that the read holds, and returns one of the rows that the caller has not taken.
+func (r *Reader) halt() *read {
+	if r.stop != nil {
+		r.stop()
+	}
 	r.read.running.Wait()
+	rest := r.read.rest()
 	r.read.releasePages()
 	r.read.buffer.discard()
+	r.read.memory.leave()
+	return rest
+}
+
+// suspend halts a read until the next call to Next, unless that call has come.
+func (r *Reader) suspend(read *read) {
+	if !r.mu.TryLock() {
+		read.memory.update(func() { read.memory.suspend = func() { r.suspend(read) } })
+		return
+	}
+	defer r.mu.Unlock()
+	if r.read == read {
+		r.read, r.stop = r.halt(), nil
+	}
 }
 
 // Close stops the read and frees what it holds. Next then returns the first cause.

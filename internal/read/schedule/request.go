@@ -72,7 +72,7 @@ func (w *worker) startFetch(spans map[placement][]*fetch.Span) {
 	for at, together := range spans {
 		q := w.metered
 		if at.onHost {
-			q = backend.Metered(backend.HostQueue(), &w.account)
+			q = backend.Metered(backend.Using(backend.HostQueue(), w.read.options.Allocator), &w.account)
 		}
 		f.Start(q, together)
 	}
@@ -94,7 +94,9 @@ func (w *worker) awaitFetch() {
 	f := w.reading[0]
 	w.read.stats.add(Stats{BytesRead: f.Wait()})
 	w.reading, w.uploading = w.reading[1:], append(w.uploading, f)
-	w.update(func() {})
+	if w.update(func() {}); len(w.reading) == 0 {
+		w.read.buffer.fetched()
+	}
 }
 
 // releaseUploaded must follow a wait for the uploads.

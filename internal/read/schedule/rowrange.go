@@ -11,7 +11,6 @@ import (
 // groups, they share it: a page is fetched and measured once, by whichever group needs it first.
 type rowRange struct {
 	*plan.Range
-	index  int // in the plan
 	chunks []plan.Chunk
 	load
 	whole     int64 // the memory to measure all of its chunks at once

@@ -38,14 +38,14 @@ func eachDriver(t *testing.T, test func(t *testing.T, start func(ranges []plan.R
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
 		t.Run("reader", func(t *testing.T) {
 			test(t, func(ranges []plan.Range, limit int64) driver {
-				r := Start(t.Context(), ranges, optionsFor(t, device, limit))
+				r := Start(t.Context(), plan.List(ranges, nil), optionsFor(t, device, limit))
 				t.Cleanup(func() { r.Close(nil) })
 				return r
 			})
 		})
 		t.Run("stepper", func(t *testing.T) {
 			test(t, func(ranges []plan.Range, limit int64) driver {
-				s := NewStepper(ranges, optionsFor(t, device, limit))
+				s := NewStepper(plan.List(ranges, nil), optionsFor(t, device, limit))
 				t.Cleanup(s.Close)
 				return s
 			})
@@ -74,8 +74,8 @@ func count(t *testing.T, d driver, next int64) (ends []int64, err error) {
 
 // groupsOf returns the rows of each page group's slices.
 func groupsOf(ranges []plan.Range, options Options) (groups [][]int64) {
-	for g := newGrouper(ranges, &options, func(int64, int64) int64 { return 0 }); g.hasMore(); {
-		group, _ := g.group()
+	for g := newGrouper(plan.List(ranges, nil), &options, func(int64, int64) int64 { return 0 }); g.hasMore(context.Background()); {
+		group := g.group(context.Background())
 		var rows []int64
 		for _, s := range group.slices {
 			rows = append(rows, s.to-s.from)
@@ -107,7 +107,7 @@ func TestALargeRowGroupIsCutIntoGroupsThatGrowAndShrink(t *testing.T) {
 	for _, size := range sizes {
 		sum += size
 	}
-	if largest := slices.Max(sizes); sum != rows || 3*sizes[0] > largest || 2*sizes[len(sizes)-1] > largest || largest > rows/8 {
+	if largest := slices.Max(sizes); sum != rows || sizes[0] >= largest || sizes[len(sizes)-1] >= largest || largest > rows/8 {
 		t.Errorf("got groups of %v rows", sizes)
 	}
 }
@@ -130,7 +130,7 @@ func TestAPageIsFetchedAndMeasuredOnceByTheGroupsThatShareIt(t *testing.T) {
 	ranges := readtest.Ranges(readtest.Counting(1, 37, 1000).Bytes())
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
 		options := optionsFor(t, device, 1<<20)
-		r := Start(t.Context(), ranges, options)
+		r := Start(t.Context(), plan.List(ranges, nil), options)
 		defer r.Close(nil)
 		_, err := count(t, r, 0)
 		size, groups := columntest.Must(ranges[0].Chunks())[0].Size, len(groupsOf(ranges, options))
@@ -182,7 +182,7 @@ func TestARowGroupOfFewLargePagesTakesSeveralFetches(t *testing.T) {
 	file := readtest.Counting(1, 1, rows)
 	file.Schema = append(file.Schema, testfile.Required("m", parquet.Types.Int64))
 	file.RowGroups[0] = append(file.RowGroups[0], file.RowGroups[0][0])
-	r := Start(t.Context(), readtest.Ranges(file.Bytes()), optionsFor(t, backend.CPU(), DefaultMemory))
+	r := Start(t.Context(), plan.List(readtest.Ranges(file.Bytes()), nil), optionsFor(t, backend.CPU(), DefaultMemory))
 	defer r.Close(nil)
 	if ends, err := count(t, r, 0); !errors.Is(err, ErrEnd) || ends[len(ends)-1] != rows || r.Stats().Pages != 2 {
 		t.Errorf("batches end at %v, with %v, after %+v", ends, err, r.Stats())
@@ -199,7 +199,7 @@ func TestAStepperWorksOnlyInsideNext(t *testing.T) {
 		}
 		return read(ctx, data, offset)
 	}
-	s := NewStepper(ranges, optionsFor(t, backend.CPU(), 1<<20))
+	s := NewStepper(plan.List(ranges, nil), optionsFor(t, backend.CPU(), 1<<20))
 	defer s.Close()
 	for err := error(nil); !errors.Is(err, ErrEnd); runtime.Gosched() {
 		var output decode.Output

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 )
@@ -22,14 +23,16 @@ type Stepper struct {
 
 // NewStepper returns a read that has done nothing yet. It chooses each page group's device
 // for the bytes up to there, since the caller may stop at any row.
-func NewStepper(ranges []plan.Range, options Options) *Stepper {
+func NewStepper(ranges plan.Ranges, options Options) *Stepper {
 	s := new(Stepper)
 	s.start(newRead(newGrouper(ranges, &options, func(before, _ int64) int64 { return before }), new(counter)))
 	return s
 }
 
 func (s *Stepper) start(r *read) {
-	s.read, s.groups, s.cleanup = r, 1, runtime.AddCleanup(s, (*read).releasePages, r)
+	if s.read, s.groups = r, 1; hostmem.IsCollected(r.options.Allocator) {
+		s.cleanup = runtime.AddCleanup(s, (*read).releasePages, r)
+	}
 }
 
 // Next returns the next output, which the caller must release, or ErrEnd. After
@@ -39,15 +42,15 @@ func (s *Stepper) Next() (decode.Output, error) {
 	for {
 		var ready bool
 		buffer := &s.read.buffer
-		if buffer.update(func() { ready = buffer.isReady() }); !ready {
+		if buffer.update(func() { ready = buffer.isReadyForCaller() }); !ready {
 			s.step()
 			continue
 		}
 		output, err := buffer.take(context.Background())
-		rest := s.read.onCPU(err)
-		if rest == nil {
+		if !s.read.options.Devices.fallsBack(err) {
 			return output, err
 		}
+		rest := s.read.rest().onCPU(err)
 		s.Close()
 		s.start(rest)
 	}
@@ -57,10 +60,10 @@ func (s *Stepper) Next() (decode.Output, error) {
 // that are in the middle of something finish that.
 func (s *Stepper) step() {
 	r := s.read
-	for len(r.buffer.groups) < min(s.groups, r.ahead) && r.nextGroup() != nil {
+	for len(r.buffer.groups) < s.groups && r.nextGroup(context.Background()) != nil {
 		continue
 	}
-	s.groups = min(2*s.groups, r.ahead)
+	s.groups = min(2*s.groups, max(r.buffer.window.sizes.mostAhead, 1))
 	pause, stop := context.WithCancelCause(context.Background())
 	var unfinished []*pageGroup
 	for _, g := range r.buffer.groups {
@@ -71,13 +74,13 @@ func (s *Stepper) step() {
 	for _, g := range unfinished {
 		r.run(context.Background(), pause, g)
 	}
-	_ = r.buffer.await(pause, func() bool { return r.buffer.isReady() || len(r.buffer.groups) == 0 }) // Only stop ends it.
+	_ = r.buffer.await(pause, func() bool { return r.buffer.isReadyForCaller() || len(r.buffer.groups) == 0 }) // Only stop ends it.
 	stop(errPaused)
 	r.running.Wait()
 }
 
-// Close frees what the read holds. The garbage collector does the same for a read
-// that is dropped, except that it never calls the allocator.
+// Close frees what the read holds. With Go's allocator, the garbage collector does the
+// same for a read that is dropped.
 func (s *Stepper) Close() {
 	s.cleanup.Stop()
 	s.read.releasePages()

@@ -31,6 +31,7 @@ func (w *worker) run() (err error) {
 	if w.q, err = w.device.Queue(); err != nil {
 		return err
 	}
+	w.q = backend.Using(w.q, w.read.options.Allocator)
 	w.metered = backend.Metered(w.q, &w.account)
 	defer func() {
 		for len(w.reading) > 0 {
@@ -135,7 +136,7 @@ func failWith(err error) func() error { return func() error { return err } }
 // setGoals returns the slices to decode next: the first, or as much of it as fits in the budget,
 // and those after it that fit too. It also returns their Cost.
 func (w *worker) setGoals() (next []slice, held, unclaimed int64) {
-	budget := w.account.pageBudget()
+	budget := w.read.grouper.budget
 	for i := range w.slices {
 		s := &w.slices[i]
 		s.open(w.read.options, &w.read.fetching, &w.arena, budget)
@@ -165,7 +166,7 @@ func (s slice) lacksPages() bool {
 // column, and a few bytes can stand for a large page, in any number of columns.
 func (w *worker) checkPageMemory(size int64) error {
 	most := w.read.options.Limits.PageMemory
-	if size <= max(most, 3*w.account.pageBudget()) {
+	if size <= max(most, 3*w.read.grouper.budget) {
 		return nil
 	}
 	return limit.Exceeded(pages.Place{RowGroup: w.slices[0].RowGroup, Page: -1, Offset: -1}, limit.PageMemory,
@@ -249,18 +250,28 @@ func (w *worker) findReady(next []slice) func() error {
 
 // emit makes as many batches of the ready rows as fit in the budget.
 func (w *worker) emit() error {
-	cuts, size, err := decode.Cut(w.q, w.ready, w.account.batchBudget())
+	if err := w.read.buffer.awaitRoom(w.pause, w.pageGroup); err != nil {
+		return err
+	}
+	cuts, size, err := decode.Cut(w.q, w.ready, w.batchSize)
 	if err != nil {
 		return err
 	}
-	if err := w.account.reserve(w.pause, size); err != nil {
+	form := &w.read.options.Form
+	if err := w.account.reserve(w.pause, size*form.Copies()); err != nil {
 		return err
 	}
-	emitted, err := w.read.options.Emit(w.q, cuts)
+	emitted, err := form.Emit(w.q, cuts)
 	w.read.stats.add(Stats{RowsRejected: emitted.Rejected})
-	w.read.buffer.put(w.pageGroup, emitted.Outputs, size)
+	var outputs []pending
+	for i, output := range emitted.Outputs {
+		if output != (decode.Output{}) {
+			outputs = append(outputs, pending{Output: output, from: w.slices[i].Range, row: w.slices[i].from})
+		}
+	}
+	w.read.buffer.put(w.pageGroup, outputs, form.Held(size, cuts, emitted))
 	w.update(func() {
-		for _, cut := range cuts[:emitted.Slices] {
+		for _, cut := range cuts[:len(emitted.Outputs)] {
 			s, rows := &w.slices[0], w.ready[0]
 			rows.Advance(cut.Rows)
 			s.finish(s.from, rows.From)

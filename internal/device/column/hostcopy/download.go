@@ -7,6 +7,8 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 )
 
 // Download returns a batch as a host record, after one Wait. Buffers that are
@@ -52,7 +54,7 @@ func download(q backend.Queue, arrays []*column.Array, mem memory.Allocator) ([]
 	if mem == nil {
 		mem = memory.DefaultAllocator
 	}
-	data := downloader{q, mem}.all(arrays)
+	data := downloader{q, mem, map[kernel.Ptr[byte]]*memory.Buffer{}}.all(arrays)
 	defer releaseAll(data)
 	if err := q.Wait(); err != nil {
 		return nil, err
@@ -67,8 +69,9 @@ func download(q backend.Queue, arrays []*column.Array, mem memory.Allocator) ([]
 
 // downloader makes host data whose buffers are filled by the queue's next Wait.
 type downloader struct {
-	q   backend.Queue
-	mem memory.Allocator
+	q      backend.Queue
+	mem    memory.Allocator
+	copies map[kernel.Ptr[byte]]*memory.Buffer // by their source, which columns of nulls share
 }
 
 func (d downloader) all(arrays []*column.Array) []arrow.ArrayData {
@@ -103,9 +106,11 @@ func (d downloader) buffer(block *backend.Block, b column.Buffer) *memory.Buffer
 	if host := block.Host(b.Data); host != nil {
 		return memory.SliceBuffer(host, 0, int(b.Size))
 	}
-	buffer := memory.NewResizableBuffer(d.mem)
-	buffer.Resize(int(b.Size))
-	clear(buffer.Buf()[b.Size:]) // Not every allocator zeroes the padding.
+	if copied := d.copies[b.Data]; copied != nil && int64(copied.Len()) >= b.Size {
+		return memory.SliceBuffer(copied, 0, int(b.Size))
+	}
+	buffer := hostmem.NewBuffer(d.mem, int(b.Size))
+	d.copies[b.Data] = buffer
 	d.q.Read(buffer.Bytes(), b.Data)
 	return buffer
 }

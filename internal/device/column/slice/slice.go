@@ -1,13 +1,17 @@
-// Package slice cuts a range of rows out of arrays on a device.
+// Package slice cuts ranges of rows out of arrays on a device, and joins them.
 package slice
 
 import (
 	"encoding/binary"
 	"fmt"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
+	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
 )
 
 // Batch returns rows [from, to) of a batch, complete and with a reference of
@@ -21,17 +25,72 @@ func Batch(q backend.Queue, batch *column.Batch, from, to int64) (*column.Batch,
 	if from < 0 || from > to || to > batch.Rows {
 		return nil, fmt.Errorf("slice [%d:%d] is out of range for %d rows", from, to, batch.Rows)
 	}
-	s := slicer{Builder: column.Builder{Queue: q}}
-	columns, err := s.all(batch.Columns, from, to)
+	sliced, err := Join(q, nil, []Rows{{batch, from, to}})
 	if err != nil {
 		return nil, err
 	}
-	block, err := s.run()
+	return sliced[0], nil
+}
+
+// Rows is rows [From, To) of a batch.
+type Rows struct {
+	Batch    *column.Batch
+	From, To int64
+}
+
+// Join returns a batch for each list of rows, with the waits of one. The rows of a list have one
+// schema, and must fit its offsets together. A list of one is sliced as by Batch, and any other is
+// copied: on the CPU into memory from mem, unless that is nil.
+func Join(q backend.Queue, mem memory.Allocator, lists ...[]Rows) ([]*column.Batch, error) {
+	s := slicer{Builder: column.Builder{Queue: q, Plan: backend.Plan{Allocator: mem}}}
+	batches := make([]*column.Batch, len(lists))
+	for i, list := range lists {
+		first, parts := list[0].Batch, make([]elements, len(list))
+		batches[i] = &column.Batch{Schema: first.Schema, Columns: make([]*column.Array, len(first.Columns)), Device: first.Device}
+		for _, r := range list {
+			batches[i].Rows += r.To - r.From
+		}
+		for c := range first.Columns {
+			if len(list) > 1 { // A join keeps its parts until it is filled.
+				parts = make([]elements, len(list))
+			}
+			for j, r := range list {
+				parts[j] = elements{r.Batch.Columns[c], r.From, r.To}
+			}
+			var err error
+			if batches[i].Columns[c], err = s.join(parts); err != nil {
+				return nil, err
+			}
+		}
+	}
+	made, err := s.run()
 	if err != nil {
 		return nil, err
 	}
-	block.Keep(batch.Block)
-	return &column.Batch{Schema: batch.Schema, Rows: to - from, Columns: columns, Device: batch.Device, Block: block}, nil
+	defer made.Release()
+	for i, batch := range batches {
+		if batch.Block = made.Retain(); len(lists) > 1 { // Each keeps only the batches that it comes from.
+			defer made.Release()
+			batch.Block = backend.NewBlock()
+			batch.Block.Keep(made)
+			setBlock(batch.Columns, made, batch.Block)
+		}
+		for _, r := range lists[i] {
+			batch.Block.Keep(r.Batch.Block)
+		}
+	}
+	return batches, nil
+}
+
+// setBlock gives the arrays that have one block another.
+func setBlock(arrays []*column.Array, old, block *backend.Block) {
+	for _, a := range arrays {
+		if a != nil && a.Block == old {
+			a.Block = block
+			setBlock(a.Children, old, block)
+			setBlock([]*column.Array{a.Dictionary}, old, block)
+		}
+	}
 }
 
 // Array is Batch for one array.
@@ -51,6 +110,8 @@ type slicer struct {
 
 	repacks []bits.RepackJob
 	rebases []bits.RebaseJob
+	gathers []gather.FixedJob
+	ones    *kernel.Ptr[byte] // or nil
 }
 
 // run waits once for each level of offsets, and once more for all of the kernels.
@@ -70,6 +131,7 @@ func (s *slicer) run() (*backend.Block, error) {
 	return s.FinishCounting(s.counted, func() {
 		backend.Run(s.Queue, bits.Rebase, s.rebases)
 		backend.Run(s.Queue, bits.Repack, s.repacks)
+		backend.Run(s.Queue, gather.Fixed, s.gathers)
 	})
 }
 

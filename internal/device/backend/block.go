@@ -1,0 +1,90 @@
+package backend
+
+import (
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+)
+
+// Block is the reference-counted memory of a Plan.
+type Block struct {
+	refs        atomic.Int64
+	allocations []allocation
+	hosts       map[kernel.Ptr[byte]]*memory.Buffer
+}
+
+type allocation struct {
+	start kernel.Ptr[byte]
+	free  func()
+}
+
+// NewBlock returns a block without memory, to which the caller has a reference.
+func NewBlock() *Block {
+	b := new(Block)
+	b.refs.Store(1)
+	return b
+}
+
+// Adopt gives an Arrow buffer an address on the CPU, for as long as the block lives.
+func (b *Block) Adopt(buffer *memory.Buffer) kernel.Ptr[byte] {
+	buffer.Retain()
+	return b.hold(buffer, buffer.Bytes())
+}
+
+// hold takes over a reference to a buffer, and maps some of its bytes.
+func (b *Block) hold(buffer *memory.Buffer, data []byte) kernel.Ptr[byte] {
+	if b.hosts == nil {
+		b.hosts = map[kernel.Ptr[byte]]*memory.Buffer{}
+	}
+	start := kernel.Map(data)
+	b.hosts[start] = buffer
+	b.allocations = append(b.allocations, allocation{start, func() {
+		kernel.Unmap(start)
+		buffer.Release()
+	}})
+	return start
+}
+
+func (b *Block) grow(q Queue, size int64) (kernel.Ptr[byte], error) {
+	a, err := q.alloc(size)
+	if err == nil {
+		b.allocations = append(b.allocations, a)
+	}
+	return a.start, err
+}
+
+// Retain adds a reference and returns the block.
+func (b *Block) Retain() *Block {
+	b.refs.Add(1)
+	return b
+}
+
+// Release drops a reference, and with the last one frees the memory. A nil
+// block has nothing to release.
+func (b *Block) Release() {
+	if b == nil || b.refs.Add(-1) != 0 {
+		return
+	}
+	for _, a := range b.allocations {
+		a.free()
+	}
+	b.allocations, b.hosts = nil, nil
+}
+
+// Keep makes another block live as long as this one, which is not yet shared.
+func (b *Block) Keep(other *Block) {
+	b.allocations = append(b.allocations, allocation{free: other.Retain().Release})
+}
+
+// Host returns the Arrow buffer that starts at an address, or nil if the plan's
+// Allocator gave none.
+func (b *Block) Host(start kernel.Ptr[byte]) *memory.Buffer { return b.hosts[start] }
+
+// Extent is some bytes within a block.
+type Extent struct {
+	Data  kernel.Ptr[byte]
+	Size  int64
+	Block *Block
+}

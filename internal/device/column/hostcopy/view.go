@@ -1,0 +1,37 @@
+package hostcopy
+
+import (
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+)
+
+// View is the inverse of Download on the CPU. It copies nothing, and so takes only a record that
+// Download has returned.
+func View(record arrow.RecordBatch) *column.Batch {
+	batch := &column.Batch{Schema: record.Schema(), Rows: record.NumRows(), Device: backend.CPU(), Block: backend.NewBlock()}
+	for _, host := range record.Columns() {
+		batch.Columns = append(batch.Columns, view(host.Data(), batch.Block))
+	}
+	return batch
+}
+
+func view(data arrow.ArrayData, block *backend.Block) *column.Array {
+	a := &column.Array{Type: data.DataType(), Len: int64(data.Len()), Nulls: int64(data.NullN()), Device: backend.CPU(), Block: block}
+	for _, host := range data.Buffers() {
+		var buffer column.Buffer
+		if host != nil {
+			buffer = column.Buffer{Data: block.Adopt(host), Size: int64(host.Len())}
+		}
+		a.Buffers = append(a.Buffers, buffer)
+	}
+	for _, child := range data.Children() {
+		a.Children = append(a.Children, view(child, block))
+	}
+	if dictionary, _ := data.Dictionary().(*array.Data); dictionary != nil {
+		a.Dictionary = view(dictionary, block)
+	}
+	return a
+}

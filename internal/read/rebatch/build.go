@@ -1,0 +1,57 @@
+package rebatch
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
+	"github.com/pqgpu/parquet-gpu/internal/device/column/slice"
+	"github.com/pqgpu/parquet-gpu/internal/read/decode"
+)
+
+// build makes device batches, or one record.
+func build(batches [][]part, mem memory.Allocator) ([]decode.Output, error) {
+	if first := batches[0][0]; first.Batch == nil {
+		record, err := buildRecord(batches[0], mem)
+		if err != nil {
+			return nil, err
+		}
+		return []decode.Output{{Record: record}}, nil
+	}
+	rows := make([][]slice.Rows, len(batches))
+	for i, parts := range batches {
+		for _, p := range parts {
+			rows[i] = append(rows[i], slice.Rows{Batch: p.Batch, From: p.from, To: p.to})
+		}
+	}
+	built, err := backend.WithQueue(context.Background(), rows[0][0].Batch.Device, func(q backend.Queue) ([]*column.Batch, error) {
+		return slice.Join(q, nil, rows...)
+	})
+	outputs := make([]decode.Output, len(built))
+	for i, batch := range built {
+		outputs[i].Batch = batch
+	}
+	return outputs, err
+}
+
+// buildRecord shares the buffers of one part, and copies those of several.
+func buildRecord(parts []part, mem memory.Allocator) (arrow.RecordBatch, error) {
+	if len(parts) == 1 {
+		return parts[0].Record.NewSlice(parts[0].from, parts[0].to), nil
+	}
+	rows, q := make([]slice.Rows, len(parts)), backend.HostQueue()
+	for i, p := range parts {
+		rows[i] = slice.Rows{Batch: hostcopy.View(p.Record), From: p.from, To: p.to}
+		defer rows[i].Batch.Block.Release()
+	}
+	joined, err := slice.Join(q, mem, rows)
+	if err != nil {
+		return nil, err
+	}
+	defer joined[0].Block.Release()
+	return hostcopy.Download(q, joined[0], mem)
+}

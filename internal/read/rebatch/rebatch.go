@@ -1,0 +1,149 @@
+// Package rebatch cuts and joins a read's outputs into batches of one number of rows. The read
+// decodes what suits its device, so small batches do not mean small launches.
+package rebatch
+
+import (
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/pqgpu/parquet-gpu/internal/read/decode"
+)
+
+// Source gives outputs in order.
+type Source interface {
+	Next() (decode.Output, error)
+	// HasOutput reports whether Next would return an output at once.
+	HasOutput() bool
+}
+
+// Rebatcher gives the rows of a Source again. The rows before an error come before it.
+type Rebatcher struct {
+	source    Source
+	rows      int64
+	mostBytes int64
+	mem       memory.Allocator
+
+	held  []*input // with rows that are in no batch yet
+	err   error    // follows them
+	ready []decode.Output
+}
+
+// input is an output of the source, of which the rows before next are in batches.
+type input struct {
+	decode.Output
+	sizes
+	next int64
+}
+
+// part is rows [from, to) of an input.
+type part struct {
+	*input
+	from, to int64
+}
+
+// New returns a Rebatcher, which the caller must close. A batch that joins several outputs has
+// fewer rows if it would otherwise have over mostBytes. A record that does comes from mem.
+func New(source Source, rows, mostBytes int64, mem memory.Allocator) *Rebatcher {
+	return &Rebatcher{source: source, rows: rows, mostBytes: mostBytes, mem: mem}
+}
+
+// mostArrays bounds the device arrays that are made at once, so that their offsets come back
+// with the kernels' status and not by a copy each.
+const mostArrays = 4 << 10
+
+// Next returns the next batch, which the caller must release.
+func (r *Rebatcher) Next() (output decode.Output, err error) {
+	if len(r.ready) == 0 {
+		batches := r.plan()
+		if batches == nil {
+			return output, r.err
+		}
+		if r.ready, err = build(batches, r.mem); err != nil {
+			r.Close()
+			r.err = err
+			return output, err
+		}
+		for len(r.held) > 0 && r.held[0].next == r.held[0].rows {
+			r.held[0].Release()
+			r.held[0], r.held = nil, r.held[1:]
+		}
+	}
+	output, r.ready[0], r.ready = r.ready[0], decode.Output{}, r.ready[1:]
+	return output, nil
+}
+
+// plan returns the parts of the next batch. On a device, where making any costs a wait, it adds
+// those of more batches as far as their rows are there.
+func (r *Rebatcher) plan() (batches [][]part) {
+	first := 0
+	for arrays, bytes := int64(0), 0.0; arrays < mostArrays && bytes < float64(r.mostBytes)/2; {
+		parts := r.parts(first, batches == nil)
+		if parts == nil {
+			break
+		}
+		for _, p := range parts {
+			if p.next, bytes = p.to, bytes+p.bytes(); p.to == p.rows {
+				first++
+			}
+		}
+		if batches, arrays = append(batches, parts), arrays+parts[0].arrays+1; parts[0].Batch == nil {
+			break
+		}
+	}
+	return batches
+}
+
+// parts returns those of a batch that starts in some held input, or nil if there is none
+// or it would have to wait and may not.
+func (r *Rebatcher) parts(first int, mayWait bool) (parts []part) {
+	var bytes float64
+	var offsets []int64
+	for i, lacking := first, r.rows; lacking > 0; i++ {
+		if i == len(r.held) && r.err == nil {
+			if !mayWait && !r.source.HasOutput() {
+				return nil
+			}
+			r.take()
+		}
+		if i == len(r.held) {
+			break
+		}
+		in := r.held[i]
+		p := part{in, in.next, in.next + min(lacking, in.rows-in.next)}
+		offsets = append(offsets, make([]int64, len(in.offsets)-len(offsets))...)
+		fits := bytes+p.bytes() <= float64(r.mostBytes)
+		for j, last := range in.offsets { // Those of the whole input are all that is known.
+			offsets[j] += last
+			fits = fits && offsets[j] <= math.MaxInt32
+		}
+		if !fits && parts != nil {
+			break
+		}
+		parts, bytes, lacking = append(parts, p), bytes+p.bytes(), lacking-(p.to-p.from)
+	}
+	return parts
+}
+
+func (p part) bytes() float64 { return float64(p.size) * float64(p.to-p.from) / float64(p.rows) }
+
+func (r *Rebatcher) take() {
+	var output decode.Output
+	if output, r.err = r.source.Next(); r.err == nil {
+		r.held = append(r.held, &input{Output: output, sizes: sizesOf(output)})
+	}
+}
+
+// Close releases what has not been returned. It does nothing to nil.
+func (r *Rebatcher) Close() {
+	if r == nil {
+		return
+	}
+	for _, in := range r.held {
+		in.Release()
+	}
+	for _, output := range r.ready {
+		output.Release()
+	}
+	r.held, r.ready = nil, nil
+}
