@@ -1,6 +1,6 @@
 // Command streaming times one Go reader that streams a file, and keeps nothing of it.
 //
-//	streaming [-runs N] [-batch ROWS] READER FILE
+//	streaming [-runs N] [-batch ROWS] [-buffered] READER FILE
 //
 // It prints a JSON object with the median time. Run it for one file at a time, so that the
 // process's peak memory is that file's. It is a module of its own because of parquet-go.
@@ -17,6 +17,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
+	arrowparquet "github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	arrowgo "github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/parquet-go/parquet-go"
@@ -26,7 +27,10 @@ import (
 	"github.com/pqgpu/parquet-gpu/pqgpu/pqarrow"
 )
 
-var batch = flag.Int64("batch", 8192, "read so many `ROWS` at a time; pqgpu has its default")
+var (
+	batch    = flag.Int64("batch", 8192, "read so many `ROWS` at a time; pqgpu has its default")
+	buffered = flag.Bool("buffered", false, "set BufferedStreamEnabled for arrow-go and the drop-in")
+)
 
 var readers = map[string]func(context.Context, *os.File) error{
 	"pqgpu":      withPqgpu,
@@ -85,7 +89,9 @@ type fileReader interface {
 
 func withPqarrow[R fileReader](open func(*file.Reader, arrowgo.ArrowReadProperties, memory.Allocator) (R, error)) func(context.Context, *os.File) error {
 	return func(ctx context.Context, f *os.File) error {
-		parsed, err := file.NewParquetReader(f)
+		props := arrowparquet.NewReaderProperties(nil)
+		props.BufferedStreamEnabled = *buffered
+		parsed, err := file.NewParquetReader(f, file.WithReadProps(props))
 		if err != nil {
 			return err
 		}

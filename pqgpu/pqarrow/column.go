@@ -49,8 +49,6 @@ func (fr *FileReader) newColumnReader(field int, included filter, rowGroups []in
 	if err != nil {
 		return nil, err
 	}
-	// The file's other columns are likely to have readers too.
-	s.stepMemory = max(s.stepMemory/int64(fr.rdr.MetaData().NumColumns())*int64(len(s.file.Tree.Leaves)), leastMemory)
 	s.droppable = true
 	c := &columnReader{stream: s, field: shape.Field, levels: levelReader{source: fr.source, field: field, stream: s}}
 	c.refs.Store(1)

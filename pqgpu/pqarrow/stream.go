@@ -19,9 +19,8 @@ import (
 // Callers stream in order to stay small, so the memory limit of a stream is about what
 // arrow-go takes. With Props.Parallel it is enough to keep the cores busy.
 const (
-	serialMemory  = 24 << 20
-	memoryPerCore = 128 << 20
-	leastMemory   = 4 << 20
+	leastSerialMemory, mostSerialMemory = 16 << 20, 64 << 20
+	memoryPerCore                       = 128 << 20
 )
 
 // stream is a position in the selected rows. It has the engine decode them in batches
@@ -63,9 +62,6 @@ func (fr *FileReader) streamOf(shapes []schema.Shape, rowGroups []int) (_ *strea
 		fields[i] = shapes[i].Field
 	}
 	s := &stream{file: new(plan.File), schema: arrow.NewSchema(fields, fr.Manifest.SchemaMeta), rowGroups: slices.Clone(rowGroups), parallel: fr.Props.Parallel}
-	if s.stepMemory = serialMemory; s.parallel {
-		s.stepMemory = min(int64(runtime.GOMAXPROCS(0))*memoryPerCore, schedule.DefaultMemory)
-	}
 	if s.rows, err = fr.countRows(rowGroups); err != nil {
 		return nil, err
 	}
@@ -78,7 +74,24 @@ func (fr *FileReader) streamOf(shapes []schema.Shape, rowGroups []int) (_ *strea
 	if s.file.Tree, err = schema.FromShapes(fr.rdr.MetaData().Schema, shapes); err != nil {
 		return nil, err
 	}
+	s.stepMemory = s.memoryLimit(fr.source.props.BufferedStreamEnabled)
 	return s, nil
+}
+
+func (s *stream) memoryLimit(buffered bool) int64 {
+	// The file's other columns are likely to have readers too.
+	share := func(limit int64) int64 {
+		return limit / int64(max(s.file.Footer.Meta.NumColumns(), 1)) * int64(len(s.file.Tree.Leaves))
+	}
+	if s.parallel {
+		return max(share(min(int64(runtime.GOMAXPROCS(0))*memoryPerCore, schedule.DefaultMemory)), mostSerialMemory/2)
+	}
+	var stored int64 // Unless it is buffered, arrow-go holds a row group's chunks, and the last one's as garbage.
+	for i := 0; i < len(s.file.Tree.Leaves) && len(s.rowGroups) > 0 && !buffered; i++ {
+		chunk, _ := s.file.Footer.Chunk(s.rowGroups[0], s.file.Tree.Leaves[i]) // The read reports any damage.
+		stored += chunk.Size
+	}
+	return max(min(2*stored, mostSerialMemory), share(leastSerialMemory), leastSerialMemory/4)
 }
 
 // probe reads the first byte of each column.

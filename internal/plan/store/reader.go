@@ -34,7 +34,7 @@ func readFull(file io.ReaderAt, data []byte, offset int64) error {
 	switch {
 	case n == len(data) && (err == nil || errors.Is(err, io.EOF)):
 		return nil
-	case err == io.EOF: //nolint:errorlint // One that is wrapped is a failure, such as a lost connection.
+	case err == io.EOF: // One that is wrapped is a failure, such as a lost connection.
 		return &pages.CorruptError{
 			Place: pages.At(offset + int64(n)), Code: pages.FileTruncated, Detail: "it is shorter than when it was opened",
 		}

@@ -89,8 +89,8 @@ func (w *worker) step() error {
 func (w *worker) decide() (action func() error, lacking int64) {
 	first := &w.slices[0]
 	switch {
-	case w.sharedState.err != nil:
-		return failWith(w.sharedState.err), 0
+	case w.err != nil:
+		return failWith(w.err), 0
 	case first.requested < first.from:
 		return nil, 0
 	case w.requested && first.claimed < first.from:
@@ -197,7 +197,7 @@ func (w *worker) claim(next []slice, all bool) func() error {
 // awaitMeasured does not pause, since the group has claimed pages. Nor does the one that it waits for.
 func (w *worker) awaitMeasured(awaited []*measure.Page) (err error) {
 	waitErr := w.await(w.ctx, func() bool {
-		err = w.sharedState.err
+		err = w.err
 		return err != nil || !slices.ContainsFunc(awaited, func(p *measure.Page) bool { return !p.Measured })
 	})
 	return cmp.Or(waitErr, err)
@@ -210,7 +210,7 @@ func (w *worker) measure(group *measure.Group, next []slice) error {
 		return err
 	})
 	if err != nil {
-		w.update(func() { w.sharedState.err = err })
+		w.update(func() { w.err = err })
 		return err
 	}
 	w.releaseUploaded()
