@@ -141,14 +141,15 @@ api: $(BUILD)/apidiff libpqgpu
 
 # Benchmarks --------------------------------------------------------------------------------------
 
-# PYTHON needs numpy and pyarrow, and Polars if that is to be timed too. WORKLOADS names some of
-# those in bench/make_workloads.py, or is "cliffs". The table covers every file in BENCH_DIR.
+# PYTHON needs numpy and pyarrow, and Polars and DuckDB if they are to be timed too. WORKLOADS names
+# some of those in bench/make_workloads.py, or "cliffs" or "sweep". The tables cover every file in BENCH_DIR.
 PYTHON ?= python3
 BENCH_DIR ?= $(BUILD)/workloads
 SCALE ?= 1
 
 bench:
 	@go build -o $(BUILD)/ ./cmd/pqgpu ./bench/arrowgo
+	@go -C bench/streaming build -o $(abspath $(BUILD))/ .
 	@$(PYTHON) bench/make_workloads.py $(BENCH_DIR) --scale $(SCALE) $(WORKLOADS) >&2
 	@$(PYTHON) bench/table.py --programs $(BUILD) $(BENCHFLAGS) $(BENCH_DIR)
 

@@ -1,4 +1,4 @@
-"""Time a Python reader on one file: all cores, page cache warm, the whole file into memory.
+"""Time a Python reader on one file: all cores, page cache warm, the result into memory.
 
 Prints a JSON object with the reader's version and its median time.
 """
@@ -10,8 +10,32 @@ import statistics
 import time
 from collections.abc import Callable
 
-# For each package, the module and the function that read a file.
-READERS = {"polars": ("polars", "read_parquet"), "pyarrow": ("pyarrow.parquet", "read_table")}
+
+def with_polars(file: str, columns: list[str] | None, where: str | None) -> object:
+    polars = importlib.import_module("polars")
+    rows = polars.scan_parquet(file, glob=False)
+    if where:
+        rows = rows.filter(polars.sql_expr(where))
+    return (rows.select(columns) if columns else rows).collect()
+
+
+def with_duckdb(file: str, columns: list[str] | None, where: str | None) -> object:
+    duckdb = importlib.import_module("duckdb")
+    rows = duckdb.read_parquet(file)
+    if where:
+        rows = rows.filter(where)
+    if columns:
+        rows = rows.select(*map(duckdb.ColumnExpression, columns))
+    return rows.to_arrow_table()
+
+
+def with_pyarrow(file: str, columns: list[str] | None, where: str | None) -> object:
+    if where:
+        raise SystemExit("pyarrow takes no filter in SQL")
+    return importlib.import_module("pyarrow.parquet").read_table(file, columns=columns)
+
+
+READERS = {"polars": with_polars, "duckdb": with_duckdb, "pyarrow": with_pyarrow}
 
 
 def median_ms(read: Callable[[], object], runs: int) -> float:
@@ -29,12 +53,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("package", choices=READERS)
     parser.add_argument("file")
+    parser.add_argument("--columns", type=lambda names: names.split(","))
+    parser.add_argument("--where")
     parser.add_argument("--runs", type=int, default=5)
     args = parser.parse_args()
-    module, function = READERS[args.package]
-    read = getattr(importlib.import_module(module), function)
-    version = importlib.import_module(args.package).__version__
-    print(json.dumps({"version": version, "ms": median_ms(lambda: read(args.file), args.runs)}))
+    ms = median_ms(lambda: READERS[args.package](args.file, args.columns, args.where), args.runs)
+    print(json.dumps({"version": importlib.import_module(args.package).__version__, "ms": ms}))
 
 
 if __name__ == "__main__":

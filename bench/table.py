@@ -1,20 +1,16 @@
-"""Print one Markdown table: the floor, pqgpu and every installed peer, on each file.
+"""Print Markdown tables of pqgpu beside the floor and every installed peer.
 
 It builds nothing, so it also runs where there is no Go: give it a folder with the programs
-pqgpu and arrowgo, built from ./cmd/pqgpu and ./bench/arrowgo. Needs Linux.
+pqgpu, arrowgo and streaming, from ./cmd/pqgpu and the folders of ./bench. Needs Linux.
 """
 
 import argparse
-import importlib.util
-import json
 import os
-import subprocess
 import sys
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-from peers import READERS
+from harness import FAILED, Peer, Table, cell, number, python_peers, run
 
 FIGURES = {
     "floor_ms": "Floor",
@@ -22,73 +18,95 @@ FIGURES = {
     "host_ms": "pqgpu, GPU to host",
     "cpu_ms": "pqgpu, CPU",
 }
-FAILED = "failed"
+
+# A workload, its columns or all, and a filter in the SQL that all the readers understand.
+SELECTIONS = [
+    ("webtext-1000-row-groups", "url", ""),
+    ("clicks-105-columns", "id0,code3", ""),
+    ("lineitem-snappy", "", "partkey = 777"),
+    ("lineitem-snappy", "", "shipmode = 'AIR'"),
+    (
+        "lineitem-snappy",
+        "extendedprice,discount",
+        "shipdate >= date '1994-01-01' and shipdate < date '1995-01-01' and quantity < 0.24",
+    ),
+    ("logs-zstd", "time,url", "status = 500"),
+    ("logs-zstd", "", "status = 418"),
+    ("webtext-1000-row-groups", "", "language_score > 0.9999"),
+    ("clicks-105-columns", "", "code0 = 2990 and flag0 = 1 and flag1 = 1"),
+]
 
 
-@dataclass
-class Peer:
-    name: str  # with {} for the version
-    command: list[str]
-    version: str = ""
+def announced(paths: list[Path]) -> Iterator[Path]:
+    for path in paths:
+        print(f"timing {path.name}", file=sys.stderr)
+        yield path
 
 
-def installed_peers(programs: Path, *, slow: bool) -> list[Peer]:
-    script = str(Path(__file__).with_name("peers.py"))
-    peers = [
-        Peer(package + " {}", [sys.executable, script, package])
-        for package in READERS
-        if importlib.util.find_spec(package)
-    ]
-    if (arrowgo := programs / "arrowgo").exists():
+def bench(path: Path, args: argparse.Namespace) -> list[str]:
+    return [str(args.programs / "pqgpu"), "bench", "--json", "--runs", str(args.runs), str(path)]
+
+
+def medians(args: argparse.Namespace) -> str:
+    cores = len(os.sched_getaffinity(0))
+    return f"medians of {args.runs} warm runs ({args.peer_runs} for peers) on {cores} cores"
+
+
+def whole(paths: list[Path], args: argparse.Namespace) -> Table:
+    peers = python_peers(["polars", "pyarrow"])
+    if (arrowgo := args.programs / "arrowgo").exists():
         peers.append(Peer("arrow-go {}, row groups in parallel", [str(arrowgo), "--parallel"]))
-        if slow:
+        if args.slow:
             peers.append(Peer("arrow-go {} ReadTable", [str(arrowgo)]))
-    return peers
+    rows = []
+    for path in announced(paths):
+        ours = run(bench(path, args))
+        size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
+        row = [path.stem, number(size / 1e6), *(cell(ours, key) for key in FIGURES)]
+        if args.memory:
+            row[-1] = cell(run([*bench(path, args), "--backend", "cpu"]), "cpu_ms", memory=True)
+        for peer in peers:
+            if path.is_dir():  # The peers are given single files.
+                row.append("n/a")
+            else:
+                result = peer.run("--runs", str(args.peer_runs), str(path))
+                row.append(cell(result, "ms", memory=args.memory))
+        rows.append(row)
+    header = ["Workload", "File MB", *FIGURES.values(), *(peer.title() for peer in peers)]
+    return Table(header, rows, f"Milliseconds for a whole file: {medians(args)}.")
 
 
-def run(command: list[str]) -> dict[str, Any] | None:
-    """Return the JSON that a command prints, with its peak memory added, or None if it fails."""
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        assert process.stdout is not None
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        return None
-    return {**json.loads(output), "peak_mb": usage.ru_maxrss * 1024 / 1e6}
+def selective(paths: list[Path], args: argparse.Namespace) -> Table:
+    peers, files, rows = python_peers(["polars", "duckdb"]), {p.stem: p for p in paths}, []
+    for name, columns, where in SELECTIONS:
+        if name not in files:
+            continue
+        flags = [f"--{k}={v}" for k, v in {"columns": columns, "where": where}.items() if v]
+        ours = run([*bench(files[name], args), *flags])
+        row = [name, columns or "all", where and f"`{where}`"]
+        row += [number(ours["bytes_read"] / 1e6) if ours else FAILED]
+        row += [cell(ours, "device_ms"), cell(ours, "cpu_ms")]
+        for peer in peers:
+            result = peer.run("--runs", str(args.peer_runs), *flags, str(files[name]))
+            row.append(cell(result, "ms"))
+        rows.append(row)
+    header = ["Workload", "Columns", "Filter", "MB read", FIGURES["device_ms"], FIGURES["cpu_ms"]]
+    header += [peer.title() for peer in peers]
+    return Table(header, rows, f"Milliseconds for a selective read: {medians(args)}.", labels=3)
 
 
-def number(value: float | None) -> str:
-    if value is None:
-        return "n/a"
-    return f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
+def streaming(paths: list[Path], args: argparse.Namespace) -> Table:
+    readers = ["pqgpu", "drop-in", "arrow-go", "parquet-go"]
+    command = [str(args.programs / "streaming"), "-runs", str(args.peer_runs)]
+    rows = [
+        [path.stem, *(cell(run([*command, r, str(path)]), "ms", memory=True) for r in readers)]
+        for path in announced([path for path in paths if path.is_file()])
+    ]
+    caption = "Milliseconds to stream a file on the CPU, and the process's peak memory."
+    return Table(["Workload", *readers], rows, caption)
 
 
-def cell(result: dict[str, Any] | None, key: str, *, memory: bool = False) -> str:
-    if result is None:
-        return FAILED
-    return number(result[key]) + (f" ({result['peak_mb']:,.0f} MB)" if memory else "")
-
-
-def measure(path: Path, peers: list[Peer], args: argparse.Namespace) -> list[str]:
-    """Return one file's row. Each reader runs in a process of its own."""
-    print(f"timing {path.name}", file=sys.stderr)
-    file = str(path.absolute())
-    bench = [str(args.programs / "pqgpu"), "bench", "--json", "--runs", str(args.runs), file]
-    ours = run(bench)
-    size = sum(file.stat().st_size for file in (path.iterdir() if path.is_dir() else [path]))
-    row = [path.stem, number(size / 1e6), *(cell(ours, key) for key in FIGURES)]
-    if args.memory:
-        row[-1] = cell(run([*bench, "--backend", "cpu"]), "cpu_ms", memory=True)
-    if path.is_dir():  # The peers are given single files.
-        return row + ["n/a"] * len(peers)
-    for peer in peers:
-        result = run([*peer.command, "--runs", str(args.peer_runs), file])
-        if result is not None:
-            peer.version = result["version"]
-        row.append(cell(result, "ms", memory=args.memory))
-    print(*row, sep=" | ", file=sys.stderr)
-    return row
+TABLES = {"whole": whole, "selective": selective, "streaming": streaming}
 
 
 def workloads(path: Path) -> list[Path]:
@@ -100,26 +118,26 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path, help="workloads, or folders of them")
     parser.add_argument("--programs", type=Path, default=Path("build"), help="default: build")
+    parser.add_argument("--table", action="append", choices=TABLES, help="default: all")
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--peer-runs", type=int, default=3)
-    parser.add_argument("--memory", action="store_true", help="add the CPU readers' peak memory")
+    parser.add_argument("--memory", action="store_true", help="add peak memory for whole files")
     parser.add_argument("--slow", action="store_true", help="add arrow-go's ReadTable")
     args = parser.parse_args()
     args.programs = args.programs.absolute()
-    paths = [path for file in args.files for path in workloads(file)]
+    paths = [path.absolute() for file in args.files for path in workloads(file)]
     for needed in [args.programs / "pqgpu", *paths]:
         if not needed.exists():
             parser.error(f"{needed} does not exist")
 
-    peers = installed_peers(args.programs, slow=args.slow)
-    rows = [measure(path, peers, args) for path in paths]
-    header = ["Workload", "File MB", *FIGURES.values(), *(p.name.format(p.version) for p in peers)]
-    for row in [header, ["---", *["---:"] * (len(header) - 1)], *rows]:
-        print("|", " | ".join(row), "|")
-    cores = len(os.sched_getaffinity(0))
-    runs = f"{args.runs} warm runs ({args.peer_runs} for peers)"
-    print(f"\nMilliseconds for a whole file: medians of {runs} on {cores} cores.")
-    return int(any(FAILED in row[1:] for row in rows))
+    failed = False
+    for name in args.table or TABLES:
+        if name == "streaming" and not (args.programs / name).exists():
+            print(f"skipped: streaming, since {args.programs} lacks it", file=sys.stderr)
+        elif (table := TABLES[name](paths, args)).rows:
+            print(table.markdown(), flush=True)
+            failed |= table.failed()
+    return int(failed)
 
 
 if __name__ == "__main__":

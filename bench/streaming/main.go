@@ -45,7 +45,7 @@ func main() {
 	log.SetFlags(0)
 	read := readers[flag.Arg(0)]
 	if read == nil || flag.NArg() != 2 || *runs < 1 {
-		log.Fatal("usage: streaming [-runs N] [-batch ROWS] pqgpu|drop-in|arrow-go|parquet-go FILE")
+		log.Fatal("usage: streaming [-runs N] [-batch ROWS] [-buffered] pqgpu|drop-in|arrow-go|parquet-go FILE")
 	}
 	median, err := timing.Median(*runs, func() error {
 		f, err := os.Open(flag.Arg(1))

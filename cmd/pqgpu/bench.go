@@ -21,8 +21,8 @@ import (
 
 var benchCommand = command{
 	name: "bench", operands: manyFiles,
-	summary: "time whole reads, beside the least that the hardware allows",
-	details: `Gives warm medians of whole reads, from opening a file until its last batch is complete.
+	summary: "time reads, beside the least that the hardware allows",
+	details: `Gives warm medians of reads, from opening a file until its last batch is complete.
 
   floor   moving the file's bytes to the GPU, and nothing else
   device  the GPU backend, into GPU memory
@@ -30,19 +30,20 @@ var benchCommand = command{
   cpu     the CPU backend
 
 --backend gpu takes the first three figures, cpu the last, and auto all that it can.
-A folder or a quoted glob is timed as one dataset, and has no floor.`,
+A folder or a quoted glob is timed as one dataset. That has no floor, nor has a read of some columns or rows.`,
 	setup: func(flags *pflag.FlagSet) action {
 		o := &benchOptions{runs: 5}
 		flags.BoolVar(&o.json, "json", false, "print one JSON object a line")
 		flags.BoolVar(&o.timeline, "timeline", false, "draw one more device read from CUDA events (with --json, on standard error)")
 		flags.Func("runs", "take the median of `N` runs, after one to warm up (default 5)", atLeast(&o.runs, 1))
-		o.decoding = decodingFlags(flags)
+		o.selection, o.decoding = selectionFlags(flags), decodingFlags(flags)
 		return o.run
 	},
 }
 
 type benchOptions struct {
 	*decoding
+	*selection
 	json, timeline bool
 	runs           int64
 }
@@ -51,6 +52,7 @@ type benchOptions struct {
 type figures struct {
 	File   string   `json:"file"`
 	Bytes  int64    `json:"bytes"`
+	Read   int64    `json:"bytes_read"`
 	Floor  *float64 `json:"floor_ms"`
 	Device *float64 `json:"device_ms"`
 	Host   *float64 `json:"host_ms"`
@@ -61,6 +63,9 @@ type figures struct {
 }
 
 func (o *benchOptions) run(ctx context.Context, c *console, files []string) error {
+	if err := o.check(); err != nil {
+		return err
+	}
 	gpu, err := o.openGPU(c)
 	if err != nil {
 		return err
@@ -105,26 +110,26 @@ func (o *benchOptions) measure(ctx context.Context, gpu *cuda.Device, path strin
 		f.Bytes += file.Size
 	}
 	if gpu != nil {
-		if f.Device, err = o.time(ctx, path, pqgpu.GPU, openBatches); err != nil {
+		if f.Device, err = o.time(ctx, f, pqgpu.GPU, openBatches); err != nil {
 			return nil, err
 		}
 		if o.timeline {
-			if f.timeline, err = o.trace(ctx, path); err != nil {
+			if f.timeline, err = o.trace(ctx, f); err != nil {
 				return nil, err
 			}
 		}
-		if isOneFile(path) {
+		if isOneFile(path) && o.selected() == nil {
 			if f.floor, err = floor.Measure(ctx, gpu, path, int(o.runs)); err != nil {
 				return nil, inFile(path, fmt.Errorf("measuring the floor: %w", err))
 			}
 			f.Floor = new(timing.Milliseconds(f.floor.Time))
 		}
-		if f.Host, err = o.time(ctx, path, pqgpu.GPU, openRecords); err != nil {
+		if f.Host, err = o.time(ctx, f, pqgpu.GPU, openRecords); err != nil {
 			return nil, err
 		}
 	}
 	if o.backend != pqgpu.GPU {
-		f.CPU, err = o.time(ctx, path, pqgpu.CPU, openRecords)
+		f.CPU, err = o.time(ctx, f, pqgpu.CPU, openRecords)
 	}
 	return f, err
 }
@@ -133,6 +138,7 @@ func (o *benchOptions) measure(ctx context.Context, gpu *cuda.Device, path strin
 type batchReader interface {
 	Next() bool
 	Err() error
+	Stats() pqgpu.Stats
 	Release()
 }
 
@@ -146,11 +152,11 @@ func openRecords(ctx context.Context, s source, options []pqgpu.ReadOption) (bat
 	return s.Records(ctx, options...)
 }
 
-// reading returns a whole read of a file or a dataset.
-func (o *benchOptions) reading(ctx context.Context, path string, on pqgpu.Backend, open opener) func() error {
-	options := o.options(pqgpu.WithBackend(on))
+// reading returns a read of a file or a dataset, which notes the bytes that it takes.
+func (o *benchOptions) reading(ctx context.Context, f *figures, on pqgpu.Backend, open opener) func() error {
+	options := o.options(append(o.selected(), pqgpu.WithBackend(on))...)
 	return func() error {
-		return use(ctx, []string{path}, func(s source) error {
+		return use(ctx, []string{f.File}, func(s source) error {
 			reader, err := open(ctx, s, options)
 			if err != nil {
 				return err
@@ -159,25 +165,26 @@ func (o *benchOptions) reading(ctx context.Context, path string, on pqgpu.Backen
 			for reader.Next() {
 				// Taking the batches is the work.
 			}
+			f.Read = reader.Stats().BytesRead
 			return reader.Err()
 		})
 	}
 }
 
-// time returns the median time of a whole read.
-func (o *benchOptions) time(ctx context.Context, path string, on pqgpu.Backend, open opener) (*float64, error) {
-	median, err := timing.Median(int(o.runs), o.reading(ctx, path, on, open))
+// time returns the median time of a read.
+func (o *benchOptions) time(ctx context.Context, f *figures, on pqgpu.Backend, open opener) (*float64, error) {
+	median, err := timing.Median(int(o.runs), o.reading(ctx, f, on, open))
 	return new(timing.Milliseconds(median)), err
 }
 
 // trace describes one read into GPU memory. Its events slow it a little.
-func (o *benchOptions) trace(ctx context.Context, path string) (string, error) {
+func (o *benchOptions) trace(ctx context.Context, f *figures) (string, error) {
 	gpu, err := backend.GPU(int(o.device))
 	if err != nil {
 		return "", err
 	}
 	runtime.GC()
-	steps, err := backend.Trace(gpu, o.reading(ctx, path, pqgpu.GPU, openBatches))
+	steps, err := backend.Trace(gpu, o.reading(ctx, f, pqgpu.GPU, openBatches))
 	return timeline.String(steps), err
 }
 
@@ -192,7 +199,11 @@ func (o *benchOptions) report(c *console, f *figures) error {
 		}
 		return json.NewEncoder(c.stdout).Encode(f)
 	}
-	c.printf("%s, %s\n", render.Escape(f.File), render.Size(f.Bytes))
+	c.printf("%s, %s", render.Escape(f.File), render.Size(f.Bytes))
+	if o.selected() != nil {
+		c.printf(", of which %s is read", render.Size(f.Read))
+	}
+	c.printf("\n")
 	for _, line := range []struct {
 		name string
 		ms   *float64

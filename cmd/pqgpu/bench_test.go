@@ -17,7 +17,7 @@ func TestBenchTakesTheBackendsFigures(t *testing.T) {
 		if err := json.Unmarshal([]byte(stdout), &got); err != nil {
 			t.Fatal(err)
 		}
-		if len(got) != 6 || got["file"] != sample || got["bytes"] != float64(info.Size()) {
+		if len(got) != 7 || got["file"] != sample || got["bytes"] != float64(info.Size()) {
 			t.Errorf("%s: %s", backend, stdout)
 		}
 		gpu := backend != "cpu" && hasGPU()
@@ -35,5 +35,18 @@ func TestBenchGivesNoTimeForADamagedFile(t *testing.T) {
 	contains(t, stderr, "[negative-length]")
 	if contains(t, stdout, " ms ", " GB/s"); stdout[:len(sample)] != sample {
 		t.Errorf("printed:\n%s", stdout)
+	}
+}
+
+func TestBenchOfASelectionReadsLess(t *testing.T) {
+	bench := func(flags ...string) (got figures) {
+		stdout, _ := expect(t, exitOK, append([]string{"bench", "--json", "--runs=1", sample}, flags...)...)
+		if err := json.Unmarshal([]byte(stdout), &got); err != nil {
+			t.Fatal(err)
+		}
+		return got
+	}
+	if all, some := bench(), bench("--columns=city", "--where=rating > 4"); some.Read == 0 || some.Read >= all.Read || some.Floor != nil {
+		t.Errorf("everything: %+v; a selection: %+v", all, some)
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pqgpu/parquet-gpu/cmd/pqgpu/internal/render"
-	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -23,8 +22,7 @@ key of their key=value folders.
   pqgpu cat --format jsonl people.parquet | jq .name`,
 	setup: func(flags *pflag.FlagSet) action {
 		o := &catOptions{format: formatTable, limit: noLimit}
-		flags.StringSliceVarP(&o.columns, "columns", "c", nil, "print only the fields `a,b`; a dotted path reaches into a struct")
-		flags.FuncP("where", "w", "print only the rows that pass `FILTER`, such as \"id > 5 and name is not null\"", o.addFilter)
+		o.selection = selectionFlags(flags)
 		flags.FuncP("limit", "n", "print only the first `N` rows", atLeast(&o.limit, 0))
 		flags.FuncP("format", "f", "print as `table|jsonl|csv|ipc` (default table)", oneOf(&o.format,
 			map[string]format{"table": formatTable, "jsonl": formatJSONL, "csv": formatCSV, "ipc": formatIPC}))
@@ -49,18 +47,17 @@ const (
 
 type catOptions struct {
 	*decoding
-	columns []string // or nil for all
-	filters []pqgpu.ReadOption
-	limit   int64
-	format  format
+	*selection
+	limit  int64
+	format format
 }
 
 func (o *catOptions) run(ctx context.Context, c *console, files []string) error {
-	switch {
-	case o.format == formatIPC && c.stdoutWidth > 0:
+	if o.format == formatIPC && c.stdoutWidth > 0 {
 		return usagef("ipc is binary: send it to a file or a pipe")
-	case o.columns != nil && len(o.columns) == 0:
-		return usagef("--columns needs a name")
+	}
+	if err := o.check(); err != nil {
+		return err
 	}
 	if o.limit == noLimit && o.format == formatTable {
 		o.limit = tableRows
@@ -69,7 +66,7 @@ func (o *catOptions) run(ctx context.Context, c *console, files []string) error 
 }
 
 func (o *catOptions) cat(ctx context.Context, c *console, s source) error {
-	reader, err := s.Records(ctx, o.options(o.selection(s)...)...)
+	reader, err := s.Records(ctx, o.options(o.limited(s)...)...)
 	if err != nil {
 		return err
 	}
@@ -82,10 +79,8 @@ func (o *catOptions) cat(ctx context.Context, c *console, s source) error {
 	return render.Copy(ctx, o.writer(c, s, rows), rows)
 }
 
-func (o *catOptions) selection(s source) (options []pqgpu.ReadOption) {
-	if o.columns != nil {
-		options = append(options, pqgpu.WithColumns(o.columns...))
-	}
+func (o *catOptions) limited(s source) []pqgpu.ReadOption {
+	options := o.selected()
 	if o.limit != noLimit && o.filters == nil { // A filter has to look at any number of rows.
 		rows := o.limit
 		if _, counted := s.(*pqgpu.File); !counted && o.format == formatTable && rows < math.MaxInt64 {
@@ -93,13 +88,7 @@ func (o *catOptions) selection(s source) (options []pqgpu.ReadOption) {
 		}
 		options = append(options, pqgpu.WithRows(0, rows))
 	}
-	return append(options, o.filters...)
-}
-
-func (o *catOptions) addFilter(text string) error {
-	predicate, err := filter.Parse(text)
-	o.filters = append(o.filters, pqgpu.WithFilter(predicate))
-	return err
+	return options
 }
 
 func (o *catOptions) writer(c *console, s source, rows *head) render.Writer {

@@ -1,0 +1,79 @@
+"""What the tables share: running a reader in a process of its own, and printing Markdown."""
+
+import importlib.util
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Result = dict[str, Any] | None  # None if the reader failed
+FAILED = "failed"
+
+
+@dataclass
+class Peer:
+    name: str  # with {} for the version
+    command: list[str]
+    version: str = ""
+
+    def run(self, *arguments: str) -> Result:
+        if (result := run([*self.command, *arguments])) is not None:
+            self.version = result["version"]
+        return result
+
+    def title(self) -> str:
+        return self.name.format(self.version)
+
+
+def python_peers(packages: Iterable[str]) -> list[Peer]:
+    """Return those of the packages that are installed."""
+    script = str(Path(__file__).with_name("peers.py"))
+    return [
+        Peer(package + " {}", [sys.executable, script, package])
+        for package in packages
+        if importlib.util.find_spec(package)
+    ]
+
+
+def run(command: list[str]) -> Result:
+    """Return the JSON that a command prints, with its peak memory added."""
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        return None
+    return {**json.loads(output), "peak_mb": usage.ru_maxrss * 1024 / 1e6}
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "n/a"
+    return f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
+
+
+def cell(result: Result, key: str, *, memory: bool = False) -> str:
+    if result is None:
+        return FAILED
+    return number(result[key]) + (f" ({result['peak_mb']:,.0f} MB)" if memory else "")
+
+
+@dataclass
+class Table:
+    header: list[str]
+    rows: list[list[str]]
+    caption: str
+    labels: int = 1  # how many columns are text
+
+    def markdown(self) -> str:
+        rule = ["---"] * self.labels + ["---:"] * (len(self.header) - self.labels)
+        lines = [f"| {' | '.join(row)} |" for row in [self.header, rule, *self.rows]]
+        return "\n".join([*lines, "", self.caption, ""])
+
+    def failed(self) -> bool:
+        return any(FAILED in row[self.labels :] for row in self.rows)
