@@ -122,7 +122,7 @@ func (d *Dataset) start(ctx context.Context, r *reader, records bool, options []
 		return err
 	}
 	reading.Remote = d.remote
-	return r.start(ctx, context.Background(), reading, s.batchSize, plan)
+	return r.start(ctx, context.Background(), reading, plan)
 }
 
 func (d *Dataset) readWith(ctx context.Context, options []ReadOption) (*readSettings, error) {

@@ -8,7 +8,8 @@ import (
 
 // WithBatchSize gives every batch but the last exactly so many rows, across row groups, files and
 // filters. A batch has fewer only if it would be over a quarter of the memory limit, or
-// beyond 32-bit offsets. Batches may share their memory with their neighbours.
+// beyond 32-bit offsets. Batches may share their memory with their neighbours. With
+// [WithDictionaries], one that is made of several parts has all their dictionaries, end to end.
 //
 // The default is 0, for the sizes that are fastest: up to 16 MiB from the CPU, and more from a GPU.
 func WithBatchSize(rows int) ReadOption {
@@ -28,14 +29,16 @@ func WithMemoryLimit(bytes int64) ReadOption {
 
 // MemoryBudget is a memory limit that any number of reads share. A read waits in Next until
 // there is room for it. One whose caller leaves it idle while others wait gives up its memory,
-// and later goes on from the same row, so one goroutine may use several reads by turns.
+// and later goes on from the same row, so one goroutine may use several reads by turns. That is
+// slow if it happens often: allow 16 MiB for each read that is used by turns. With [WithBatchSize],
+// an idle read keeps its next batches, up to one or about 1/256 of the budget.
 type MemoryBudget struct{ budget *schedule.Budget }
 
 // NewMemoryBudget returns a budget of some bytes, which count as for [WithMemoryLimit].
 func NewMemoryBudget(bytes int64) *MemoryBudget { return &MemoryBudget{schedule.NewBudget(bytes)} }
 
-// WithMemoryBudget makes a read one of those that share a budget. Its own limit holds too.
-// The default is nil, for none.
+// WithMemoryBudget makes a read one of those that share a budget. Its own limit holds too,
+// and is at most half of the budget. The default is nil, for none.
 func WithMemoryBudget(budget *MemoryBudget) ReadOption {
 	return func(s *readSettings) { s.budget = budget }
 }

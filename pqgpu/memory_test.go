@@ -1,12 +1,15 @@
 package pqgpu_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -188,4 +191,59 @@ func TestTheColumnsThatAFileLacksShareTheirZeros(t *testing.T) {
 			t.Errorf("they take %d bytes", peak)
 		}
 	})
+}
+
+func TestSmallBatchesOfIdleReadsTakeLittleOfABudget(t *testing.T) {
+	const budget = 16 << 20
+	f, shared := open(t, readtest.Counting(1, 50, 20_000).Bytes()), pqgpu.NewMemoryBudget(budget)
+	allocator := &gauge{Allocator: memory.NewGoAllocator()}
+	for range 60 {
+		r := columntest.Must(f.Records(t.Context(),
+			pqgpu.WithBackend(pqgpu.CPU), pqgpu.WithMemoryBudget(shared), pqgpu.WithAllocator(allocator), pqgpu.WithBatchSize(1024)))
+		defer r.Release()
+		r.Next()
+	}
+	allocator.mu.Lock()
+	defer allocator.mu.Unlock()
+	if allocator.peak > budget {
+		t.Errorf("they take %d bytes", allocator.peak)
+	}
+}
+
+// stalling is a file whose reads beyond an offset wait for a gate, once it has one.
+type stalling struct {
+	io.ReaderAt
+	offset  int64
+	gate    chan struct{}
+	stalled atomic.Bool
+}
+
+func (s *stalling) ReadAt(data []byte, offset int64) (int, error) {
+	if s.gate != nil && offset > s.offset {
+		s.stalled.Store(true)
+		<-s.gate
+	}
+	return s.ReaderAt.ReadAt(data, offset)
+}
+
+func TestAStalledSourceDoesNotHoldUpTheOtherReadsOfItsBudget(t *testing.T) {
+	data, shared := readtest.Counting(8, 25, 20_000).Bytes(), pqgpu.WithMemoryBudget(pqgpu.NewMemoryBudget(128<<20))
+	source := &stalling{ReaderAt: bytes.NewReader(data), offset: 6 << 20}
+	f, healthy := columntest.Must(pqgpu.OpenReader(t.Context(), source, int64(len(data)))), open(t, data)
+	source.gate = make(chan struct{})
+	stuck := columntest.Must(f.Records(t.Context(), pqgpu.WithBackend(pqgpu.CPU), shared))
+	defer stuck.Release()
+	defer close(source.gate)
+	for rows := int64(0); rows < 600_000 && !source.stalled.Load() && stuck.Next(); time.Sleep(30 * time.Millisecond) {
+		rows += stuck.RecordBatch().NumRows()
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	for i := range 40 {
+		r := columntest.Must(healthy.Records(ctx, pqgpu.WithBackend(pqgpu.CPU), shared))
+		defer r.Release()
+		if !r.Next() {
+			t.Fatalf("read %d: %v", i, r.Err())
+		}
+	}
 }

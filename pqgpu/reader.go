@@ -114,7 +114,10 @@ func (r *reader) Next() bool {
 	if !errors.Is(err, schedule.ErrEnd) {
 		r.err = err
 	}
-	r.ended = err != nil
+	if r.ended = err != nil; r.ended {
+		r.read.Close(err)
+		r.rebatcher.Close()
+	}
 	return !r.ended
 }
 
@@ -137,7 +140,8 @@ func (r *reader) Release() {
 	r.current = decode.Output{}
 }
 
-// Stats describes a read's work, which runs ahead of the batches taken.
+// Stats describes a read's work, which runs ahead of the batches taken. Work that is done again,
+// after a read has given way in a [MemoryBudget] or left a GPU, counts again.
 type Stats struct {
 	// Backend is GPU if the read demanded it or any page was decoded there, and
 	// otherwise CPU.

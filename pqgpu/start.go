@@ -43,7 +43,7 @@ func (f *File) start(ctx context.Context, r *reader, records bool, options []Rea
 	if err != nil {
 		return err
 	}
-	return r.start(ctx, f.open, reading, s.batchSize, p)
+	return r.start(ctx, f.open, reading, p)
 }
 
 // readWith applies and checks a read's options.
@@ -69,7 +69,7 @@ func readWith(ctx context.Context, options []ReadOption) (*readSettings, error) 
 
 // options returns all of a read but what it selects.
 func (s *readSettings) options(limits Limits, records bool) (options schedule.Options, err error) {
-	options = schedule.Options{Checksums: s.checksums, Memory: s.memory, Limits: limit.Limits(limits)}
+	options = schedule.Options{Checksums: s.checksums, Memory: s.memory, BatchRows: s.batchSize, Limits: limit.Limits(limits)}
 	if s.budget != nil {
 		// Its page groups must leave room for other reads'.
 		options.Budget, options.Memory = s.budget.budget, min(s.memory, max(s.budget.budget.Total()/2, 1))
@@ -86,7 +86,7 @@ func (s *readSettings) options(limits Limits, records bool) (options schedule.Op
 }
 
 // start carries out a plan, until ctx or open ends.
-func (r *reader) start(ctx, open context.Context, options schedule.Options, batchSize int64, p *dataset.Plan) error {
+func (r *reader) start(ctx, open context.Context, options schedule.Options, p *dataset.Plan) error {
 	ranges, err := p.Next(ctx) // What is wrong with the first files shows at once.
 	if err != nil {
 		return err
@@ -96,8 +96,8 @@ func (r *reader) start(ctx, open context.Context, options schedule.Options, batc
 	}
 	r.schema, r.skipped, r.demandsGPU = p.Output, p.Skipped, options.Devices.DemandsGPU()
 	r.read = schedule.Start(ctx, plan.List(ranges, p), options)
-	if batchSize > 0 {
-		r.rebatcher = rebatch.New(r.read, batchSize, options.Memory/4, options.Allocator)
+	if options.BatchRows > 0 {
+		r.rebatcher = rebatch.New(r.read, options.BatchRows, options.Memory/4, options.Allocator)
 	}
 	r.detach = context.AfterFunc(open, func() { r.read.Close(store.ErrClosed) })
 	r.ctx, r.file = ctx, open

@@ -73,7 +73,7 @@ func readFull(r io.ReaderAt, p []byte, offset int64) error {
 	if n == len(p) && (err == nil || errors.Is(err, io.EOF)) {
 		return nil
 	}
-	if err == nil || err == io.EOF { //nolint:errorlint // One that is wrapped has more to say.
+	if err == nil || err == io.EOF { // One that is wrapped has more to say.
 		err = io.ErrUnexpectedEOF
 	}
 	return fmt.Errorf("reading %d bytes at offset %d: %w", len(p), offset, noteof.Error(err))

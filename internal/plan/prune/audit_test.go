@@ -50,7 +50,7 @@ func TestAuditFindsEachKindOfWrongClaim(t *testing.T) {
 		},
 		"[{text 0 page index's minimum or maximum false}]": func(f file, data []byte) {
 			index := data[*f.Meta.RowGroups[0].Columns[text].ColumnIndexOffset:]
-			copy(index[bytes.Index(index, []byte("w299")):], "w298")
+			copy(index, bytes.Replace(index, []byte("w299"), []byte("w298"), 1))
 		},
 		"[{unsigned 0 bloom filter false}]": func(f file, data []byte) {
 			clear(data[*f.Meta.RowGroups[0].Columns[unsigned].MetaData.BloomFilterOffset+100:][:500])

@@ -30,6 +30,8 @@ const (
 	unlimited = math.MaxInt64
 	// patience is how long a read may be idle before it is suspended for another.
 	patience = 50 * time.Millisecond
+	// stalled is how long a suspension may wait for its source before others stop counting on it.
+	stalled = time.Second
 )
 
 // share is one read's part in a Budget.
@@ -39,6 +41,7 @@ type share struct {
 	paid      int64     // the read's part of what is charged
 	idleSince time.Time // or zero while its caller is inside Next
 	suspend   func()    // or nil once that has been called
+	suspended time.Time // when it was
 }
 
 // charge needs the lock.
@@ -116,23 +119,37 @@ func (b *Budget) firstInLine() (first *account) {
 func (a *account) makeRoom() (hope bool) {
 	var idlest *accountant
 	for _, other := range a.reads {
-		stuck := slices.ContainsFunc(a.waiting, func(w *account) bool { return w.accountant == other && w.urgent })
-		hope = hope || other != a.accountant && !stuck
+		waits := slices.ContainsFunc(a.waiting, func(w *account) bool { return w.accountant == other && w.urgent })
 		switch {
-		case other.suspend == nil: // Its memory is on the way.
+		case other.suspend != nil:
+			if !other.idleSince.IsZero() && (idlest == nil || other.idleSince.Before(idlest.idleSince)) {
+				idlest = other
+			}
+			hope = hope || other != a.accountant && !waits
+		case time.Since(other.suspended) < patience: // Its memory is on the way.
+			a.lookAgain(patience)
 			return true
-		case !other.idleSince.IsZero() && (idlest == nil || other.idleSince.Before(idlest.idleSince)):
-			idlest = other
+		case time.Since(other.suspended) < stalled:
+			a.lookAgain(patience)
+			hope = true
 		}
 	}
 	switch {
 	case idlest == nil:
 	case time.Since(idlest.idleSince) >= patience:
 		go idlest.suspend()
-		idlest.suspend = nil
-	case !a.looking:
-		a.looking = true
-		time.AfterFunc(patience-time.Since(idlest.idleSince), func() { a.update(func() { a.looking = false }) })
+		idlest.suspend, idlest.suspended = nil, time.Now()
+		a.lookAgain(patience)
+	default:
+		a.lookAgain(patience - time.Since(idlest.idleSince))
 	}
 	return hope
+}
+
+// lookAgain needs the lock. It wakes the accounts that wait, after some time.
+func (b *Budget) lookAgain(after time.Duration) {
+	if !b.looking {
+		b.looking = true
+		time.AfterFunc(after, func() { b.update(func() { b.looking = false }) })
+	}
 }

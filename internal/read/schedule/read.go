@@ -33,6 +33,7 @@ type Options struct {
 	Limits    limit.Limits
 	Memory    int64
 	Budget    *Budget // or nil
+	BatchRows int64   // that the caller will cut the outputs into, or 0
 	Checksums bool
 	Remote    bool // the files are slow to answer
 }

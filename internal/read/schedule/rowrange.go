@@ -88,3 +88,14 @@ func (r *rowRange) release() {
 	}
 	r.chunks, r.bytes, r.pages = nil, nil, nil
 }
+
+// mostRows bounds an output that the caller cuts into batches. A suspended read cannot free
+// what is left of that, so it must be a small part of the budget.
+func (r *rowRange) mostRows(options *Options) int64 {
+	if options.Budget == nil || options.BatchRows == 0 {
+		return r.To
+	}
+	const part = 256
+	rows := float64(options.Budget.total/part) * float64(r.To-r.From) / float64(max(r.memory, 1))
+	return max(int64(min(rows, mostBytes)), options.BatchRows)
+}

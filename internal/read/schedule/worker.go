@@ -76,10 +76,22 @@ func (w *worker) step() error {
 		if action != nil {
 			return action()
 		}
-		if err := w.account.reserve(w.pause, lacking); err != nil {
+		if err := w.reserve(lacking); err != nil {
 			return err
 		}
 	}
+}
+
+// park does a wait that may last as long as the caller likes, and so does not count as work.
+func (w *worker) park(wait func() error) error {
+	working := workingOn(w.sizes.gpu)
+	working.Add(-1)
+	defer working.Add(1)
+	return wait()
+}
+
+func (w *worker) reserve(size int64) error {
+	return w.park(func() error { return w.account.reserve(w.pause, size) })
 }
 
 // decide needs the lock. It returns what to do outside of it, or how much memory to wait for,
@@ -232,7 +244,7 @@ func (w *worker) measure(group *measure.Group, next []slice) error {
 // findReady notes the rows that are ready. It returns nil if another group is still measuring their pages.
 func (w *worker) findReady(next []slice) func() error {
 	for i, s := range next {
-		rows, err := s.pages.Ready(s.from, s.goal, s.to)
+		rows, err := s.pages.Ready(s.from, s.goal, s.from+min(s.to-s.from, s.mostRows(w.read.options)))
 		switch {
 		case i == 0 && err != nil:
 			return failWith(err)
@@ -250,7 +262,7 @@ func (w *worker) findReady(next []slice) func() error {
 
 // emit makes as many batches of the ready rows as fit in the budget.
 func (w *worker) emit() error {
-	if err := w.read.buffer.awaitRoom(w.pause, w.pageGroup); err != nil {
+	if err := w.park(func() error { return w.read.buffer.awaitRoom(w.pause, w.pageGroup) }); err != nil {
 		return err
 	}
 	cuts, size, err := decode.Cut(w.q, w.ready, w.batchSize)
@@ -258,7 +270,7 @@ func (w *worker) emit() error {
 		return err
 	}
 	form := &w.read.options.Form
-	if err := w.account.reserve(w.pause, size*form.Copies()); err != nil {
+	if err := w.reserve(size * form.Copies()); err != nil {
 		return err
 	}
 	emitted, err := form.Emit(w.q, cuts)

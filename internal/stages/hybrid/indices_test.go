@@ -68,6 +68,22 @@ func TestIndicesOfEveryWidthInEveryShapeOfRuns(t *testing.T) {
 	checkIndices(t, cases)
 }
 
+func TestRunHeadersMayBePadded(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 2))
+	c := indicesCase{data: []byte{8}, entries: 256}
+	for range 3000 {
+		values := make([]int, 8*r.IntN(4))
+		for i := range values {
+			values[i] = r.IntN(256)
+			c.want = append(c.want, uint32(values[i]))
+		}
+		run := testfile.Packed(8, values...)
+		c.data = slices.Concat(c.data, []byte{run[0] | 0x80}, slices.Repeat([]byte{0x80}, r.IntN(4)), []byte{0}, run[1:])
+	}
+	c.count = len(c.want)
+	checkIndices(t, []indicesCase{c})
+}
+
 func TestOddAndDamagedIndices(t *testing.T) {
 	of := func(width byte, runs ...[]byte) []byte { return append([]byte{width}, slices.Concat(runs...)...) }
 	run, packed := testfile.Run, testfile.Packed

@@ -157,7 +157,7 @@ class Guess {
   static constexpr uint32_t kManyRuns = 32;
   static constexpr uint32_t kTileVectors = 2 * kThreads;
 
-  // Takes headers to have one or two bytes, as all have but those of very long runs.
+  // Is quick over headers of one or two bytes, as all have but those of very long runs.
   __device__ static Candidate walk(const Runs& runs, uint32_t at) {
     __shared__ uint4 tile[kTileVectors];
     __shared__ uint16_t starts[kThreads];
@@ -175,6 +175,11 @@ class Guess {
         starts[count] = next - skew;
         const uint32_t low = bytes[next], high = bytes[min(next + 1, end - 1)];
         const uint32_t header = low < 0x80 ? low : (low & 0x7f) | high << 7;
+        if (header >= 1 << 14) {
+          Run run;
+          next = skew + min(parse(runs, at + (next - skew), &run) - at, end);
+          continue;
+        }
         next += 1 + low / 0x80 + (header % 2 ? header / 2 * runs.width : (runs.width + 7) / 8);
       }
       found = count;
