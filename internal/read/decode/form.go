@@ -35,10 +35,13 @@ func (o Output) Release() {
 	}
 }
 
+// IsCollected reports whether the outputs are in Go's heap.
+func (f *Form) IsCollected() bool { return f.Records && hostmem.IsCollected(f.Allocator) }
+
 // heldCopies is how many times its bytes an output takes. Go's collector lets garbage grow
 // to as much as is in use.
 func (f *Form) heldCopies() int64 {
-	if f.Records && hostmem.IsCollected(f.Allocator) {
+	if f.IsCollected() {
 		return 2
 	}
 	return 1

@@ -111,8 +111,8 @@ func (g *grouper) group(ctx context.Context) *pageGroup {
 		from, all := max(r.From, g.next), float64(r.To-r.From)
 		cost := max(float64(s.weight(r.load)), perMemory*float64(r.memory)) * float64(r.To-from) / all
 		least := r.leastRows
-		if g.weightBefore == 0 { // The first batch should wait for only a page of each column.
-			least /= leastPages
+		if g.weightBefore > 0 { // The first batch should wait for only a page of each column.
+			least *= s.leastPages
 		}
 		rows := packer.Add(r.To-from, int64(min(cost, 1<<60)), least)
 		if rows == 0 {

@@ -22,8 +22,11 @@ func (l *load) add(other load, times float64) {
 	l.memory, l.stored, l.pages = sum(l.memory, other.memory, mostBytes), sum(l.stored, other.stored, mostBytes), sum(l.pages, other.pages, mostPages)
 }
 
-// A range is cut into groups of no fewer pages of each column, and no less memory.
-const leastPages, leastMemory = 2, 4 << 20
+// A range is cut into groups of no less memory.
+const leastMemory = 4 << 20
+
+// garbagePerCore is how much may gather in Go's heap, beyond what the collector would allow.
+const garbagePerCore = 32 << 20
 
 // arrayOverhead stands for an array of a field that a file lacks.
 const arrayOverhead = 512
@@ -45,7 +48,7 @@ func (r *rowRange) weigh(budget int64) {
 	r.load = load{memory: int64(min(memory, mostBytes)), stored: int64(min(stored, mostBytes)), pages: int64(min(pages+1, mostPages))}
 	r.leastRows = r.To - r.From
 	if perRow > 0 {
-		r.leastRows = int64(min(max(leastPages*onePage, float64(min(leastMemory, budget/2)))/perRow, mostBytes))
+		r.leastRows = int64(min(max(onePage, float64(min(leastMemory, budget/2)))/perRow, mostBytes))
 	}
 }
 
@@ -54,6 +57,7 @@ type sizes struct {
 	ends, largest int64 // at the start and the end of a read, and in between
 	perStoredByte int64 // the least weight of each, so that a group's upload is short
 	perPage       int64 // stands for the host's work on a page
+	leastPages    int64 // of each column, in a group that is cut from a range
 	batch         int64 // the most bytes of one, and about the most that a group makes ahead of the caller
 
 	leastAhead, mostAhead int   // how many groups may have started and not be consumed
@@ -65,13 +69,16 @@ type sizes struct {
 // takes as long as its slowest page, however few there are. Several groups wait for each
 // compute stream, so that uploads never stop.
 var gpuSizes = sizes{
-	ends: 64 << 20, largest: 256 << 20, perStoredByte: 6, perPage: 64 << 10, batch: 512 << 20,
+	ends: 64 << 20, largest: 256 << 20, perStoredByte: 6, perPage: 64 << 10, leastPages: 2, batch: 512 << 20,
 	leastAhead: 4, mostAhead: 24, memoryAhead: unlimited, gpu: true,
 }
 
 // cpuSizes keep a group's pages in the cache from one stage to the next.
 func cpuSizes(cores int) sizes {
-	return sizes{ends: 4 << 20, largest: 8 << 20, perPage: 4 << 10, batch: 16 << 20, leastAhead: 1, mostAhead: cores + 1, memoryAhead: int64(cores) * 48 << 20}
+	return sizes{
+		ends: 4 << 20, largest: 8 << 20, perPage: 4 << 10, leastPages: 1, batch: 16 << 20,
+		leastAhead: 1, mostAhead: cores + 1, memoryAhead: int64(cores) * 32 << 20,
+	}
 }
 
 func sizesFor(device backend.Device, options *Options) sizes {

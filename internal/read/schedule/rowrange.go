@@ -14,7 +14,7 @@ type rowRange struct {
 	chunks []plan.Chunk
 	load
 	whole     int64 // the memory to measure all of its chunks at once
-	leastRows int64 // of a page group, so that most of its pages are its own
+	leastRows int64 // of a page group: about a page of each column
 
 	// These are nil before open and after release.
 	bytes []fetch.Chunk

@@ -3,10 +3,12 @@ package schedule
 import (
 	"cmp"
 	"context"
+	"runtime"
 	"slices"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
@@ -281,7 +283,11 @@ func (w *worker) emit() error {
 			outputs = append(outputs, pending{Output: output, from: w.slices[i].Range, row: w.slices[i].from})
 		}
 	}
-	w.read.buffer.put(w.pageGroup, outputs, form.Held(size, cuts, emitted))
+	held := form.Held(size, cuts, emitted)
+	if form.IsCollected() {
+		hostmem.Collectable(held/2, min(w.read.options.Memory/16, garbagePerCore*int64(runtime.GOMAXPROCS(0))))
+	}
+	w.read.buffer.put(w.pageGroup, outputs, held)
 	w.update(func() {
 		for _, cut := range cuts[:len(emitted.Outputs)] {
 			s, rows := &w.slices[0], w.ready[0]

@@ -1,6 +1,7 @@
 package gather
 
 import (
+	"encoding/binary"
 	"sync/atomic"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
@@ -103,14 +104,10 @@ func copyValues(out []byte, src *source, width int) {
 		lookUp[[8]byte](out, src)
 	case whole && width == 16:
 		lookUp[[16]byte](out, src)
-	case width == 1:
-		for i := range out {
-			out[i] = src.value(i)[0]
-		}
-	case width == 2:
-		for i, narrow := 0, kernel.As[[2]byte](out); i < len(narrow); i++ {
-			narrow[i] = [2]byte(src.value(i))
-		}
+	case width == 1 && src.width == 4:
+		narrow[uint8](out, src)
+	case width == 2 && src.width == 4:
+		narrow[uint16](out, src)
 	default:
 		for i := range len(out) / width {
 			copy(out[i*width:][:width], src.value(i))
@@ -122,6 +119,17 @@ func lookUp[T any](out []byte, src *source) {
 	values, entries := kernel.As[T](out)[:len(src.indices)], kernel.As[T](src.data)
 	for i, index := range src.indices {
 		values[i] = entries[index]
+	}
+}
+
+// narrow copies the low bytes of INT32 values.
+func narrow[T uint8 | uint16](out []byte, src *source) {
+	values, entries := kernel.As[T](out), kernel.As[[4]byte](src.data)
+	for i, index := range src.indices {
+		values[i] = T(binary.LittleEndian.Uint32(entries[index][:]))
+	}
+	for i := 0; src.indices == nil && i < len(values); i++ {
+		values[i] = T(binary.LittleEndian.Uint32(entries[src.first+i][:]))
 	}
 }
 

@@ -2,6 +2,7 @@ package gather
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"unsafe"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
@@ -87,13 +88,14 @@ func copyInOrder(out, data []byte, offsets []uint32, gap, reach uint) (values in
 }
 
 func (s *source) copyIndexed(out []byte, indices []uint32, reach uint) (values int, bytes uint) {
+	offsets, data, base, gap := s.offsets, s.data, s.base, uint(s.gap)
 	for i, index := range indices {
-		e := int(index)
-		length, at := uint(s.offsets[e+1]-s.offsets[e]), s.start(e)
-		if length > reach || at < 0 || at > len(s.data)-windowSize || bytes+windowSize > uint(len(out)) {
+		end, start := offsets[uint(index)+1], offsets[index]
+		length, at := uint(end-start), uint(start-base)+(uint(index)+1)*gap
+		if length > reach || at+windowSize > uint(len(data)) || bytes+windowSize > uint(len(out)) {
 			return i, bytes
 		}
-		windowAt(out, bytes).move(windowAt(s.data, uint(at)), reach)
+		windowAt(out, bytes).move(windowAt(data, at), reach)
 		bytes += length
 	}
 	return len(indices), bytes
@@ -105,20 +107,25 @@ func (s *source) widenShort(out []byte, i int, order Conversion) int {
 	if s.offsets != nil || s.width < 1 || s.width > 8 {
 		return i
 	}
-	decimals, data, width := kernel.As[[2]int64](out), s.data, s.width
-	spare := uint(64-8*width) % 64
-	for ; i < len(decimals); i++ {
-		at := s.entry(i) * width
-		if at+8 > len(data) {
-			break
-		}
-		var top uint64
+	decimals, data, width := kernel.As[[2]int64](out), s.data, uint(s.width)
+	spare := (64 - 8*width) % 64
+	widen := func(decimal *[2]int64, at uint) {
+		top := binary.LittleEndian.Uint64(data[at : at+8])
 		if order == BigEndian {
-			top = binary.BigEndian.Uint64(data[at : at+8])
+			top = bits.ReverseBytes64(top)
 		} else {
-			top = binary.LittleEndian.Uint64(data[at:at+8]) << spare
+			top <<= spare
 		}
-		decimals[i][0], decimals[i][1] = int64(top)>>spare, int64(top)>>63
+		decimal[0], decimal[1] = int64(top)>>spare, int64(top)>>63
+	}
+	if s.indices == nil {
+		for at := uint(s.first+i) * width; i < len(decimals) && at+8 <= uint(len(data)); i, at = i+1, at+width {
+			widen(&decimals[i], at)
+		}
+		return i
+	}
+	for indices := s.indices[:len(decimals)]; i < len(indices) && uint(indices[i])*width+8 <= uint(len(data)); i++ {
+		widen(&decimals[i], uint(indices[i])*width)
 	}
 	return i
 }
