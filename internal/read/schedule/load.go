@@ -62,6 +62,7 @@ type sizes struct {
 
 	leastAhead, mostAhead int   // how many groups may have started and not be consumed
 	memoryAhead           int64 // the most for those that the caller does not wait for
+	eighthsAhead          int64 // likewise, of the memory limit
 	gpu, remote           bool
 }
 
@@ -70,14 +71,15 @@ type sizes struct {
 // compute stream, so that uploads never stop.
 var gpuSizes = sizes{
 	ends: 64 << 20, largest: 256 << 20, perStoredByte: 6, perPage: 64 << 10, leastPages: 2, batch: 512 << 20,
-	leastAhead: 4, mostAhead: 24, memoryAhead: unlimited, gpu: true,
+	leastAhead: 4, mostAhead: 24, memoryAhead: unlimited, eighthsAhead: 5, gpu: true,
 }
 
-// cpuSizes keep a group's pages in the cache from one stage to the next.
+// cpuSizes keep a group's pages in the cache from one stage to the next. They work ahead in
+// little of the limit, since pages and records have separate heaps that each stay at their peak.
 func cpuSizes(cores int) sizes {
 	return sizes{
 		ends: 4 << 20, largest: 8 << 20, perPage: 4 << 10, leastPages: 1, batch: 16 << 20,
-		leastAhead: 1, mostAhead: cores + 1, memoryAhead: int64(cores) * 32 << 20,
+		leastAhead: 1, mostAhead: cores + 1, memoryAhead: int64(cores) * 32 << 20, eighthsAhead: 2,
 	}
 }
 

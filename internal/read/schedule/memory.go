@@ -11,8 +11,8 @@ const DefaultMemory = 4 << 30
 // accountant knows every byte that a read holds, on the host and on the device: its pages, and
 // the batches that the caller has not yet taken. Its Budget's lock guards it.
 //
-// Page groups may allocate while the total is within five eighths of the limit. The group that
-// the caller waits for may always allocate, since later ones could otherwise keep it waiting for
+// Page groups may allocate while the total is within at most five eighths of the limit. The group
+// that the caller waits for may always allocate, since later ones could otherwise keep it waiting for
 // ever. It adds up to an eighth for its pages, and a quarter for a batch and its copies.
 type accountant struct {
 	*Budget

@@ -70,7 +70,7 @@ func (r *read) nextGroup(ctx context.Context) *pageGroup {
 	}
 	g, limit := r.grouper.group(ctx), r.options.Memory
 	g.batchSize = min(g.sizes.batch, limit/4/r.options.Copies())
-	g.account.accountant, g.account.order, g.account.ceiling = &r.memory, r.started, min(limit-limit/8*3, g.sizes.memoryAhead)
+	g.account.accountant, g.account.order, g.account.ceiling = &r.memory, r.started, min(limit/8*g.sizes.eighthsAhead, g.sizes.memoryAhead)
 	r.started++
 	r.buffer.add(g)
 	return g
