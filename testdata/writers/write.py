@@ -31,11 +31,15 @@ def decimal(precision: int) -> tuple[pa.DataType, Callable[[], Decimal]]:
 
 
 def number(special: list[float]) -> Callable[[], float]:
-    return lambda: rng.choice(special) if rng.random() < 0.002 else rng.uniform(-1e4, 1e4)
+    return lambda: (
+        rng.choice(special) if rng.random() < 0.002 else rng.uniform(-1e4, 1e4)
+    )
 
 
 def text() -> str:
-    return rng.choice(["", "b", "é", "\U0010ffff" * 40, "z" * 300]) + "0" * rng.randrange(3)
+    return rng.choice(
+        ["", "b", "é", "\U0010ffff" * 40, "z" * 300]
+    ) + "0" * rng.randrange(3)
 
 
 TYPES: dict[str, tuple[pa.DataType, Callable[[], Any]]] = {
@@ -47,7 +51,10 @@ TYPES: dict[str, tuple[pa.DataType, Callable[[], Any]]] = {
         )
         for n in (8, 16, 32, 64)
     },
-    **{f"uint{n}": (pa.type_for_alias(f"uint{n}"), between(0, 2**n - 1)) for n in (8, 16, 32, 64)},
+    **{
+        f"uint{n}": (pa.type_for_alias(f"uint{n}"), between(0, 2**n - 1))
+        for n in (8, 16, 32, 64)
+    },
     **{f"decimal{p}": decimal(p) for p in (9, 18, 25, 38)},
     "half": (pa.float16(), number([-0.0, math.nan])),
     "float": (pa.float32(), number([-0.0, 0.0, math.inf, math.nan])),
@@ -70,11 +77,13 @@ def table_of(kind: pa.DataType, value: Callable[[], Any]) -> pa.Table:
     """Each arrangement that takes another path through a writer is a column."""
     values = [value() for _ in range(ROWS)]
     few = [rng.choice(values[:20]) for _ in range(ROWS)]
-    ordered = sorted(values, key=lambda v: (v != v, v))
+    ordered = sorted(values, key=lambda v: (isinstance(v, float) and math.isnan(v), v))
 
     def with_nulls(column: list[Any]) -> pa.Array:
         # Stretches of whole pages, and exactly half of the rows.
-        return pa.array([None if i // 1000 % 2 else v for i, v in enumerate(column)], kind)
+        return pa.array(
+            [None if i // 1000 % 2 else v for i, v in enumerate(column)], kind
+        )
 
     columns = {"random": pa.array(values, kind), "ordered": pa.array(ordered, kind)}
     columns |= {
@@ -83,7 +92,9 @@ def table_of(kind: pa.DataType, value: Callable[[], Any]) -> pa.Table:
         "few_nulls": with_nulls(few),
     }
     mask = pa.array([i % 3 == 0 or i > 4000 for i in range(ROWS)])
-    columns["struct"] = pa.StructArray.from_arrays(list(columns.values()), list(columns), mask=mask)
+    columns["struct"] = pa.StructArray.from_arrays(
+        list(columns.values()), list(columns), mask=mask
+    )
     if kind in (pa.string(), pa.int64()):
         columns["dictionary"] = with_nulls(few).dictionary_encode()
     return pa.table(columns)
@@ -103,7 +114,9 @@ def with_polars(table: pa.Table, path: str) -> None:
 
 
 def with_duckdb(table: pa.Table, path: str) -> None:
-    importlib.import_module("duckdb").from_arrow(table).write_parquet(path, row_group_size=2048)
+    importlib.import_module("duckdb").from_arrow(table).write_parquet(
+        path, row_group_size=2048
+    )
 
 
 def with_fastparquet(table: pa.Table, path: str) -> None:
@@ -113,8 +126,12 @@ def with_fastparquet(table: pa.Table, path: str) -> None:
     frame = frame.astype({name: object for name in frame if frame[name].dtype == "str"})
     if "dictionary" in frame:
         names = pandas.Index(frame["dictionary"].cat.categories.tolist())
-        frame["dictionary"] = pandas.Categorical.from_codes(frame["dictionary"].cat.codes, names)
-    importlib.import_module("fastparquet").write(path, frame, row_group_offsets=4000, stats=True)
+        frame["dictionary"] = pandas.Categorical.from_codes(
+            frame["dictionary"].cat.codes, names
+        )
+    importlib.import_module("fastparquet").write(
+        path, frame, row_group_offsets=4000, stats=True
+    )
 
 
 # What each writer has no type for.
@@ -130,4 +147,6 @@ if __name__ == "__main__":
         table = table_of(kind, value)
         for write, lacks in WRITERS.items():
             if name.rstrip("0123456789") not in lacks:
-                write(table, str(Path(sys.argv[1]) / f"{write.__name__}_{name}.parquet"))
+                write(
+                    table, str(Path(sys.argv[1]) / f"{write.__name__}_{name}.parquet")
+                )
