@@ -34,14 +34,16 @@ lint:
 	mypy --config-file bench/pyproject.toml bench
 	mypy --config-file examples/pyproject.toml examples/python
 
-# Holds what reads believe of statistics against the values, for each type from six other writers.
-# PYTHON needs pyarrow, Polars, DuckDB and fastparquet.
+# Holds what reads believe of statistics against the values, for each type from six other writers,
+# and text search against DuckDB. PYTHON needs pyarrow, Polars, DuckDB and fastparquet.
 .PHONY: test-writers
 test-writers:
 	rm -rf $(BUILD)/writers && mkdir -p $(BUILD)/writers
 	go -C testdata/writers run . $(abspath $(BUILD))/writers
 	$(PYTHON) testdata/writers/write.py $(BUILD)/writers
 	PQGPU_WRITERS=$(abspath $(BUILD))/writers go test -count=1 $(TESTFLAGS) ./cmd/pqgpu -run OtherWriters
+	$(PYTHON) testdata/writers/like.py $(BUILD)/like
+	PQGPU_LIKE=$(abspath $(BUILD))/like go test -count=1 $(TESTFLAGS) ./pqgpu -run DuckDB
 
 # Every package that starts goroutines or serves several, under the race detector. It leaves out
 # the long comparisons of values, whose reads other tests make too.

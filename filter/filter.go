@@ -58,6 +58,29 @@ func IsNull(column string) Predicate { return test[bool](syntax.IsNull, column) 
 // HasPrefix is true where a string or binary column starts with the bytes of prefix.
 func HasPrefix(column, prefix string) Predicate { return test(syntax.HasPrefix, column, prefix) }
 
+// HasSuffix is true where a string or binary column ends with the bytes of suffix.
+func HasSuffix(column, suffix string) Predicate { return test(syntax.HasSuffix, column, suffix) }
+
+// Contains is true where a string or binary column has the bytes of text somewhere.
+func Contains(column, text string) Predicate { return test(syntax.Contains, column, text) }
+
+// Like is true where the whole of a string matches a pattern, in which % stands for any number
+// of characters and _ for one. A character is a Unicode code point. There is no escape character.
+func Like(column, pattern string) Predicate { return like(syntax.Like, column, pattern, "") }
+
+// ILike is [Like] without regard to case: two characters are equal if [unicode.ToLower] makes them so.
+func ILike(column, pattern string) Predicate { return like(syntax.ILike, column, pattern, "") }
+
+// LikeEscape is [Like] with an escape character, after which any character stands for itself.
+func LikeEscape(column, pattern string, escape rune) Predicate {
+	return like(syntax.Like, column, pattern, string(escape))
+}
+
+// ILikeEscape is [ILike] with an escape character, as for [LikeEscape].
+func ILikeEscape(column, pattern string, escape rune) Predicate {
+	return like(syntax.ILike, column, pattern, string(escape))
+}
+
 // And is true where all of its operands are, and so everywhere if it has none.
 func And(operands ...Predicate) Predicate { return connect(syntax.And, operands...) }
 
@@ -75,6 +98,10 @@ func test[T Value](op syntax.Op, column string, values ...T) Predicate {
 		n.Values = append(n.Values, literal(value))
 	}
 	return Predicate(syntax.HandleOf(n))
+}
+
+func like(op syntax.Op, column, pattern, escape string) Predicate {
+	return Predicate(syntax.HandleOf(syntax.Pattern(op, column, pattern, escape)))
 }
 
 func connect(op syntax.Op, operands ...Predicate) Predicate {

@@ -11,8 +11,11 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
+	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfilter"
@@ -84,14 +87,32 @@ func checkPruning(t *testing.T, file *footer.File, data []byte, where filter.Pre
 			}
 			end = r.To
 		}
-		for i, chunk := range columntest.Must(prune.Pages(file, g, tree.Leaves, ranges, bytes.NewReader(data))) {
-			whole := columntest.Must(file.Chunk(g, tree.Leaves[i]))
-			for k := 0; chunk != nil && k < len(ranges); k++ {
-				run := chunk.Runs[k]
-				if run.Offset < whole.Offset || run.Offset+run.Size > whole.Offset+whole.Size || run.Rows.From > ranges[k].From || run.Rows.To < ranges[k].To {
-					t.Fatalf("%+v for rows %v of %+v", run, ranges[k], whole)
-				}
+		rows := new(rowset.Set)
+		for _, r := range ranges {
+			rows.AddRange(r.From, r.To)
+		}
+		source := store.SourceOf(bytes.NewReader(data), int64(len(data)))
+		if r, some := (plan.Range{File: &plan.File{Source: source, Footer: file, Tree: tree}, RowGroup: g, To: file.Rows(g)}).With(rows); some {
+			checkPages(t, &r)
+		}
+	}
+}
+
+func checkPages(t *testing.T, r *plan.Range) {
+	whole, chunks := columntest.Must(r.Chunks()), columntest.Must(r.Chunks())
+	columntest.Must(prune.Locate(t.Context(), []prune.Chunks{{Range: r, Chunks: chunks}}, true))
+	for i := range chunks {
+		if chunks[i].Pages == nil {
+			continue
+		}
+		var held int64
+		for _, p := range chunks[i].Pages.Data {
+			if held += r.Rows.Count(max(p.FirstRow, r.From), min(p.EndRow, r.To)); p.Offset < whole[i].Offset || p.End() > whole[i].Offset+whole[i].Size {
+				t.Fatalf("%+v of %+v", p, whole[i])
 			}
+		}
+		if held != r.Count() {
+			t.Fatalf("the pages have %d of %d rows", held, r.Count())
 		}
 	}
 }

@@ -17,7 +17,7 @@ import (
 // deltaLogs returns a reader of the Delta logs in a store, whose checkpoints are Parquet files.
 func deltaLogs(s store.Store, limits Limits) deltalog.Reader {
 	return deltalog.Reader{Store: s, Rows: func(ctx context.Context, object store.Object, columns ...string) ([]byte, error) {
-		file, err := OpenReader(ctx, store.ObjectSource(s, object).At(ctx), object.Size, WithLimits(limits))
+		file, err := OpenReader(ctx, store.ObjectSource(s, object, false).At(ctx), object.Size, WithLimits(limits))
 		if err != nil {
 			return nil, err
 		}

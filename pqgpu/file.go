@@ -87,7 +87,7 @@ func OpenReader(ctx context.Context, source io.ReaderAt, size int64, options ...
 	f := &File{limits: settings.limits}
 	var closeSource func()
 	f.source, closeSource = store.SourceOf(source, size).Closable()
-	f.footer, err = footer.Read(source, size, limit.Limits(f.limits), settings.decryption)
+	f.footer, err = footer.Read(f.source.Timing(source), size, limit.Limits(f.limits), settings.decryption)
 	if err != nil {
 		return nil, err
 	}

@@ -65,16 +65,30 @@ func WithRows(from, to int64) ReadOption {
 	return func(s *readSettings) { s.query.From, s.query.To = from, to }
 }
 
+// WithRowIndices selects rows by their numbers, which count from 0 through the selected row
+// groups. They must ascend, and one that is repeated or missing is an error. Only the pages that
+// hold them are decoded. With [WithRows] too, a row must be in both. The default is all.
+func WithRowIndices(indices []int64) ReadOption {
+	indices = append([]int64{}, indices...)
+	return func(s *readSettings) { s.query.Indices = indices }
+}
+
+// WithLimit ends a read after so many rows, counted after any filter. The default is no limit.
+func WithLimit(rows int64) ReadOption {
+	return func(s *readSettings) { s.query.Limit = rows }
+}
+
 // WithFilter keeps only the rows for which a predicate is true. Its columns need not be
-// selected. Files, row groups and pages that cannot match are not read, so damage in
-// them goes unseen. [WithRows] counts rows before the filter. Several filters must all
+// selected. Files, row groups and pages without a match may not be read, so damage in
+// them goes unseen. [WithRows] and [WithRowIndices] count rows before the filter.
+// Several filters must all
 // hold. The default is to keep every row.
 func WithFilter(predicate filter.Predicate) ReadOption {
 	return func(s *readSettings) { s.query.Filters = append(s.query.Filters, predicate) }
 }
 
-// WithoutStatistics skips nothing by a file's statistics, page indexes and bloom filters. By
-// default they are believed, unless they contradict themselves or their writer is known to
+// WithoutStatistics skips nothing by a file's statistics, page indexes, bloom filters and
+// dictionaries. By default they are believed, unless they contradict themselves or their writer is known to
 // get them wrong. The command "pqgpu check" says whether a file needs this.
 func WithoutStatistics() ReadOption {
 	return func(s *readSettings) { s.query.NoStatistics = true }

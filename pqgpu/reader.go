@@ -74,6 +74,7 @@ type reader struct {
 	demandsGPU bool
 	skipped    func() dataset.Skipped
 	read       *schedule.Reader
+	source     rebatch.Source     // the read, or its first rows
 	rebatcher  *rebatch.Rebatcher // or nil
 	ctx        context.Context
 	file       context.Context // ends when the file is closed
@@ -103,7 +104,7 @@ func (r *reader) Next() bool {
 	var err error
 	switch {
 	case r.rebatcher == nil:
-		r.current, err = r.read.Next()
+		r.current, err = r.source.Next()
 	case r.file.Err() != nil: // It may hold many more batches.
 		err = store.ErrClosed
 	case r.ctx.Err() != nil:
@@ -148,6 +149,7 @@ type Stats struct {
 	Backend Backend
 
 	BytesRead         int64 // from the files, not counting their footers
+	BytesSkipped      int64 // of the pages that were passed over for having no wanted row, outside RowGroupsSkipped
 	BytesDecompressed int64 // of the pages decoded
 	Pages             int64 // decoded, dictionaries included
 	GPUPages          int64 // those of Pages that the GPU backend decoded
@@ -155,7 +157,9 @@ type Stats struct {
 	// What a filter ruled out without decoding it. The rows and row groups of a file
 	// that was never opened are not known, and do not count.
 	FilesSkipped, RowGroupsSkipped, RowsSkipped int64
-	// RowsRejected were decoded, and failed the filter.
+	// Those of RowGroupsSkipped in which no entry of a dictionary passes the filter.
+	RowGroupsSkippedByDictionary int64
+	// RowsRejected had the filter's columns decoded, and failed it.
 	RowsRejected int64
 
 	// Those of GPUPages for which the host did a step that has no kernel.
@@ -173,11 +177,11 @@ func (r *reader) Stats() Stats {
 	s, skipped := r.read.Stats(), r.skipped()
 	stats := Stats{
 		Backend:   CPU,
-		BytesRead: s.BytesRead + skipped.IndexBytes, BytesDecompressed: s.BytesDecompressed,
+		BytesRead: s.BytesRead + skipped.IndexBytes, BytesSkipped: s.BytesSkipped, BytesDecompressed: s.BytesDecompressed,
 		Pages: s.Pages, GPUPages: s.GPUPages,
 		HostDecrypted: s.Host.Decrypted, HostDecompressed: s.Host.Decompressed, HostDecoded: s.Host.Decoded,
 		FilesSkipped: skipped.Files, RowGroupsSkipped: skipped.RowGroups, RowsSkipped: skipped.Rows,
-		RowsRejected:   s.RowsRejected,
+		RowGroupsSkippedByDictionary: skipped.ByDictionary, RowsRejected: s.RowsRejected,
 		GPUOutOfMemory: s.OutOfMemory, GPULost: s.Lost,
 	}
 	if r.demandsGPU || s.GPUPages > 0 {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"reflect"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -92,12 +93,16 @@ func (r *reader) start(ctx, open context.Context, options schedule.Options, p *d
 		return err
 	}
 	if p.Filter != nil {
-		options.Filter = selection.New(p.Filter, p.Output)
+		options.Filter = selection.New(p.Filter)
 	}
+	options.Limit, options.UseIndexes = p.Limit(), p.UsesIndexes()
 	r.schema, r.skipped, r.demandsGPU = p.Output, p.Skipped, options.Devices.DemandsGPU()
 	r.read = schedule.Start(ctx, plan.List(ranges, p), options)
+	if r.source = r.read; p.Filter != nil && p.Limit() < math.MaxInt64 {
+		r.source = &rebatch.Head{Source: r.read, Rows: p.Limit(), Stop: func() { r.read.Close(schedule.ErrEnd) }}
+	}
 	if options.BatchRows > 0 {
-		r.rebatcher = rebatch.New(r.read, options.BatchRows, options.Memory/4, options.Allocator)
+		r.rebatcher = rebatch.New(r.source, options.BatchRows, options.Memory/4, options.Allocator)
 	}
 	r.detach = context.AfterFunc(open, func() { r.read.Close(store.ErrClosed) })
 	r.ctx, r.file = ctx, open

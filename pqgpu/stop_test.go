@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -117,11 +118,18 @@ func TestNoReadAtRunsAfterClose(t *testing.T) {
 		s := &slow{ReaderAt: bytes.NewReader(data)}
 		f := columntest.Must(pqgpu.OpenReader(t.Context(), s, int64(len(data))))
 		r := columntest.Must(f.Records(t.Context(), pqgpu.WithBackend(t.backend), inParts))
+		var reading sync.WaitGroup
+		reading.Go(func() {
+			for r.Next() {
+				continue
+			}
+		})
 		for s.running.Load() == 0 {
 			time.Sleep(time.Millisecond)
 		}
 		columntest.Must(0, f.Close())
 		running, calls := s.running.Load(), s.calls.Load()
+		reading.Wait()
 		more := r.Next()
 		if r.Release(); more || !errors.Is(r.Err(), fs.ErrClosed) || running > 0 || s.calls.Load() > calls {
 			t.Errorf("%d reads were running, and %d more began; the read gave %v", running, s.calls.Load()-calls, r.Err())

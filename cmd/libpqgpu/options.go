@@ -24,8 +24,19 @@ var setters = map[string]func(s *scan, value string) error{
 		ordinal, err := number[int](value)
 		return s.add(pqgpu.WithDevice(ordinal), err)
 	},
-	"row_groups": setRowGroups,
-	"rows":       setRows,
+	"row_groups": func(s *scan, value string) error {
+		indices, err := numbers[int](value)
+		return s.add(pqgpu.WithRowGroups(indices...), err)
+	},
+	"rows": setRows,
+	"row_indices": func(s *scan, value string) error {
+		indices, err := numbers[int64](value)
+		return s.add(pqgpu.WithRowIndices(indices), err)
+	},
+	"limit": func(s *scan, value string) error {
+		rows, err := number[int64](value)
+		return s.add(pqgpu.WithLimit(rows), err)
+	},
 	"where": func(s *scan, value string) error {
 		predicate, err := filter.Parse(value)
 		return s.add(pqgpu.WithFilter(predicate), err)
@@ -92,18 +103,19 @@ func number[T int | int64](text string) (T, error) {
 	return T(n), nil
 }
 
-func setRowGroups(s *scan, value string) error {
-	var indices []int
-	if value != "" {
-		for text := range strings.SplitSeq(value, ",") {
-			index, err := number[int](text)
-			if err != nil {
-				return err
-			}
-			indices = append(indices, index)
-		}
+// numbers reads a list, which may be empty.
+func numbers[T int | int64](list string) (all []T, _ error) {
+	if list == "" {
+		return nil, nil
 	}
-	return s.add(pqgpu.WithRowGroups(indices...), nil)
+	for text := range strings.SplitSeq(list, ",") {
+		n, err := number[T](text)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, n)
+	}
+	return all, nil
 }
 
 func setRows(s *scan, value string) error {

@@ -106,6 +106,8 @@ struct ArrowDeviceArrayStream {
 //   "device"         a CUDA ordinal; 0 by default
 //   "row_groups"     indices, as in 0,2,3; all by default
 //   "rows"           FROM:TO for rows [FROM, TO) of those row groups; all by default
+//   "row_indices"    ascending numbers of rows of those row groups, as in 3,7,9; all by default
+//   "limit"          the most rows to give, counted after any filter
 //   "dictionary"     a field to read as a dictionary array; this option alone may be repeated
 //   "large_offsets"  true for strings and lists with 64-bit offsets
 //   "where"          a filter on rows, such as "status >= 500 and url is not null"

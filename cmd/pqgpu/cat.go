@@ -79,16 +79,21 @@ func (o *catOptions) cat(ctx context.Context, c *console, s source) error {
 	return render.Copy(ctx, o.writer(c, s, rows), rows)
 }
 
+// counted returns the source if it is a file, all of whose rows are selected.
+func (o *catOptions) counted(s source) (_ *pqgpu.File, ok bool) {
+	file, ok := s.(*pqgpu.File)
+	return file, ok && o.filters == nil && o.rows == nil
+}
+
 func (o *catOptions) limited(s source) []pqgpu.ReadOption {
-	options := o.selected()
-	if o.limit != noLimit && o.filters == nil { // A filter has to look at any number of rows.
-		rows := o.limit
-		if _, counted := s.(*pqgpu.File); !counted && o.format == formatTable && rows < math.MaxInt64 {
-			rows++ // to know if there are more
-		}
-		options = append(options, pqgpu.WithRows(0, rows))
+	if o.limit == noLimit {
+		return o.selected()
 	}
-	return options
+	rows := o.limit
+	if _, counted := o.counted(s); !counted && o.format == formatTable && rows < math.MaxInt64 {
+		rows++ // to know if there are more
+	}
+	return append(o.selected(), pqgpu.WithLimit(rows))
 }
 
 func (o *catOptions) writer(c *console, s source, rows *head) render.Writer {
@@ -100,7 +105,7 @@ func (o *catOptions) writer(c *console, s source, rows *head) render.Writer {
 	case formatIPC:
 		return render.NewIPC(c.stdout, rows.Schema())
 	}
-	if file, ok := s.(*pqgpu.File); ok && o.filters == nil {
+	if file, ok := o.counted(s); ok {
 		return render.NewTable(c.stdout, rows.Schema(), file.NumRows(), c.stdoutWidth)
 	}
 	return render.NewOpenTable(c.stdout, rows.Schema(), func() bool { return rows.more }, c.stdoutWidth)

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/parquet"
 
+	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
@@ -97,4 +98,15 @@ func TestInt96BeyondNanoseconds(t *testing.T) {
 func TestLargeOffsets(t *testing.T) {
 	stdout, _ := expect(t, exitOK, "cat", "--large-offsets", "--memory-limit=1MiB", sample)
 	contains(t, stdout, "large_list<large_utf8>")
+}
+
+func TestCatOfRowsByNumber(t *testing.T) {
+	path := readtest.Counting(2, 2, 5).Write(t)
+	for rows, want := range map[string]string{"0,7,11,19": "n 0 11 19", "6:9": "n 6 8"} {
+		if got, _ := expect(t, exitOK, "cat", "--format=csv", "--where=n != 7", "--rows", rows, path); strings.Join(strings.Fields(got), " ") != want {
+			t.Errorf("--rows %s: got %q", rows, got)
+		}
+	}
+	_, stderr := expect(t, exitUsage, "cat", "--rows=1:2:3", path)
+	contains(t, stderr, "100:200")
 }

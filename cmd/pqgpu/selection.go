@@ -1,6 +1,9 @@
 package main
 
 import (
+	"errors"
+	"strings"
+
 	"github.com/spf13/pflag"
 
 	"github.com/pqgpu/parquet-gpu/filter"
@@ -11,13 +14,33 @@ import (
 type selection struct {
 	columns []string // or nil for all
 	filters []pqgpu.ReadOption
+	rows    pqgpu.ReadOption // or nil for all
 }
 
 func selectionFlags(flags *pflag.FlagSet) *selection {
 	s := new(selection)
 	flags.StringSliceVarP(&s.columns, "columns", "c", nil, "read only the fields `a,b`; a dotted path reaches into a struct")
 	flags.FuncP("where", "w", "read only the rows that pass `FILTER`, such as \"id > 5 and name is not null\"", s.addFilter)
+	flags.Func("rows", "read only the rows `3,7,9` or FROM:TO, counted from 0 and before any filter; TO is left out", s.setRows)
 	return s
+}
+
+func (s *selection) setRows(text string) error {
+	separator := ","
+	if strings.Contains(text, ":") {
+		separator = ":"
+	}
+	texts := strings.Split(text, separator)
+	numbers := make([]int64, len(texts))
+	for i := range texts {
+		if err := atLeast(&numbers[i], 0)(strings.TrimSpace(texts[i])); err != nil || separator == ":" && len(texts) != 2 {
+			return errors.New("give row numbers, as in 3,7,9, or a range, as in 100:200")
+		}
+	}
+	if s.rows = pqgpu.WithRowIndices(numbers); separator == ":" {
+		s.rows = pqgpu.WithRows(numbers[0], numbers[1])
+	}
+	return nil
 }
 
 func (s *selection) addFilter(text string) error {
@@ -37,6 +60,9 @@ func (s *selection) check() error {
 func (s *selection) selected() (options []pqgpu.ReadOption) {
 	if s.columns != nil {
 		options = append(options, pqgpu.WithColumns(s.columns...))
+	}
+	if s.rows != nil {
+		options = append(options, s.rows)
 	}
 	return append(options, s.filters...)
 }

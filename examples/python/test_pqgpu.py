@@ -98,6 +98,8 @@ class TestArrow(unittest.TestCase):
     def test_a_selection(self) -> None:
         scan = pqgpu.Scan(mixed(), ["flag", "id"], row_groups="1,2", rows="5:1100")
         self.assert_same(pa.table(scan), pq.read_table(mixed(), columns=["flag", "id"])[1006:2101])
+        scan = pqgpu.Scan(mixed(), ["id"], row_indices="3,7,1500,1501", limit=3)
+        self.assert_same(pa.table(scan), pq.read_table(mixed(), columns=["id"]).take([3, 7, 1500]))
         self.assertEqual([batch.num_rows for batch in pqgpu.Scan(SAMPLE, [])], [4, 4])
         self.assertEqual(pa.table(pqgpu.Scan(SAMPLE, [])).num_columns, 0)
         self.assertEqual(list(pqgpu.Scan(SAMPLE, row_groups="")), [])

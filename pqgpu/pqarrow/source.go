@@ -103,7 +103,7 @@ func sizeOf(input io.Seeker) (int64, error) {
 
 // options returns the settings of a read, and the file as that may use it.
 func (s *source) options(parallel bool) (_ schedule.Options, _ *store.Source, err error) {
-	o, input := schedule.Options{Limits: limit.Default, Memory: schedule.DefaultMemory}, s.serialInput
+	o, input := schedule.Options{Limits: limit.Default, Memory: schedule.DefaultMemory, UseIndexes: true}, s.serialInput
 	if o.Records, o.Allocator = true, s.serialMem; parallel {
 		input, o.Allocator = s.input, s.mem
 	}

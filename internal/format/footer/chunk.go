@@ -19,6 +19,7 @@ type Chunk struct {
 	pages.Chunk
 	DictionarySize int64 // stored bytes; at most Size
 	DataPages      int64 // at least 1
+	PagesCounted   bool  // that is the writer's count, and not a guess
 }
 
 // usualPageSize is what most writers aim at, before compression.
@@ -73,7 +74,7 @@ func (f *File) Chunk(rowGroup int, leaf *schema.Leaf) (Chunk, error) {
 	if chunk, err = f.bound(chunk, place); err != nil {
 		return Chunk{}, err
 	}
-	described := Chunk{Chunk: chunk, DataPages: column.dataPages}
+	described := Chunk{Chunk: chunk, DataPages: column.dataPages, PagesCounted: column.dataPages > 0}
 	if hasDictionary {
 		described.DictionarySize = min(max(column.DataPageOffset-dictionary, 0), chunk.Size)
 	}

@@ -23,6 +23,7 @@ type Column struct {
 	DataPageOffset                        int64
 	OffsetIndex, ColumnIndex, BloomFilter Bytes
 	UsesDictionary                        bool // by its list of encodings
+	OnlyDictionary                        bool // all data pages do, by its counts of them
 
 	filePath                    []byte
 	hasMetadata                 bool
@@ -129,11 +130,10 @@ func (c *Column) parseNested(r *thrift.Reader, data []byte, id int16, typ thrift
 	switch {
 	case id == 2 && typ == thrift.List:
 		for _, n := r.List(); n > 0; n-- {
-			encoding := parquet.Encoding(r.Int32())
-			c.UsesDictionary = c.UsesDictionary || encoding == parquet.Encodings.PlainDict || encoding == parquet.Encodings.RLEDict
+			c.UsesDictionary = isIndexed(parquet.Encoding(r.Int32())) || c.UsesDictionary
 		}
 	case id == 13 && typ == thrift.List:
-		c.dataPages = countDataPages(r)
+		c.countDataPages(r)
 	case id == 12 && typ == thrift.Struct:
 		c.statistics = data[r.Pos():]
 		fallthrough
@@ -143,22 +143,29 @@ func (c *Column) parseNested(r *thrift.Reader, data []byte, id int16, typ thrift
 }
 
 // countDataPages reads a list of PageEncodingStats.
-func countDataPages(r *thrift.Reader) (total int64) {
-	const typeField, countField, dictionaryPage = 1, 3, 2
+func (c *Column) countDataPages(r *thrift.Reader) {
+	const typeField, encodingField, countField, dictionaryPage = 1, 2, 3, 2
+	var total, indexed int64
 	for _, n := r.List(); n > 0; n-- {
 		var fields [countField + 1]int32
 		for id, typ := r.Field(0); typ != thrift.Stop; id, typ = r.Field(id) {
-			if (id == typeField || id == countField) && typ == thrift.I32 {
+			if id >= typeField && id <= countField && typ == thrift.I32 {
 				fields[id] = r.Int32()
 			} else {
 				r.Skip(typ)
 			}
 		}
 		if fields[typeField] != dictionaryPage {
-			total += int64(fields[countField])
+			if total += int64(fields[countField]); isIndexed(parquet.Encoding(fields[encodingField])) {
+				indexed += int64(fields[countField])
+			}
 		}
 	}
-	return total
+	c.dataPages, c.OnlyDictionary = total, total > 0 && indexed == total
+}
+
+func isIndexed(encoding parquet.Encoding) bool {
+	return encoding == parquet.Encodings.PlainDict || encoding == parquet.Encodings.RLEDict
 }
 
 // Unknown stands for a count that a file leaves out, which is not the same as zero.

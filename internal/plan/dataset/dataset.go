@@ -44,7 +44,7 @@ func New(s store.Store, found []store.Found, many *footer.Many) (*Dataset, error
 }
 
 func (d *Dataset) add(object store.Object, values store.Values) {
-	f := &file{Object: object, values: values, source: *store.ObjectSource(d.store, object)}
+	f := &file{Object: object, values: values, source: *store.ObjectSource(d.store, object, d.footers.Remote)}
 	f.source.Order = len(d.files)
 	d.files = append(d.files, f)
 }

@@ -3,6 +3,7 @@ package dataset
 import (
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -69,8 +70,9 @@ func TestFoldersRuleOutFilesUnopenedAndMaySettleTheFilter(t *testing.T) {
 		q := Everything()
 		q.Filters = []filter.Predicate{columntest.Must(filter.Parse(text))}
 		p, got := planned(t, d, q)
-		if got != "b0[0:10] b1[0:10]" || p.Skipped().Files != 2 || (p.Filter != nil) != remains {
-			t.Errorf("%s: got %s, %+v, and the filter %v", text, got, p.Skipped(), p.Filter)
+		left := columntest.Must(columntest.Must(d.Plan(t.Context(), &q, math.MaxInt64)).Next(t.Context()))[0].File.Filter
+		if got != "b0[0:10] b1[0:10]" || p.Skipped().Files != 2 || (left != nil) != remains {
+			t.Errorf("%s: got %s, %+v, and the filter %v", text, got, p.Skipped(), left)
 		}
 		for name := range s.read.Range {
 			if name != "k=2/b" {

@@ -1,5 +1,7 @@
 package dataset
 
+import "math"
+
 // extension is an option that a split's bytes have only if it is in use.
 type extension struct {
 	used  func(*Split) bool
@@ -11,6 +13,47 @@ type extension struct {
 var allExtensions = []extension{
 	flag(func(q *Query) *bool { return &q.NoStatistics }),
 	flag(func(q *Query) *bool { return &q.Schema.StoredCalendar }),
+	{
+		used:  func(s *Split) bool { return s.query.Limit != math.MaxInt64 },
+		write: func(e *encoder, s *Split) { e.number(s.query.Limit) },
+		read:  func(d *decoder, s *Split) { s.query.Limit = d.number(math.MaxInt64) },
+	},
+	{used: func(s *Split) bool {
+		return len(s.files) > 0 && len(s.files[0].ranges) > 0 && s.files[0].ranges[0].indices != nil
+	}, write: writeIndices, read: readIndices},
+}
+
+// writeIndices writes a list for each range, of how many rows are passed over before each of its own.
+func writeIndices(e *encoder, s *Split) {
+	for _, f := range s.files {
+		for _, r := range f.ranges {
+			e.count(len(r.indices))
+			next := r.from
+			for _, row := range r.indices {
+				e.number(row - next)
+				next = row + 1
+			}
+		}
+	}
+}
+
+func readIndices(d *decoder, s *Split) {
+	for _, f := range s.files {
+		for i := range f.ranges {
+			r := &f.ranges[i]
+			r.indices = nil
+			for n, next := d.count(), r.from; n > 0 && d.err == nil; n-- {
+				if next >= r.to {
+					d.fail(errDamagedSplit)
+				}
+				next += d.number(r.to-next-1) + 1
+				r.indices = append(r.indices, next-1)
+			}
+			if r.indices == nil {
+				d.fail(errDamagedSplit)
+			}
+		}
+	}
 }
 
 func flag(field func(*Query) *bool) extension {

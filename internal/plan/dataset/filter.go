@@ -2,12 +2,14 @@ package dataset
 
 import (
 	"context"
-	"math"
-	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/filter"
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
@@ -17,7 +19,7 @@ import (
 // if the query counts rows or row groups, which takes every footer.
 func (d *Dataset) candidates(ctx context.Context, q *Query) (files []*file, _ error) {
 	root := syntax.Handle(q.filter()).Root()
-	if q.Filters == nil || q.RowGroups != nil || q.From != 0 || q.To != math.MaxInt64 || root.Depth > syntax.MaxDepth {
+	if q.Filters == nil || q.countsRows() || root.Depth > syntax.MaxDepth {
 		return d.files, nil
 	}
 	partitions := arrow.NewSchema(d.partitions, nil)
@@ -66,25 +68,44 @@ func (p *Plan) bind() (err error) {
 	if p.query.Filters == nil {
 		return nil
 	}
-	if p.bound, err = predicate.Bind(p.query.filter(), p.decoded); err != nil {
-		return err
+	if p.Filter, err = predicate.Bind(p.query.filter(), p.decoded); err == nil {
+		p.tested = arrow.NewSchema(p.Filter.Fields(p.decoded), nil)
 	}
-	d := p.dataset
-	testsRows := func(t *predicate.Test) bool { return d == nil || d.IsSplit() || !d.isOnlyInFolders(t.Path[0]) }
-	if slices.ContainsFunc(p.bound.Tests(), testsRows) || !p.decoded.Equal(p.Output) { // Otherwise whole files match or do not.
-		p.Filter = p.bound
-	}
-	return nil
+	return err
 }
 
-// settle sets what is left of the filter once a file's constants are known.
-func (p *Plan) settle(in *input) {
-	if p.bound == nil {
-		return
+// fitFilter adds how the files of a fitting give the fields that the filter tests.
+func (p *Plan) fitFilter(fit *fitting, f *footer.File) error {
+	if p.Filter == nil {
+		return nil
 	}
-	if rest, may := prune.Constants(p.bound, in.scalars(p.bound.Tests())); may {
-		in.rest = rest
-	} else {
+	tree, origins, err := schema.Fit(f.Meta, p.tested.Fields(), p.query.Schema)
+	if err == nil {
+		fit.tested, fit.testedOrigins = plan.NewColumns(tree, fit.tree), origins
+	}
+	return err
+}
+
+// settle gives a file what is left of the filter once its constants are known.
+func (p *Plan) settle(in *input, fit *fitting) error {
+	if p.Filter == nil {
+		return nil
+	}
+	target, values, err := p.target(in.file, p.tested, fit.testedOrigins)
+	if err != nil {
+		return err
+	}
+	for _, test := range p.Filter.Tests() {
+		if name := strings.Join(test.Path, "."); values[name] == nil && lacks(target.Origins, test.Path) {
+			values[name] = nil
+		}
+	}
+	switch rest, may := prune.Constants(p.Filter, values); {
+	case !may:
+		in.ruledOut = true
 		p.skip(Skipped{Files: 1})
+	case rest.Tests() != nil:
+		in.Filter = &plan.Filter{Bound: rest, Target: target, Columns: fit.tested}
 	}
+	return nil
 }

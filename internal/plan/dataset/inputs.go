@@ -5,28 +5,28 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/scalar"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
-	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
 // input is a file as one read sees it.
 type input struct {
 	plan.File
-	values map[string]scalar.Scalar // of the partitions that it does not store
-	rest   *predicate.Bound         // of the filter, once the file's constants are settled
+	file     *file // or nil outside a dataset
+	ruledOut bool  // by its constants
 }
 
-// fitting is how all files of one schema give the fields of a read.
+// fitting is how all files of one schema give the fields of a read, and those that its filter tests.
 type fitting struct {
-	tree    *schema.Tree
-	origins []schema.Origin
+	tree                   *schema.Tree
+	tested                 *plan.Columns
+	origins, testedOrigins []schema.Origin
 }
 
 // mostFittings bounds those that a plan keeps. Most datasets need one, and some one for each file.
@@ -38,29 +38,47 @@ func (p *Plan) inputs(ctx context.Context, files []*file) (map[*file]*input, err
 	if len(files) == 0 {
 		return inputs, nil
 	}
-	fields := p.decoded.Fields()
 	return inputs, p.footers.each(ctx, files, func(f *file, read *footer.File) (err error) {
-		id := f.summary.Load().identity
-		if p.fittings[id] == nil {
-			if p.fittings == nil || len(p.fittings) == mostFittings {
-				p.fittings = map[schema.Identity]*fitting{}
-			}
-			tree, origins, err := schema.Fit(read.Meta, fields, p.query.Schema)
-			if err != nil {
-				return f.blame(err)
-			}
-			p.fittings[id] = &fitting{tree, origins}
-		}
-		fit := p.fittings[id]
-		target, values := &schema.Target{Schema: p.decoded, Origins: fit.origins}, p.dataset.scalars(f, p.decoded)
-		maps.DeleteFunc(values, func(key string, _ scalar.Scalar) bool { return !lacks(fit.origins, []string{key}) })
-		if target.Constants, err = f.constants(target, values); err != nil {
+		if inputs[f], err = p.input(f, read); err != nil {
 			return f.blame(err)
 		}
-		inputs[f] = &input{values: values, File: plan.File{Source: &f.source, Footer: read, Tree: fit.tree, Target: target}}
-		p.settle(inputs[f])
 		return nil
 	})
+}
+
+func (p *Plan) input(f *file, read *footer.File) (in *input, err error) {
+	id := f.summary.Load().identity
+	fit := p.fittings[id]
+	if fit == nil {
+		if p.fittings == nil || len(p.fittings) == mostFittings {
+			p.fittings = map[schema.Identity]*fitting{}
+		}
+		fit = new(fitting)
+		if fit.tree, fit.origins, err = schema.Fit(read.Meta, p.Output.Fields(), p.query.Schema); err != nil {
+			return nil, err
+		}
+		if err := p.fitFilter(fit, read); err != nil {
+			return nil, err
+		}
+		p.fittings[id] = fit
+	}
+	in = &input{file: f, File: plan.File{Source: &f.source, Footer: read, Tree: fit.tree}}
+	if in.Target, _, err = p.target(f, p.Output, fit.origins); err != nil {
+		return nil, err
+	}
+	return in, p.settle(in, fit)
+}
+
+// target returns how a file, which is nil outside a dataset, gives some fields. It also returns
+// the values of the partitions among them that the file does not store.
+func (p *Plan) target(f *file, s *arrow.Schema, origins []schema.Origin) (target *schema.Target, values map[string]scalar.Scalar, err error) {
+	target, values = &schema.Target{Schema: s, Origins: origins}, map[string]scalar.Scalar{}
+	if f != nil {
+		maps.Copy(values, p.dataset.scalars(f, s))
+		maps.DeleteFunc(values, func(key string, _ scalar.Scalar) bool { return !lacks(origins, []string{key}) })
+		target.Constants, err = f.constants(target, values)
+	}
+	return target, values, err
 }
 
 // constants returns the file's partition values as a target has them.
@@ -81,22 +99,6 @@ func (f *file) constants(target *schema.Target, values map[string]scalar.Scalar)
 		constants[indices[0]] = append([]byte{}, value.Data()...)
 	}
 	return constants, nil
-}
-
-// scalars returns what some tests find the same in each row: partition values, and nulls
-// for the fields that the file lacks.
-func (in *input) scalars(tests []*predicate.Test) map[string]scalar.Scalar {
-	if in.Target == nil {
-		return nil
-	}
-	values := maps.Clone(in.values)
-	for _, test := range tests {
-		name := strings.Join(test.Path, ".")
-		if _, ok := values[name]; !ok && lacks(in.Target.Origins, test.Path) {
-			values[name] = nil
-		}
-	}
-	return values
 }
 
 func lacks(origins []schema.Origin, path []string) bool {

@@ -3,9 +3,7 @@ package dataset
 import (
 	"context"
 	"errors"
-	"fmt"
 	"math"
-	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -19,16 +17,18 @@ import (
 // Query is what a read selects.
 type Query struct {
 	Schema    schema.Options
-	RowGroups []int // counted through all files, or nil for all
-	From, To  int64 // rows of those, before any filter
+	RowGroups []int   // counted through all files, or nil for all
+	From, To  int64   // rows of those, before any filter
+	Indices   []int64 // likewise, or nil for all
 	Filters   []filter.Predicate
+	Limit     int64 // on the rows that pass
 
 	NoStatistics bool // nothing is skipped by what a file says of its values
 }
 
 // Everything is the query of a read with no options.
 func Everything() Query {
-	return Query{Schema: schema.Options{Int96Unit: arrow.Nanosecond}, To: math.MaxInt64}
+	return Query{Schema: schema.Options{Int96Unit: arrow.Nanosecond}, To: math.MaxInt64, Limit: math.MaxInt64}
 }
 
 func (q *Query) filter() filter.Predicate { return filter.And(q.Filters...) }
@@ -45,13 +45,13 @@ func (q *Query) decoded() (_ schema.Options, more bool) {
 // Plan is the work of one read. It is a plan.Ranges.
 type Plan struct {
 	Output *arrow.Schema
-	Filter *predicate.Bound // of the decoded batches, or nil if they are the output
+	Filter *predicate.Bound // or nil
 
 	dataset *Dataset // or nil for one file
 	footers reading
-	query   *Query // as it was planned
-	bound   *predicate.Bound
-	decoded *arrow.Schema
+	query   *Query        // as it was planned
+	decoded *arrow.Schema // the output, and the filter's other fields
+	tested  *arrow.Schema // the part of that which the filter tests
 
 	spans    []span // those that Next has not reached
 	fittings map[schema.Identity]*fitting
@@ -66,12 +66,14 @@ type Plan struct {
 // PlanFile plans a read of one file. The input's tree is that of the query's Schema.
 func PlanFile(file plan.File, q *Query) (_ *Plan, err error) {
 	p, in := &Plan{Output: file.Tree.Arrow, query: q}, &input{File: file}
+	p.decoded, p.spans = p.Output, make([]span, in.Footer.NumRowGroups())
 	if options, more := q.decoded(); more {
-		if in.Tree, err = schema.Build(in.Footer.Meta, options); err != nil {
+		tree, err := schema.Build(in.Footer.Meta, options)
+		if err != nil {
 			return nil, err
 		}
+		p.decoded = tree.Arrow
 	}
-	p.decoded, p.spans = in.Tree.Arrow, make([]span, in.Footer.NumRowGroups())
 	for group := range p.spans {
 		p.spans[group] = span{input: in, rowGroup: group, to: in.Footer.Rows(group)}
 	}
@@ -81,9 +83,18 @@ func PlanFile(file plan.File, q *Query) (_ *Plan, err error) {
 	if err := p.bind(); err != nil {
 		return nil, err
 	}
-	p.settle(in)
-	return p, nil
+	fit := &fitting{tree: in.Tree}
+	if err := p.fitFilter(fit, in.Footer); err != nil {
+		return nil, err
+	}
+	return p, p.settle(in, fit)
 }
+
+// Limit returns how many of the rows that pass a filter the read wants. The plan has no others without one.
+func (p *Plan) Limit() int64 { return p.query.Limit }
+
+// UsesIndexes reports whether the read may believe offset indexes.
+func (p *Plan) UsesIndexes() bool { return !p.query.NoStatistics }
 
 // Plan plans a read within a memory limit. It opens only the files whose partitions may match.
 func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, error) {
@@ -161,31 +172,4 @@ func (p *Plan) shape(ctx context.Context, files []*file) error {
 		return nil
 	}
 	return layouts.checkCase(d.stored(p.decoded.Fields()))
-}
-
-// selectSpans returns the selected rows of each row group that has some, given all.
-func (q *Query) selectSpans(spans []span, whole string) ([]span, error) {
-	if q.From < 0 || q.To < q.From {
-		return nil, fmt.Errorf("rows [%d, %d) are not a range", q.From, q.To)
-	}
-	if q.RowGroups != nil {
-		all, groups := spans, slices.Sorted(slices.Values(q.RowGroups))
-		spans = nil
-		for i, group := range groups {
-			if group < 0 || group >= len(all) {
-				return nil, fmt.Errorf("there is no row group %d: the %s has %d", group, whole, len(all))
-			}
-			if i > 0 && group == groups[i-1] {
-				return nil, fmt.Errorf("row group %d is selected twice", group)
-			}
-			spans = append(spans, all[group])
-		}
-	}
-	from, to := q.From, q.To
-	for i := range spans {
-		rows := spans[i].to
-		spans[i].from, spans[i].to = from, min(to, rows)
-		from, to = max(from-rows, 0), max(to-rows, 0)
-	}
-	return slices.DeleteFunc(spans, func(s span) bool { return s.from >= s.to }), nil
 }

@@ -17,11 +17,13 @@ type span struct {
 	*input
 	rowGroup int
 	from, to int64
+	indices  []int64 // the only rows of those that it has, or nil
 }
 
 // Skipped counts what a filter ruled out, and what that cost.
 type Skipped struct {
 	Files, RowGroups, Rows int64
+	ByDictionary           int64 // of the row groups
 	IndexBytes             int64
 }
 
@@ -37,10 +39,11 @@ func (p *Plan) skip(more Skipped) {
 	defer p.mu.Unlock()
 	s := &p.skipped
 	s.Files, s.RowGroups, s.Rows, s.IndexBytes = s.Files+more.Files, s.RowGroups+more.RowGroups, s.Rows+more.Rows, s.IndexBytes+more.IndexBytes
+	s.ByDictionary += more.ByDictionary
 }
 
 // Next returns the next rows to decode, as a plan.Ranges does. For a filter it reads bloom
-// filters and page indexes. It repeats an error.
+// filters, page indexes and dictionaries. It repeats an error.
 func (p *Plan) Next(ctx context.Context) (ranges []plan.Range, _ error) {
 	for len(ranges) == 0 && len(p.spans) > 0 && p.err == nil {
 		var spans []span
@@ -91,9 +94,9 @@ func (p *Plan) nextSpans(ctx context.Context) ([]span, error) {
 }
 
 func (p *Plan) rulesOut(s span) bool {
-	if p.bound == nil || s.rest != nil && (p.query.NoStatistics || prune.RowGroup(s.rest, s.Footer, s.Tree, s.rowGroup)) {
+	if f := s.Filter; !s.ruledOut && (f == nil || p.query.NoStatistics || prune.RowGroup(f.Bound, s.Footer, f.Tree, s.rowGroup)) {
 		return false
 	}
-	p.skip(Skipped{RowGroups: 1, Rows: s.to - s.from})
+	p.skip(Skipped{RowGroups: 1, Rows: s.rows()})
 	return true
 }

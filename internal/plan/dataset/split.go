@@ -35,10 +35,13 @@ type splitFile struct {
 	ranges []splitRange
 }
 
-type splitRange struct{ rowGroup, from, to int64 }
+type splitRange struct {
+	rowGroup, from, to int64
+	indices            []int64 // or nil
+}
 
 // Splits cuts a plan, between row groups, into splits of at most size stored bytes or
-// of one row group. It leaves bloom filters and page indexes to their readers.
+// of one row group. A limit on the rows that pass a filter takes one split for all. It leaves bloom filters and page indexes to their readers.
 func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*Split, err error) {
 	p, err := d.Plan(ctx, q, math.MaxInt64)
 	if err != nil {
@@ -58,7 +61,7 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 		if err != nil {
 			return nil, err
 		}
-		if split == nil || bytes > size-split.Size {
+		if split == nil || bytes > size-split.Size && shared.query.Limit == math.MaxInt64 {
 			split, last = &Split{common: shared}, nil
 			splits = append(splits, split)
 		}
@@ -66,7 +69,7 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 			split.files, last = append(split.files, splitFile{Object: s.file.Object, values: s.file.values}), s.input
 		}
 		f := &split.files[len(split.files)-1]
-		f.ranges, split.Size = append(f.ranges, splitRange{int64(s.rowGroup), s.from, s.to}), split.Size+bytes
+		f.ranges, split.Size = append(f.ranges, splitRange{int64(s.rowGroup), s.from, s.to, s.indices}), split.Size+bytes
 	}
 	return splits, nil
 }
@@ -98,8 +101,11 @@ func (p *Plan) common() (_ *common, err error) {
 	q := p.query
 	c := &common{output: p.Output, decoded: p.decoded, query: Query{
 		Schema:  schema.Options{Int96Unit: q.Schema.Int96Unit, StoredCalendar: q.Schema.StoredCalendar},
-		Filters: slices.Clip(q.Filters), NoStatistics: q.NoStatistics,
+		Filters: slices.Clip(q.Filters), NoStatistics: q.NoStatistics, Limit: math.MaxInt64,
 	}}
+	if q.Filters != nil {
+		c.query.Limit = q.Limit
+	}
 	for _, f := range d.partitions {
 		c.keys = append(c.keys, f.Name)
 	}
@@ -110,7 +116,7 @@ func (p *Plan) common() (_ *common, err error) {
 }
 
 func (s span) storedSize() (size int64, err error) {
-	for _, leaf := range s.Tree.Leaves {
+	for _, leaf := range s.Leaves() {
 		chunk, err := s.Footer.Chunk(s.rowGroup, leaf)
 		if err != nil {
 			return 0, s.Source.Blame(err)
@@ -144,7 +150,7 @@ func (p *Plan) ofSplit(noStatistics bool) error {
 	p.query.NoStatistics = p.query.NoStatistics || noStatistics
 	for i, f := range p.dataset.files {
 		for _, r := range split.files[i].ranges {
-			p.spans = append(p.spans, span{file: f, rowGroup: int(min(r.rowGroup, math.MaxInt32)), from: r.from, to: r.to})
+			p.spans = append(p.spans, span{file: f, rowGroup: int(min(r.rowGroup, math.MaxInt32)), from: r.from, to: r.to, indices: r.indices})
 		}
 	}
 	return p.bind()

@@ -177,7 +177,7 @@ func UnmarshalSplit(data []byte) (*Split, error) {
 
 func (d *decoder) common() *common {
 	c := &common{stored: [2][]byte{[]byte(d.text()), []byte(d.text())}}
-	c.output = schema.Unmarshal(c.stored[0])
+	c.output, c.query.Limit = schema.Unmarshal(c.stored[0]), math.MaxInt64
 	if c.decoded = c.output; len(c.stored[1]) > 0 {
 		c.decoded = schema.Unmarshal(c.stored[1])
 	}
@@ -207,7 +207,7 @@ func (d *decoder) file(keys []string) splitFile {
 		}
 	}
 	for n := d.count(); n > 0 && d.err == nil; n-- {
-		f.ranges = append(f.ranges, splitRange{d.number(math.MaxInt64), d.number(math.MaxInt64), d.number(math.MaxInt64)})
+		f.ranges = append(f.ranges, splitRange{rowGroup: d.number(math.MaxInt64), from: d.number(math.MaxInt64), to: d.number(math.MaxInt64)})
 	}
 	return f
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/host/like"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
 )
 
@@ -31,6 +32,21 @@ type Test struct {
 	Domain Domain   // is zero if the test is only for nulls
 	Values Set      // that pass
 	Null   bool     // whether a null passes
+
+	// With a Pattern, Values has all keys. Of those, the ones pass that match it, or with Unlike the others.
+	Pattern *like.Pattern
+	Unlike  bool
+}
+
+// Compares reports whether the test looks at a value, and not only at whether there is one.
+func (t *Test) Compares() bool { return len(t.Values.Edges) > 0 || t.Pattern != nil }
+
+// Passes reports whether the value of a key passes.
+func (t *Test) Passes(key []byte) bool {
+	if t.Pattern != nil {
+		return t.Pattern.Matches(key) != t.Unlike
+	}
+	return t.Values.Has(string(key))
 }
 
 // Constant returns a filter that keeps all rows or none.
@@ -112,15 +128,15 @@ func bind(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error) {
 	case syntax.Not:
 		return bind(n.Operands[0], fields, !negated)
 	case syntax.And, syntax.Or:
-		b := &Bound{Any: (n.Op == syntax.Or) != negated}
+		var operands []*Bound
 		for _, operand := range n.Operands {
 			bound, err := bind(operand, fields, negated)
 			if err != nil {
 				return nil, err
 			}
-			b.Operands = append(b.Operands, bound)
+			operands = append(operands, bound)
 		}
-		return b, nil
+		return connect((n.Op == syntax.Or) != negated, operands), nil
 	}
 	b, err := bindTest(n, fields, negated)
 	if err != nil {
@@ -140,6 +156,8 @@ func bindTest(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error
 		return Constant(negated), nil
 	case ValueType(t).ID() == arrow.NULL:
 		return Constant(false), nil
+	case n.Op >= syntax.HasSuffix:
+		return bindPattern(n, path, t, negated)
 	}
 	test := &Test{Path: path, Domain: DomainOf(t)}
 	if test.Values, err = setOf(n, t); err != nil {
@@ -177,4 +195,32 @@ func resolve(fields []arrow.Field, name string) (path []string, t arrow.DataType
 		}
 	}
 	return nil, nil, err
+}
+
+// Fields returns the part of a schema that a filter tests, which was bound to it.
+func (b *Bound) Fields(s *arrow.Schema) []arrow.Field {
+	var paths [][]string
+	for _, t := range b.Tests() {
+		paths = append(paths, t.Path)
+	}
+	return onPaths(s.Fields(), paths)
+}
+
+func onPaths(fields []arrow.Field, paths [][]string) (kept []arrow.Field) {
+	below := map[string][][]string{}
+	for _, path := range paths {
+		if len(path) > 0 {
+			below[path[0]] = append(below[path[0]], path[1:])
+		}
+	}
+	for _, f := range fields {
+		if below[f.Name] == nil {
+			continue
+		}
+		if parent, ok := schema.Storage(f.Type).(*arrow.StructType); ok {
+			f.Type = arrow.StructOf(onPaths(parent.Fields(), below[f.Name])...)
+		}
+		kept = append(kept, f)
+	}
+	return kept
 }

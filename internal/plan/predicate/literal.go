@@ -25,7 +25,7 @@ func setOf(n *syntax.Node, t arrow.DataType) (Set, error) {
 		if d.Order != Bytewise || prefix.Kind != syntax.String {
 			return Set{}, fmt.Errorf("values of type %s cannot start with %s", t, prefix)
 		}
-		return union(span{cut{key: prefix.Text}, afterPrefix(prefix.Text)}), nil
+		return withPrefix(prefix.Text), nil
 	}
 	equal := make([]span, len(n.Values))
 	for i, value := range n.Values {

@@ -29,6 +29,7 @@ func (s summary) mayPass(t *predicate.Test) bool {
 type column struct {
 	keys
 	file      *footer.File
+	chunk     footer.Chunk
 	stored    footer.Column
 	rowGroup  int
 	rows      int64
@@ -57,7 +58,7 @@ func newColumn(f *footer.File, rowGroup int, node *schema.Node, gullible bool) *
 	if err != nil || chunk.Values != rows {
 		return nil // The read itself reports any damage.
 	}
-	c := &column{keys: newKeys(f, node), file: f, rowGroup: rowGroup, rows: rows, encrypted: chunk.Decryptor != nil, gullible: gullible}
+	c := &column{keys: newKeys(f, node), file: f, chunk: chunk, rowGroup: rowGroup, rows: rows, encrypted: chunk.Decryptor != nil, gullible: gullible}
 	if c.stored, err = f.Column(rowGroup, leaf.Column); err != nil {
 		return nil
 	}

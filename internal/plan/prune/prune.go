@@ -36,7 +36,7 @@ func Constants(b *predicate.Bound, values map[string]scalar.Scalar) (rest *predi
 }
 
 func passesScalar(t *predicate.Test, value scalar.Scalar) (passes, known bool) {
-	if len(t.Values.Edges) == 0 {
+	if !t.Compares() {
 		return t.Values.Lowest, true
 	}
 	data, ok := value.(interface{ Data() []byte })
@@ -44,7 +44,7 @@ func passesScalar(t *predicate.Test, value scalar.Scalar) (passes, known bool) {
 		return false, false
 	}
 	key, ok := littleEndianKey(t.Domain, data.Data())
-	return t.Values.Has(key), ok
+	return t.Passes([]byte(key)), ok
 }
 
 // RowGroup reports whether the footer's statistics let a row group have a
@@ -63,7 +63,7 @@ func Rows(b *predicate.Bound, f *footer.File, tree *schema.Tree, rowGroup int, r
 	}
 	tests, reads := b.Tests(), newReads(f, r)
 	for _, t := range tests {
-		if c := g.column(t); c != nil && !c.encrypted && c.whole.mayPass(t) {
+		if c := g.column(t); c != nil && !c.encrypted && t.Pattern == nil && c.whole.mayPass(t) {
 			c.wantIndex(reads)
 			c.wantBloom(reads, t)
 		}
@@ -101,7 +101,7 @@ func (g *group) column(t *predicate.Test) *column {
 		c = newColumn(g.file, g.index, node, false)
 		g.columns[node] = c
 	}
-	if c == nil || len(t.Values.Edges) > 0 && c.domain != t.Domain {
+	if c == nil || t.Compares() && c.domain != t.Domain {
 		return nil
 	}
 	return c

@@ -2,12 +2,14 @@ package prune_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"math/rand/v2"
 	"os"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -23,8 +25,11 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
+	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfilter"
@@ -190,9 +195,8 @@ func TestEncryptedIndexesRuleNothingOut(t *testing.T) {
 	const key = "0123456789abcdef"
 	data := sample(parquet.WithEncryptionProperties(parquet.NewFileEncryptionProperties(key)))
 	f := open(data, parquet.NewFileDecryptionProperties(parquet.WithFooterKey(key)))
-	chunks := columntest.Must(prune.Pages(f.File, 0, f.tree.Leaves[:1], []prune.Range{{To: 1}}, f.r))
-	if got := f.rows("even = 251"); got != "[{0 1000}]" || chunks[0] != nil {
-		t.Errorf("rows %s, pages %v", got, chunks[0])
+	if got := f.rows("even = 251"); got != "[{0 1000}]" {
+		t.Errorf("rows %s", got)
 	}
 }
 
@@ -222,18 +226,33 @@ func TestAFileThatEndsEarlyIsAnError(t *testing.T) {
 	}
 }
 
-func TestPagesCoverTheirRanges(t *testing.T) {
+// locate returns the chunks of a range of some rows.
+func (f file) locate(useIndexes bool, rows ...int64) []plan.Chunk {
+	set := new(rowset.Set)
+	for _, row := range rows {
+		set.AddRange(row, row+1)
+	}
+	source := store.SourceOf(f.r, f.Meta.GetSourceFileSize())
+	r, _ := plan.Range{File: &plan.File{Source: source, Footer: f.File, Tree: f.tree}, To: f.Rows(0)}.With(set)
+	chunks := columntest.Must(r.Chunks())
+	columntest.Must(prune.Locate(context.Background(), []prune.Chunks{{Range: &r, Chunks: chunks}}, useIndexes))
+	return chunks
+}
+
+func TestTheIndexAndTheHeadersLocateTheSamePages(t *testing.T) {
 	f := open(sample(parquet.WithDictionaryFor("text", true), parquet.WithDictionaryCostFallbackFor("text", false)), nil)
-	chunks := columntest.Must(prune.Pages(f.File, 0, f.tree.Leaves[:2], []prune.Range{{To: 100}, {From: 199, To: 1000}}, f.r))
-	for i, got := range chunks {
-		whole, first, last := columntest.Must(f.Chunk(0, f.tree.Leaves[i])), got.Runs[0], got.Runs[1]
-		if got.Dictionary.Offset != whole.Offset || (got.Dictionary.Size > 0) != (i == text) || first.Page != i || first.Ordinal != 0 ||
-			first.Offset != whole.Offset+got.Dictionary.Size || last.Offset+last.Size != whole.Offset+whole.Size {
+	indexed, walked := f.locate(true, 99, 200, 999), f.locate(false, 99, 200, 999)
+	for i := range indexed {
+		whole, got := columntest.Must(f.Chunk(0, f.tree.Leaves[i])), indexed[i].Pages
+		if len(got.Data) != 3 || got.Data[0].Offset != whole.Offset+got.Dictionary.Size || got.Data[2].End() != whole.Offset+whole.Size ||
+			(got.Dictionary.Size > 0) != (i == text) || got.Data[1].FirstRow != 200 || got.Data[1].Ordinal != 2 {
 			t.Errorf("column %d: %+v of %+v", i, got, whole)
 		}
 	}
-	if run := chunks[even].Runs[1]; run.Rows != (prune.Range{From: 100, To: 1000}) || run.Ordinal != 1 {
-		t.Errorf("got %+v", run)
+	for _, i := range []int{even, text, price} { // The others are too small to walk through.
+		if !reflect.DeepEqual(indexed[i].Pages, walked[i].Pages) {
+			t.Errorf("column %d: the headers give %+v, and the index %+v", i, walked[i].Pages, indexed[i].Pages)
+		}
 	}
 }
 

@@ -6,9 +6,11 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
 const (
@@ -101,4 +103,28 @@ func (q *request) read(r io.ReaderAt) {
 	if _, err := io.ReadFull(io.NewSectionReader(r, q.Offset, q.Size), q.data); err != nil {
 		q.err = fmt.Errorf("reading %d bytes of page indexes or bloom filters at offset %d: %w", q.Size, q.Offset, noteof.Error(err))
 	}
+}
+
+// Meter counts the bytes that are read of any files, and bounds how many reads are made at once.
+type Meter struct {
+	bytes *atomic.Int64
+	slots chan struct{}
+}
+
+// NewMeter returns a meter that adds to a count.
+func NewMeter(bytes *atomic.Int64) *Meter { return &Meter{bytes, make(chan struct{}, store.Requests)} }
+
+// Of returns a file under the meter.
+func (m *Meter) Of(file io.ReaderAt) io.ReaderAt { return metered{file, m} }
+
+type metered struct {
+	io.ReaderAt
+	*Meter
+}
+
+func (m metered) ReadAt(data []byte, offset int64) (int, error) {
+	m.slots <- struct{}{} // Those who hold one return when the context ends.
+	defer func() { <-m.slots }()
+	m.bytes.Add(int64(len(data)))
+	return m.ReaderAt.ReadAt(data, offset)
 }

@@ -19,7 +19,7 @@ import (
 // of a file on disk, its reads fail with ErrChanged once that has been written to.
 func SourceOf(file io.ReaderAt, size int64) *Source {
 	unchanged := watch(file, size)
-	return &Source{MayStall: !IsLocal(file), Read: func(_ context.Context, data []byte, offset int64) error {
+	source := &Source{MayStall: !IsLocal(file), Read: func(_ context.Context, data []byte, offset int64) error {
 		err := readFull(file, data, offset)
 		changed := unchanged() // A write sets the modification time before it changes any byte.
 		if changed != nil && err != nil {
@@ -27,6 +27,10 @@ func SourceOf(file io.ReaderAt, size int64) *Source {
 		}
 		return cmp.Or(changed, err)
 	}}
+	if source.MayStall {
+		return source.timed()
+	}
+	return source
 }
 
 func readFull(file io.ReaderAt, data []byte, offset int64) error {

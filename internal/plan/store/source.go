@@ -1,9 +1,13 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"io/fs"
+	"math"
+	"sync/atomic"
+	"time"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 )
@@ -16,13 +20,62 @@ type Source struct {
 	Read func(ctx context.Context, data []byte, offset int64) error
 	// MayStall says that a read may wait for long, unlike one from memory or a disk.
 	MayStall bool
+
+	quickest *atomic.Int64 // the nanoseconds of the quickest read, if they are timed
+}
+
+// timed returns the source with its reads timed.
+func (s Source) timed() *Source {
+	read := s.Read
+	s.quickest, s.Read = new(atomic.Int64), func(ctx context.Context, data []byte, offset int64) error {
+		start := time.Now()
+		err := read(ctx, data, offset)
+		s.note(start, err)
+		return err
+	}
+	return &s
+}
+
+func (s *Source) note(start time.Time, err error) {
+	if took := int64(time.Since(start)); s.quickest != nil && err == nil && took < cmp.Or(s.quickest.Load(), math.MaxInt64) {
+		s.quickest.Store(took) // To lose a race costs only one sample.
+	}
+}
+
+// Timing returns the source's own file, with reads that count toward its RequestCost.
+func (s *Source) Timing(file io.ReaderAt) io.ReaderAt { return timedReader{file, s} }
+
+type timedReader struct {
+	file   io.ReaderAt
+	source *Source
+}
+
+func (r timedReader) ReadAt(data []byte, offset int64) (int, error) {
+	start := time.Now()
+	n, err := r.file.ReadAt(data, offset)
+	r.source.note(start, err)
+	return n, err
+}
+
+// RequestCost returns how many bytes take as long as one more request does, at the 100 MB/s
+// of a connection to an object store. It is 0 for a file in memory or on a disk.
+func (s *Source) RequestCost() int64 {
+	const nanosecondsPerByte = 10
+	if s.quickest == nil {
+		return 0
+	}
+	return s.quickest.Load() / nanosecondsPerByte
 }
 
 // ObjectSource returns the source of an object, under its name.
-func ObjectSource(s Store, object Object) *Source {
-	return &Source{Name: object.Name, Read: func(ctx context.Context, data []byte, offset int64) error {
+func ObjectSource(s Store, object Object, remote bool) *Source {
+	source := &Source{Name: object.Name, Read: func(ctx context.Context, data []byte, offset int64) error {
 		return s.ReadRange(ctx, object, data, offset)
 	}}
+	if remote {
+		return source.timed()
+	}
+	return source
 }
 
 // Blame makes an error, which may be nil, name the source.

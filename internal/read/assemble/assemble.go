@@ -5,7 +5,9 @@ package assemble
 import (
 	"cmp"
 	"iter"
+	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
@@ -22,6 +24,23 @@ type Slice struct {
 	Target  *schema.Target      // or nil for the schema of the tree
 	Rows    int64               // at least 1
 	Columns [][]measure.Segment // for each of the tree's leaves
+	// KeepIndices makes a dictionary array, whatever the tree says, of strings that have more
+	// indices than their dictionary has entries. Such a batch is for a filter to test.
+	KeepIndices bool
+}
+
+// storage returns the layout of a node's array.
+func (s Slice) storage(node *schema.Node) arrow.DataType {
+	t := schema.Storage(node.Field.Type)
+	if !s.KeepIndices || node.Depth > 0 || !arrow.IsBaseBinary(t.ID()) {
+		return t
+	}
+	segments := s.under(node)
+	dictionary := segments[0].Page.Chunk.Dictionary
+	if dictionary == nil || int64(dictionary.Values) > s.Rows || slices.ContainsFunc(segments, func(s measure.Segment) bool { return !s.Page.Indexed() }) {
+		return t
+	}
+	return &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t}
 }
 
 // under returns the segments of a node's first leaf, whose levels give the node

@@ -23,7 +23,7 @@ var firstDays = map[schema.Calendar]int64{schema.Hybrid: math.MinInt64, schema.H
 // convert plans the stages that come between a column's gathered values and an array's buffer. It
 // returns where to gather the values, and as which type.
 func (b *builder) convert(out *column.Buffer, t arrow.FixedWidthDataType, to target, slots int64) (*column.Buffer, arrow.FixedWidthDataType) {
-	leaf := to.segments[0].Page.Chunk.Leaf
+	leaf := to.leaf
 	if w := leaf.Widening; w != nil {
 		narrow, from := new(column.Buffer), w.From.(arrow.FixedWidthDataType)
 		backend.Reserve(&b.scratch, &narrow.Data, slots*int64(from.Bytes()))

@@ -42,7 +42,7 @@ type parent struct {
 
 // array plans a node's array and those below it.
 func (b *builder) array(node *schema.Node, above parent) *column.Array {
-	segments, t := b.slice.under(node), schema.Storage(node.Field.Type)
+	segments, t := b.slice.under(node), b.slice.storage(node)
 	array := b.newArray(node.Field.Type, countSlots(segments, node.Depth))
 	if t.ID() == arrow.NULL {
 		array.Nulls, array.Buffers = array.Len, nil
@@ -66,7 +66,7 @@ func (b *builder) array(node *schema.Node, above parent) *column.Array {
 		b.fromLevels(node, segments, nesting.BuildJob{MapKey: mapKey}, present, nil)
 	}
 	if node.Leaf != nil {
-		b.leaf(array, t, target{segments: segments, depth: int(node.Depth), present: present})
+		b.leaf(array, t, target{leaf: node.Leaf, segments: segments, depth: int(node.Depth), present: present})
 	}
 	if above.def = node.Def; node.Field.Nullable {
 		above.inStruct, above.valid = true, present

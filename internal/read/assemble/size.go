@@ -65,7 +65,7 @@ func (s *sizer) node(node *schema.Node) {
 	segments := s.slice.under(node)
 	slots := countSlots(segments, node.Depth)
 	s.add(slots/8, 1)
-	switch t := schema.Storage(node.Field.Type); {
+	switch t := s.slice.storage(node); {
 	case node.Leaf != nil:
 		s.leaf(t, segments, slots)
 	case t.ID() != arrow.STRUCT:

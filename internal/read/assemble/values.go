@@ -12,12 +12,12 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
-	"github.com/pqgpu/parquet-gpu/internal/stages/delta"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
 )
 
 // target says how the values of some segments fill the slots of an array.
 type target struct {
+	leaf     *schema.Leaf
 	segments []measure.Segment
 	depth    int
 	dense    bool           // there are no slots for nulls
@@ -67,7 +67,7 @@ func (b *builder) fixedWidth(array *column.Array, t arrow.FixedWidthDataType, to
 	status := b.explainedStatuses(to.segments, int96Explainer(to.segments))
 	spelled := make([]kernel.Ptr[byte], len(to.segments))
 	for i := range to.segments {
-		if prefixes, _ := to.segments[i].Page.Prefixes(); prefixes != 0 {
+		if to.segments[i].Page.InOrder() {
 			backend.Reserve(&b.scratch, &spelled[i], int64(to.segments[i].Bytes()))
 		}
 	}
@@ -77,12 +77,8 @@ func (b *builder) fixedWidth(array *column.Array, t arrow.FixedWidthDataType, to
 			job := gather.FixedJob{Source: s.Page.Source(), Span: span, Out: out.Data, Status: status(i), Width: uint32(t.Bytes())}
 			job.Conversion, job.Parameter = conversion(s.Page.Chunk.Leaf.Physical, t)
 			if spelled[i] != 0 { // The segment's values become a source of their own.
-				b.spellOut(s, spelled[i])
-				job.Span.Value = 0
-				job.Source.Data, job.Source.Size, job.Source.Entries = spelled[i], s.Bytes(), s.Values()
-				if job.Source.Offsets != 0 {
-					job.Source.Offsets, job.Source.Base = job.Source.Offsets.Add(int64(s.From.Values)), uint32(s.From.Bytes)
-				}
+				b.expand = s.AppendExpand(b.expand, b.q, spelled[i])
+				job.Source, job.Span.Value = s.Spelled(spelled[i]), 0
 			}
 			b.fixed = gather.AppendFixed(b.fixed, job)
 		}
@@ -101,16 +97,6 @@ func conversion(physical parquet.Type, t arrow.DataType) (_ gather.Conversion, p
 		return gather.LittleEndian, 0
 	}
 	return gather.BigEndian, 0
-}
-
-// spellOut writes the values of a DELTA_BYTE_ARRAY segment end to end.
-func (b *builder) spellOut(s *measure.Segment, out kernel.Ptr[byte]) {
-	if s.Bytes() == 0 {
-		return
-	}
-	job := delta.ExpandJob{Chars: s.Page.Source().Data, Offsets: s.Page.Offsets(), Out: out, From: s.From.Values, To: s.To.Values}
-	job.Prefixes, job.Suffixes = s.Page.Prefixes()
-	b.expand = delta.AppendExpand(b.expand, b.q, job)
 }
 
 func (b *builder) strings(array *column.Array, t arrow.DataType, to target) {
@@ -132,8 +118,8 @@ func (b *builder) strings(array *column.Array, t arrow.DataType, to target) {
 				Offsets: s.Page.Offsets(), Out: chars.Data.Add(int64(start)),
 				Value: s.From.Values, Count: s.Values(), Size: uint32(s.Bytes()),
 			}
-			if prefixes, _ := s.Page.Prefixes(); prefixes != 0 {
-				b.spellOut(s, part.Out)
+			if s.Page.InOrder() {
+				b.expand = s.AppendExpand(b.expand, b.q, part.Out)
 			} else {
 				b.chars = gather.AppendChars(b.chars, gather.CharsJob{Source: s.Page.Source(), Strings: part})
 			}
@@ -164,7 +150,7 @@ func (b *builder) dictionary(array *column.Array, t *arrow.DictionaryType, to ta
 	if dictionary := to.segments[0].Page.Chunk.Dictionary; dictionary != nil {
 		own = dictionary.End.Values
 	}
-	values := target{segments: entries(to.segments), dense: true}
+	values := target{leaf: to.leaf, segments: entries(to.segments), dense: true}
 	for i := range values.segments {
 		size += values.segments[i].Values()
 	}

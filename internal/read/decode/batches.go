@@ -1,7 +1,6 @@
 package decode
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
@@ -11,59 +10,89 @@ import (
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
-// Rows is rows [From, To) of a row group, with their measured pages. It stays valid until the
-// row group drops those, and needs nothing else of it that changes.
-type Rows struct {
-	From, To int64
+// Cuts is the next batches of some Rows: at most one from each, and always one from the first.
+// The caller must release it.
+type Cuts struct {
+	Slices []assemble.Slice // one without rows has nothing else either
+	Ends   []int64          // for each, the row up to which its Rows is then done
+	Bytes  int64
 
-	group   *RowGroup
-	columns [][]*measure.Page
-	cutter  measure.Cutter
-	stride  int64 // the most rows to try in a batch, after one that was too large; or 0
+	selection *measure.Selection
 }
 
-// Advance passes the first n rows. It must come before the row group drops them.
-func (r *Rows) Advance(n int64) {
-	r.From += n
-	for i, column := range r.columns {
-		for len(column) > 0 && column[0].FirstRow+column[0].Rows() <= r.From {
-			column = column[1:]
+// Release frees the pages that were made for the slices. It must follow a Wait or a Close of the queue.
+func (c *Cuts) Release() { c.selection.Release() }
+
+// Cut returns the next batches of the output, as many as fit in size bytes together. With a
+// filter, the first Rows must have been tested. Reserve is told of the memory that Cut is to allocate.
+func Cut(q backend.Queue, all []*Rows, size int64, reserve func(int64) error) (Cuts, error) {
+	return cut(q, all, func(r *Rows) *view {
+		if r.Untested() {
+			return nil
 		}
-		r.columns[i] = column
-	}
+		return &r.output
+	}, size, reserve)
 }
 
-// Cut returns the next batches of some Rows, as many as fit in size bytes together, and their
-// bytes. There is at most one from each, and the first is there whatever its size.
-func Cut(q backend.Queue, all []*Rows, size int64) (slices []assemble.Slice, total int64, err error) {
+// CutTested is Cut for the fields that the filter tests. The first Rows must be untested.
+func CutTested(q backend.Queue, all []*Rows, size int64, reserve func(int64) error) (Cuts, error) {
+	return cut(q, all, func(r *Rows) *view {
+		if !r.Untested() {
+			return nil
+		}
+		return &r.tested
+	}, size, reserve)
+}
+
+func cut(q backend.Queue, all []*Rows, viewOf func(*Rows) *view, size int64, reserve func(int64) error) (c Cuts, _ error) {
+	c.selection = new(measure.Selection)
+	var windows []window
 	for _, r := range all {
-		slice, bytes, err := r.cut(q, size)
-		if len(slices) > 0 && (IsDamage(err) || total+bytes > size) {
+		v := viewOf(r)
+		if v == nil || c.selection.Size() > size {
+			break
+		}
+		w, err := v.window(q, c.selection, size)
+		if err != nil {
+			return c, err
+		}
+		if windows = append(windows, w); w.end < r.To {
+			break
+		}
+	}
+	if err := reserve(c.selection.Size()); err != nil {
+		return c, err
+	}
+	if err := c.selection.Run(q); err != nil {
+		return c, err
+	}
+	for _, w := range windows {
+		slice, bytes, err := w.cut(q, size)
+		if len(c.Slices) > 0 && (IsDamage(err) || c.Bytes+bytes > size) {
 			break
 		}
 		if err != nil {
-			return nil, 0, err
+			return c, err
 		}
-		if slices, total = append(slices, slice), total+bytes; slice.Rows < r.To-r.From {
+		c.Slices, c.Ends, c.Bytes = append(c.Slices, slice), append(c.Ends, w.endAfter(slice.Rows)), c.Bytes+bytes
+		if slice.Rows < w.to-w.from {
 			break
 		}
 	}
-	return slices, total, nil
+	return c, nil
 }
 
 // cut returns the first rows, as many as fit in a size and in 32-bit offsets, and their bytes.
-func (r *Rows) cut(q backend.Queue, most int64) (assemble.Slice, int64, error) {
-	file := r.group.file
-	ready := min(r.To-r.From, file.Target.MaxRows())
-	for rows := min(ready, cmp.Or(r.stride, ready)); ; {
-		segments, err := r.cutter.Cut(q, r.columns, r.From, r.From+rows)
+func (w window) cut(q backend.Queue, most int64) (assemble.Slice, int64, error) {
+	for rows := min(w.to-w.from, w.target.MaxRows()); rows > 0; {
+		segments, err := w.cutter.Cut(q, w.pages, w.from, w.from+rows)
 		if err != nil {
 			return assemble.Slice{}, 0, err
 		}
-		slice := assemble.Slice{Tree: file.Tree, Target: file.Target, Rows: rows, Columns: segments}
+		slice := assemble.Slice{Tree: w.tree, Target: w.target, Rows: rows, Columns: segments, KeepIndices: w.keepIndices}
 		size, err := assemble.Measure(slice)
 		if err == nil && rows == 1 {
-			err = r.checkRow(size)
+			err = w.group.checkRow(size)
 		}
 		if err != nil {
 			return slice, 0, err
@@ -71,8 +100,8 @@ func (r *Rows) cut(q backend.Queue, most int64) (assemble.Slice, int64, error) {
 		// Fewer rows do not make a dictionary smaller; they only copy it more often.
 		allowed := max(most, 2*size.Dictionaries)
 		if rows == 1 || size.Overflow == nil && size.Bytes <= allowed {
-			if r.stride > 0 && size.Bytes < allowed/2 && rows == r.stride {
-				r.stride *= 2
+			if w.stride > 0 && size.Bytes < allowed/2 && rows == w.stride {
+				w.stride *= 2
 			}
 			return slice, size.Bytes, nil
 		}
@@ -82,14 +111,15 @@ func (r *Rows) cut(q backend.Queue, most int64) (assemble.Slice, int64, error) {
 			fraction = min(fraction, 0.5)
 		}
 		rows = max(int64(fraction*float64(rows)), 1)
-		r.stride = rows
+		w.stride = rows
 	}
+	return assemble.Slice{}, 0, nil
 }
 
 // checkRow refuses a single row, which cannot be split.
-func (r *Rows) checkRow(size assemble.Size) error {
-	if g := r.group; size.Bytes > g.limits.RowSize {
-		return rowTooLarge(pages.Place{RowGroup: g.index, Page: -1, Offset: -1}, g.limits)
+func (g *RowGroup) checkRow(size assemble.Size) error {
+	if size.Bytes > g.limits.RowSize {
+		return rowTooLarge(pages.Place{RowGroup: g.Range.RowGroup, Page: -1, Offset: -1}, g.limits)
 	}
 	if size.Overflow != nil {
 		return &pages.LimitError{

@@ -19,25 +19,27 @@ import (
 // A claimed page is being measured. An accepted one is measured and sound, and its rows
 // are numbered. A flat column's headers give its rows, and a list's are known only then.
 type Column struct {
-	chunk            measure.Chunk
-	group            *RowGroup
-	firstRow, endRow int64       // that the pages should hold
-	allValues        int64       // likewise, roughly
-	budget           int64       // for a list's pages that are not yet accepted
-	place            pages.Place // of the chunk
-	indexed          bool        // the offset index gave the rows
+	chunk              measure.Chunk
+	group              *RowGroup
+	endRow             int64       // of the last page
+	allRows, allValues int64       // that the pages should hold; the values roughly
+	budget             int64       // for a list's pages that are not yet accepted
+	place              pages.Place // of the chunk
+	located            bool        // the plan says which rows the pages have
 
 	pages             []*measure.Page // any dictionary page is first, until it is accepted
 	accepted, claimed int             // how many of them
-	values, cost      int64           // of all data pages that were found
+	values, cost      int64           // of all data pages that were found, and not skipped
+	skipped           int64           // the rows of the others
 	ended             bool            // no more will be
 	endErr            error           // why not
 
-	rows     int64       // that start in the pages that were accepted or skipped
-	lastDef  uint32      // of those pages
-	rowStart pages.Place // the page in which the last row starts
-	rowCost  int64       // of the pages after that
-	err      error       // what follows those pages
+	rows          int64       // that start in the pages that were accepted
+	skippedBefore int64       // the last of them
+	lastDef       uint32      // of those pages
+	rowStart      pages.Place // the page in which the last row starts
+	rowCost       int64       // of the pages after that
+	err           error       // what follows those pages
 }
 
 func (c *Column) isFlat() bool { return c.chunk.Leaf.MaxRep() == 0 }
@@ -48,15 +50,13 @@ func (c *Column) OnHost(device backend.Device) bool { return c.chunk.OnHost(devi
 // Add takes the next page, unless the read has no use for it. It returns false if no page
 // after it matters.
 func (c *Column) Add(header *pages.Page, stored []backend.Extent) bool {
-	before := c.values
-	if header.Kind != pages.Dictionary {
-		if c.values += int64(header.Values); c.isFlat() && c.firstRow+c.values <= c.group.from {
-			c.rows = c.firstRow + c.values
-			return true
-		}
-		if header.Values == 0 && !header.Damaged {
-			return true
-		}
+	isData := header.Kind != pages.Dictionary
+	if isData && c.isFlat() && c.lacksRows(c.values+c.skipped, int64(header.Values)) {
+		c.skipped, c.group.BytesSkipped = c.skipped+int64(header.Values), c.group.BytesSkipped+int64(header.StoredSize)
+		return true
+	}
+	if isData && header.Values == 0 && !header.Damaged {
+		return true
 	}
 	p := c.group.arena.NewPage(header, &c.chunk, stored)
 	if err := p.Check(c.group.limits); err != nil {
@@ -64,15 +64,24 @@ func (c *Column) Add(header *pages.Page, stored []backend.Extent) bool {
 		c.End(err)
 		return false
 	}
-	p.ValuesBefore, p.CostBefore, c.pages = before, c.cost, append(c.pages, p)
-	if header.Kind == pages.Dictionary {
-		c.chunk.Dictionary = p
+	p.ValuesBefore, p.CostBefore, p.SkippedBefore, c.pages = c.values, c.cost, c.skipped, append(c.pages, p)
+	if isData {
+		c.values, c.cost = c.values+int64(header.Values), c.cost+p.Cost()
 	} else {
-		c.cost += p.Cost()
+		c.chunk.Dictionary = p
 	}
-	c.ended = c.isFlat() && c.firstRow+c.values > c.endRow // This page will not be accepted.
+	c.ended = c.isFlat() && c.values+c.skipped > c.endRow // This page will not be accepted.
 	return !c.ended
 }
+
+// lacksRows reports whether a page of some rows comes before the range's end, and has none of its rows.
+func (c *Column) lacksRows(first, rows int64) bool {
+	r := c.group.Range
+	return first+rows <= r.From || rows > 0 && first+rows <= r.To && r.Rows.Count(max(first, r.From), first+rows) == 0
+}
+
+// Skip stands for pages that hold some whole rows, and are not read.
+func (c *Column) Skip(rows int64) { c.skipped += rows }
 
 // End says that there are no more pages, because of an error or not.
 func (c *Column) End(err error) {
@@ -97,17 +106,23 @@ func (c *Column) costBetween(from, to int) int64 {
 // firstRowOf returns how many rows start before an index, which may be the end. For a list
 // it is a guess beyond the accepted pages.
 func (c *Column) firstRowOf(i int) int64 {
-	values, _ := c.before(i)
+	values, skipped := c.values, c.skipped
+	if i < len(c.pages) {
+		values, skipped = c.pages[i].ValuesBefore, c.pages[i].SkippedBefore
+	}
 	switch {
 	case c.isFlat():
-		return c.firstRow + values
+		return skipped + values
 	case i < c.accepted:
 		return c.pages[i].FirstRow
 	}
 	known, _ := c.before(c.accepted)
-	rowsPerValue := min(float64(c.endRow-c.rows)/float64(max(c.allValues-known, 1)), 1)
-	return c.rows + int64(float64(values-known)*rowsPerValue)
+	rowsPerValue := min(float64(c.allRows-c.rows)/float64(max(c.allValues-known, 1)), 1)
+	return skipped + c.rows + int64(float64(values-known)*rowsPerValue)
 }
+
+// acceptedTo returns the first row of the first page that is not accepted.
+func (c *Column) acceptedTo() int64 { return c.firstRowOf(c.accepted) }
 
 // holding returns the index of the first page that has a part of a row or a later one.
 func (c *Column) holding(row int64) int {
@@ -118,7 +133,7 @@ func (c *Column) holding(row int64) int {
 // have been found. A list's row may go on in the next page, and the last row waits for the
 // last page, where any surplus shows.
 func (c *Column) reaching(goal int64) (n int, found bool) {
-	if goal >= c.endRow {
+	if goal >= c.endRow || c.located && goal >= c.group.To {
 		return len(c.pages), false
 	}
 	if !c.isFlat() {
@@ -181,26 +196,27 @@ func (c *Column) accept() {
 		}
 	}
 	if c.err == nil && c.ended && c.accepted == len(c.pages) {
-		if c.err = c.endErr; c.err == nil && c.rows != c.endRow {
-			c.err = c.miscounted(c.place, c.rows)
+		if c.err = c.endErr; c.err == nil && c.acceptedTo() != c.endRow {
+			c.err = c.miscounted(c.place, c.acceptedTo())
 		}
 	}
 }
 
 // count numbers the rows of the next data page.
 func (c *Column) count(p *measure.Page) error {
-	if c.lastDef < c.chunk.Leaf.Tiers[p.FirstRep].MinDef {
+	if c.lastDef < c.chunk.Leaf.Tiers[p.FirstRep].MinDef || p.FirstRep > 0 && p.SkippedBefore > c.skippedBefore {
 		return p.Corrupt(pages.BadNesting, "")
 	}
-	if c.rows+p.Rows() > c.endRow {
-		return c.miscounted(p.Place, c.rows+p.Rows())
+	first := c.acceptedTo()
+	if first+p.Rows() > c.endRow {
+		return c.miscounted(p.Place, first+p.Rows())
 	}
 	if p.Rows() > 0 {
 		c.rowStart, c.rowCost = p.Place, 0
-	} else if c.rowCost += p.Cost(); c.rowCost > c.group.limits.RowSize && c.rows > c.group.from {
+	} else if c.rowCost += p.Cost(); c.rowCost > c.group.limits.RowSize && first > c.group.From {
 		return rowTooLarge(c.rowStart, c.group.limits)
 	}
-	p.FirstRow, c.rows, c.lastDef = c.rows, c.rows+p.Rows(), p.LastDef
+	p.FirstRow, c.rows, c.skippedBefore, c.lastDef = first, c.rows+p.Rows(), p.SkippedBefore, p.LastDef
 	return nil
 }
 
@@ -210,7 +226,7 @@ func rowTooLarge(place pages.Place, limits *limit.Limits) error {
 
 func (c *Column) miscounted(place pages.Place, rows int64) error {
 	detail := fmt.Sprintf("they hold %d and the footer says %d", rows, c.endRow)
-	if c.indexed {
+	if c.located {
 		detail = fmt.Sprintf("they end at row %d and the offset index says %d", rows, c.endRow)
 	}
 	return &pages.CorruptError{Place: place, Code: pages.RowCountMismatch, Detail: detail}
@@ -220,11 +236,8 @@ func (c *Column) miscounted(place pages.Place, rows int64) error {
 // which they are complete. That does not depend on how many more are accepted.
 func (c *Column) complete(from, goal int64) ([]*measure.Page, int64) {
 	n, _ := c.reaching(goal)
-	rows := c.rows
-	if n = min(n, c.accepted); n < c.accepted {
-		rows = c.pages[n].FirstRow
-	}
-	needed := slices.Clip(c.pages[min(c.holding(from), n):n])
+	n = min(n, c.accepted)
+	needed, rows := slices.Clip(after(c.pages[min(c.holding(from), n):n], from)), c.firstRowOf(n)
 	switch {
 	case c.err == nil && c.ended && n == len(c.pages):
 		return needed, rows

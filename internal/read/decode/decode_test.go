@@ -21,6 +21,8 @@ import (
 
 const plenty = 1 << 30
 
+func unlimited(int64) error { return nil }
+
 // driver takes a row group through its steps, one call at a time.
 type driver struct {
 	*decode.RowGroup
@@ -104,10 +106,10 @@ func TestAListsLastRowWaitsForTheNextPage(t *testing.T) {
 	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
 		d := newDriver(t, q, file)
 		rows := columntest.Must(d.ready(0, 2))
-		cuts, _, err := decode.Cut(q, []*decode.Rows{rows}, plenty)
+		cuts, err := decode.Cut(q, []*decode.Rows{rows}, plenty, unlimited)
 		form := decode.Form{Records: true}
 		form.Allocator = memory.DefaultAllocator
-		record := columntest.Must(form.Emit(q, columntest.Must(cuts, err))).Outputs[0].Record
+		record := columntest.Must(form.Emit(q, columntest.Must(cuts, err)))[0].Record
 		defer record.Release()
 		if got := record.Column(0).(*array.List); got.ValueStr(1) != "[2,3,4,5,6]" {
 			t.Errorf("got %v", got)
@@ -121,11 +123,11 @@ func TestCutKeepsBatchesWithinTheirSize(t *testing.T) {
 		rows := columntest.Must(newDriver(t, q, readtest.Counting(1, 3, 1000)).ready(0, 3000))
 		batches := 0
 		for ; rows.From < rows.To; batches++ {
-			cuts, bytes, err := decode.Cut(q, []*decode.Rows{rows}, size)
-			if err != nil || len(cuts) != 1 || bytes > size || bytes < 8*cuts[0].Rows {
-				t.Fatalf("from row %d: %v of %d bytes, %v", rows.From, cuts, bytes, err)
+			cuts, err := decode.Cut(q, []*decode.Rows{rows}, size, unlimited)
+			if err != nil || len(cuts.Slices) != 1 || cuts.Bytes > size || cuts.Bytes < 8*cuts.Slices[0].Rows {
+				t.Fatalf("from row %d: %+v, %v", rows.From, cuts, err)
 			}
-			rows.Advance(cuts[0].Rows)
+			rows.Advance(cuts.Ends[0])
 		}
 		if batches > 2*8*3000/size {
 			t.Errorf("%d batches", batches)

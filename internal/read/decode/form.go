@@ -1,7 +1,7 @@
 package decode
 
 import (
-	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -10,20 +10,19 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
 	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/read/assemble"
-	"github.com/pqgpu/parquet-gpu/internal/read/selection"
 )
 
 // Form is what a read makes of its rows.
 type Form struct {
 	assemble.Options
-	Filter  *selection.Filter // or nil
-	Records bool              // outputs are host records, not device batches
+	Records bool // outputs are host records, not device batches
 }
 
-// Output is a batch on the device or a record on the host.
+// Output is a batch on the device or a record on the host. The first pass of a filter has rows instead.
 type Output struct {
 	Batch  *column.Batch
 	Record arrow.RecordBatch
+	Passed *Passed
 }
 
 // Release drops the output's reference. The zero Output has none.
@@ -38,78 +37,58 @@ func (o Output) Release() {
 // IsCollected reports whether the outputs are in Go's heap.
 func (f *Form) IsCollected() bool { return f.Records && hostmem.IsCollected(f.Allocator) }
 
-// heldCopies is how many times its bytes an output takes. Go's collector lets garbage grow
-// to as much as is in use.
-func (f *Form) heldCopies() int64 {
-	if f.IsCollected() {
+// Copies returns how many times the bytes of some slices Emit may take.
+func (f *Form) Copies() int64 {
+	if f.IsCollected() { // Go's collector lets garbage grow to as much as is in use.
 		return 2
 	}
 	return 1
 }
 
-// Copies returns how many times the bytes of some slices Emit may take.
-func (f *Form) Copies() int64 {
-	if f.Filter != nil {
-		return f.heldCopies() + 1
-	}
-	return f.heldCopies()
-}
-
-// Held returns the memory of what was emitted from slices of some size.
-func (f *Form) Held(size int64, slices []assemble.Slice, e Emitted) int64 {
-	var rows int64
-	for _, s := range slices {
-		rows += s.Rows
-	}
-	return f.heldCopies() * int64(math.Ceil(float64(size)*float64(rows-e.Rejected)/float64(rows)))
-}
-
-// Emitted is what became of the first few of some slices.
-type Emitted struct {
-	Outputs  []Output // for each; the zero Output if the filter keeps no row
-	Rejected int64    // rows
-}
-
-// Emit assembles and filters slices. With an error it returns what came before the damaged one.
-func (f *Form) Emit(q backend.Queue, slices []assemble.Slice) (Emitted, error) {
-	batches, damage := assemble.Batches(q, slices, f.Options)
-	e := Emitted{Outputs: make([]Output, len(batches))}
-	var kept []*column.Batch
-	var places []int
-	defer func() {
-		for _, batch := range append(batches, kept...) {
-			batch.Block.Release()
-		}
-	}()
-	for i := range e.Outputs {
-		batch := batches[0]
-		if f.Filter != nil {
-			var err error
-			if batch, err = f.Filter.Apply(q, batch, f.Allocator); err != nil {
-				return Emitted{}, err
-			}
-			e.Rejected += batches[0].Rows - batch.Rows
-			batches[0].Block.Release()
-		}
-		if batches = batches[1:]; batch.Rows > 0 {
-			kept, places = append(kept, batch), append(places, i)
-		} else {
-			batch.Block.Release()
+// Emit returns an output for each slice, which is the zero Output if that has no rows. With an
+// error it returns those before the damaged one.
+func (f *Form) Emit(q backend.Queue, c Cuts) ([]Output, error) {
+	batches, damage := c.assemble(q, f.Options)
+	outputs := make([]Output, len(batches))
+	var made []*column.Batch
+	for i, batch := range batches {
+		if outputs[i].Batch = batch; batch != nil {
+			made = append(made, batch)
 		}
 	}
-	if !f.Records || len(kept) == 0 {
-		for i, batch := range kept {
-			e.Outputs[places[i]].Batch = batch
-		}
-		kept = nil
-		return e, damage
+	if !f.Records || made == nil {
+		return outputs, damage
 	}
-	records, err := hostcopy.DownloadAll(q, kept, f.Allocator)
+	records, err := hostcopy.DownloadAll(q, made, f.Allocator)
+	for _, batch := range made {
+		batch.Block.Release()
+	}
 	if err != nil {
-		return Emitted{}, err
+		return nil, err
 	}
-	for i, record := range records {
-		e.Outputs[places[i]].Record = record
+	for i := range outputs {
+		if outputs[i].Batch != nil {
+			outputs[i], records = Output{Record: records[0]}, records[1:]
+		}
 	}
-	return e, damage
+	return outputs, damage
+}
+
+// assemble is assemble.Batches, with nil for a slice that has no rows.
+func (c *Cuts) assemble(q backend.Queue, options assemble.Options) (batches []*column.Batch, err error) {
+	var done []*column.Batch
+	if some := slices.DeleteFunc(slices.Clone(c.Slices), func(s assemble.Slice) bool { return s.Rows == 0 }); len(some) > 0 {
+		done, err = assemble.Batches(q, some, options)
+	}
+	for _, s := range c.Slices {
+		switch {
+		case s.Rows == 0:
+			batches = append(batches, nil)
+		case len(done) == 0:
+			return batches, err
+		default:
+			batches, done = append(batches, done[0]), done[1:]
+		}
+	}
+	return batches, err
 }

@@ -5,7 +5,8 @@
 //	Column.Lacks      which pages are still missing for them; Column.Add takes those
 //	RowGroup.Claim    which pages to measure; RowGroup.Accept follows the measuring
 //	RowGroup.Ready    the rows that all columns now have
-//	Cut, Emit         those rows as batches
+//	CutTested, Test   those of them that pass a filter
+//	Cut, Emit         those as batches
 package decode
 
 import (
@@ -20,26 +21,25 @@ import (
 
 // RowGroup holds the pages of one range of a plan. Its methods are for one goroutine at a time.
 type RowGroup struct {
-	Columns []Column // one for each leaf
+	Columns      []Column // one for each leaf
+	BytesSkipped int64    // of the pages that were added, and had none of the range's rows
 
-	file     *plan.File
-	index    int
-	from, to int64
-	limits   *limit.Limits
-	arena    *measure.Arena
+	*plan.Range
+	limits *limit.Limits
+	arena  *measure.Arena
 }
 
 // NewRowGroup returns a range that has no pages yet. Budgets has, for each chunk, the memory
 // for pages that are measured on a guess.
 func NewRowGroup(r *plan.Range, chunks []plan.Chunk, budget func(chunk int) int64, limits *limit.Limits, arena *measure.Arena) *RowGroup {
-	g := &RowGroup{Columns: make([]Column, len(chunks)), file: r.File, index: r.RowGroup, from: r.From, to: r.To, limits: limits, arena: arena}
+	g := &RowGroup{Columns: make([]Column, len(chunks)), Range: r, limits: limits, arena: arena}
 	const usualPages = 2 // of a small chunk
 	room := make([]*measure.Page, usualPages*len(chunks))
 	for i := range chunks {
 		c := &chunks[i]
 		g.Columns[i] = Column{
-			chunk: measure.Chunk{Leaf: r.File.Tree.Leaves[i], Codec: c.Codec, Decryptor: c.Decryptor}, group: g,
-			firstRow: c.FirstRow, endRow: c.EndRow, rows: c.FirstRow, allValues: c.Values, budget: budget(i), indexed: c.Run != nil,
+			chunk: measure.Chunk{Leaf: r.File.Leaves()[i], Codec: c.Codec, Decryptor: c.Decryptor}, group: g,
+			endRow: c.EndRow, allRows: c.Rows(), allValues: c.Values, budget: budget(i), located: c.Pages != nil,
 			place: pages.Place{RowGroup: c.RowGroup, Column: c.Column, Page: -1, Offset: c.Offset},
 			pages: room[usualPages*i:][:0:usualPages],
 		}
@@ -103,9 +103,9 @@ func (g *RowGroup) Claim(group *measure.Group, from, goal int64) (awaited []*mea
 		for ; c.claimed < n; c.claimed++ {
 			p, end := c.pages[c.claimed], c.firstRowOf(c.claimed+1)
 			if p == dictionary {
-				end = g.to
+				end = g.To
 			}
-			lifetime := Lifetime(min(end, g.to), from, goal)
+			lifetime := Lifetime(min(end, g.To), from, goal)
 			for len(group.Sets) <= lifetime {
 				group.Sets = append(group.Sets, nil)
 			}
@@ -141,13 +141,14 @@ func (g *RowGroup) Ready(from, goal, to int64) (*Rows, error) {
 		if c.err == nil {
 			return nil, nil
 		}
-		if damaged == nil || cmp.Or(cmp.Compare(c.rows, damaged.rows), c.chunk.Leaf.Column-damaged.chunk.Leaf.Column) < 0 {
+		if damaged == nil || cmp.Or(cmp.Compare(c.acceptedTo(), damaged.acceptedTo()), c.chunk.Leaf.Column-damaged.chunk.Leaf.Column) < 0 {
 			damaged = c
 		}
 	}
 	if rows.To <= from {
 		return nil, damaged.err
 	}
+	rows.setViews()
 	return rows, nil
 }
 

@@ -62,6 +62,8 @@ func (c *checker) Add(page *pages.Page, stored []backend.Extent) bool {
 	return true
 }
 
+func (c *checker) Skip(int64) { c.t.Error("a whole chunk has no gap") }
+
 func (c *checker) End(err error) { c.ended, c.err = true, err }
 
 // way says how to fetch a file.
@@ -91,7 +93,7 @@ func (w way) fetch(t *testing.T, device backend.Device, file []byte) (checkers [
 	for i, planned := range columntest.Must(readtest.Ranges(file)[0].Chunks()) {
 		if w.columns == nil || slices.Contains(w.columns, i) {
 			c, to := new(Chunk), &checker{t: t, q: q, file: file}
-			c.Init(source, &planned, to, &Options{PageSize: 1 << 30}, cmp.Or(w.longestSpan, 1<<30), cmp.Or(w.mostPages, 1<<30))
+			c.Init(source, &planned, to, &Options{PageSize: 1 << 30}, Limits{cmp.Or(w.longestSpan, 1<<30), cmp.Or(w.mostPages, 1<<30)})
 			defer c.Release()
 			chunks, checkers = append(chunks, c), append(checkers, to)
 		}
@@ -102,7 +104,7 @@ func (w way) fetch(t *testing.T, device backend.Device, file []byte) (checkers [
 		for order := range fetches {
 			var spans []*Span
 			for _, c := range chunks {
-				if size := c.Want(1); size > 0 {
+				if size := c.Want(0, 1); size > 0 {
 					spans = c.Request(spans, size)
 				}
 			}

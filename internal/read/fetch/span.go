@@ -57,8 +57,8 @@ type scanner struct {
 	pages.Scanner
 	source    *store.Source
 	options   *Options
-	run       *plan.PageRun // or nil
-	place     pages.Place   // of the chunk
+	run       []plan.Page // or nil
+	place     pages.Place // of the chunk
 	size      int64
 	mostPages int // in a span
 
@@ -66,10 +66,7 @@ type scanner struct {
 	last     *segment // that was cut
 }
 
-func (s *scanner) init(source *store.Source, chunk pages.Chunk, run *plan.PageRun, options *Options, mostPages int) {
-	if run != nil && chunk.Decryptor != nil {
-		chunk.Decryptor = laterPages{chunk.Decryptor, run.Ordinal}
-	}
+func (s *scanner) init(source *store.Source, chunk pages.Chunk, run []plan.Page, options *Options, mostPages int) {
 	*s = scanner{
 		Scanner: *pages.NewScanner(chunk, options.Checksums), source: source, options: options, run: run,
 		place: pages.Place{RowGroup: chunk.RowGroup, Column: chunk.Column, Page: -1},
@@ -114,7 +111,7 @@ func (s *Span) check(first int) {
 	in := s.scanner
 	if corrupt, ok := errors.AsType[*pages.CorruptError](s.err); ok && in.run != nil {
 		moved := *corrupt
-		moved.Page += in.run.Page
+		moved.Page += in.run[0].Number
 		s.err = &moved
 	}
 	for i := first; i < len(s.found); i++ {
@@ -127,7 +124,7 @@ func (s *Span) check(first int) {
 // checkPage also makes the numbers of a run's page count from the start of the chunk.
 func (s *scanner) checkPage(page *pages.Page) error {
 	if s.run != nil {
-		page.Page, page.Ordinal = page.Page+s.run.Page, page.Ordinal+s.run.Ordinal
+		page.Page, page.Ordinal = page.Page+s.run[0].Number, page.Ordinal+s.run[0].Ordinal
 		if page.Kind == pages.Dictionary {
 			return &pages.CorruptError{Place: page.Place, Code: pages.MisplacedDictionary, Detail: "the offset index lists it as a data page"}
 		}
@@ -143,16 +140,4 @@ func (s *scanner) checkSize(offset, size int64) error {
 	place := s.place
 	place.Offset = offset
 	return limit.Exceeded(place, limit.PageSize, "the page takes %d bytes, and the limit is %d", size, s.options.PageSize)
-}
-
-// laterPages decrypts the headers of a scanner that starts within a chunk.
-type laterPages struct {
-	pages.Decryptor
-	first int
-}
-
-func (laterPages) HasDictionary() bool { return false }
-
-func (d laterPages) Header(module []byte, ordinal int) ([]byte, error) {
-	return d.Decryptor.Header(module, d.first+ordinal)
 }

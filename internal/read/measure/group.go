@@ -55,9 +55,8 @@ func (g *Group) Measure(q backend.Queue) (work HostWork, err error) {
 	for i, p := range w.all {
 		p.finish(w.states[i])
 	}
-	for i, request := range counts.requests {
-		p := request.page
-		p.End, p.FirstRep, p.LastDef = counts.position(i), counts.results[i].FirstRep, counts.results[i].LastDef
+	for i := range counts.requests {
+		counts.complete(i)
 	}
 	work.Decoded, err = decodeOnHost(q, w.all)
 	return work, err
@@ -156,8 +155,12 @@ func (p *Page) finish(state kernel.Page) {
 	if p.Err == nil && code != pages.OK {
 		p.Err = p.Corrupt(code, "")
 	}
-	p.End = Position{Levels: uint32(p.Values), Values: state.Values, Bytes: state.Bytes}
-	if state.Values == uint32(p.Values) {
+	p.setEnd()
+}
+
+func (p *Page) setEnd() {
+	p.End = Position{Levels: uint32(p.Values), Values: p.state.Values, Bytes: p.state.Bytes}
+	if p.state.Values == uint32(p.Values) {
 		p.Levels.Def = 0
 	}
 }

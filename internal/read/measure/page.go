@@ -41,7 +41,8 @@ type Page struct {
 
 	// The column that holds the page sets these.
 	FirstRow                 int64 // how many of the row group's rows start before the page
-	ValuesBefore, CostBefore int64 // of the data pages before it
+	ValuesBefore, CostBefore int64 // of the data pages before it that the column has taken
+	SkippedBefore            int64 // the rows of the others
 	Measured                 bool
 
 	// Measure sets these. If Err is not nil, the others mean nothing.
@@ -62,6 +63,8 @@ type Page struct {
 	plain                 kernel.Ptr[byte] // values that were turned into PLAIN ones
 	indices, offsets      kernel.Ptr[uint32]
 	prefixes, suffixes    kernel.Ptr[uint32]
+
+	selected *gather.Source // of a page that a Selection has made, and otherwise nil
 
 	// Scratch for the stages that split a large page.
 	segments parts[offsets.Segment]
@@ -111,12 +114,11 @@ func (p *Page) NeedsDictionary() bool {
 // Offsets returns the running sums of the lengths of a page's strings.
 func (p *Page) Offsets() kernel.Ptr[uint32] { return p.offsets }
 
-// Prefixes returns what a DELTA_BYTE_ARRAY page needs besides its Source to spell
-// out its values, and for other pages nil.
-func (p *Page) Prefixes() (prefixes, suffixes kernel.Ptr[uint32]) { return p.prefixes, p.suffixes }
-
 // Source returns where a measured page's values are.
 func (p *Page) Source() gather.Source {
+	if p.selected != nil {
+		return *p.selected
+	}
 	leaf := p.Chunk.Leaf
 	source := gather.Source{
 		Data: p.state.Data, Size: uint64(p.state.Size), Entries: p.state.Values, Width: uint32(leaf.Width),

@@ -106,15 +106,8 @@ func (c *Cutter) locate(q backend.Queue, columns [][]*Page, from, to int64) erro
 	if len(requests) == 0 {
 		return nil
 	}
-	var plan backend.Plan
-	counts := newTallies(&plan, requests)
-	block, err := plan.Commit(q)
+	counts, err := tally(q, requests)
 	if err != nil {
-		return err
-	}
-	defer block.Release()
-	counts.run(q)
-	if err := q.Wait(); err != nil {
 		return err
 	}
 	if c.located == nil {
@@ -188,4 +181,26 @@ func (t *tallies) run(q backend.Queue) {
 func (t *tallies) position(i int) Position {
 	r := t.results[i]
 	return Position{r.Levels, r.Values, r.Bytes, t.slots[i*t.depths:][:t.depths]}
+}
+
+// complete gives a page the answer to a request for the whole of it.
+func (t *tallies) complete(i int) {
+	p := t.requests[i].page
+	p.End, p.FirstRep, p.LastDef = t.position(i), t.results[i].FirstRep, t.results[i].LastDef
+}
+
+// tally answers some requests, and waits.
+func tally(q backend.Queue, requests []request) (*tallies, error) {
+	var plan backend.Plan
+	counts := newTallies(&plan, requests)
+	if len(requests) == 0 {
+		return counts, nil
+	}
+	block, err := plan.Commit(q)
+	if err != nil {
+		return nil, err
+	}
+	defer block.Release()
+	counts.run(q)
+	return counts, q.Wait()
 }

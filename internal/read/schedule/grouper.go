@@ -6,6 +6,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/pagegroup"
+	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 )
 
@@ -17,7 +18,11 @@ type grouper struct {
 	// sizeOfRead is what the device is chosen for, given the stored bytes before a group and from it on.
 	sizeOfRead func(before, rest int64) int64
 
-	undescribed []plan.Range // from the source, and not yet looked up in their footers
+	stats     *counter
+	firstPass *firstPass // or nil without a filter
+
+	untested    []plan.Range // from the source, and not yet seen by the first pass
+	undescribed []plan.Range // from there, and not yet looked up in their footers
 	ended       bool         // the source has no more
 	waiting     []*rowRange  // the described ranges that have rows for a next group
 	err         error        // follows them
@@ -40,10 +45,10 @@ const fewChunks, manyChunks = 256, 16 << 10
 
 // describe looks up more ranges, and twice as many each time: the first group starts soon, and
 // a caller who stops early pays for few.
-func (g *grouper) describe() {
+func (g *grouper) describe(ctx context.Context) {
 	count := 0
 	for chunks := 0; count < len(g.undescribed) && chunks < g.chunksAtATime; count++ {
-		chunks += len(g.undescribed[count].File.Tree.Leaves) + 1
+		chunks += len(g.undescribed[count].File.Leaves()) + 1
 	}
 	g.chunksAtATime = min(2*g.chunksAtATime, manyChunks, int(g.budget/measure.PageOverhead)+1)
 	ranges, errs := make([]*rowRange, count), make([]error, count)
@@ -53,13 +58,16 @@ func (g *grouper) describe() {
 			r := &rowRange{Range: new(g.undescribed[i])}
 			r.requested, r.claimed, r.finished = r.From, r.From, r.From
 			r.chunks, errs[i] = r.Chunks()
-			r.weigh(g.budget)
 			ranges[i] = r
 		}
 		return nil
 	})
+	if g.err == nil {
+		g.err = g.locate(ctx, ranges, errs)
+	}
 	for i := 0; i < len(ranges) && g.err == nil; i++ {
 		if g.err = errs[i]; g.err == nil {
+			ranges[i].weigh(g.budget)
 			rows := float64(ranges[i].To - ranges[i].From)
 			g.waiting, g.rowsLeft, g.rowsSeen = append(g.waiting, ranges[i]), g.rowsLeft-rows, g.rowsSeen+rows
 			g.undescribed[0], g.undescribed = plan.Range{}, g.undescribed[1:]
@@ -67,6 +75,17 @@ func (g *grouper) describe() {
 			g.rest.add(ranges[i].load, 1)
 		}
 	}
+}
+
+// locate finds the pages of the ranges that lack some of their row group's rows.
+func (g *grouper) locate(ctx context.Context, ranges []*rowRange, errs []error) error {
+	chunks := make([]prune.Chunks, 0, len(ranges))
+	for i := 0; i < len(ranges) && errs[i] == nil; i++ {
+		chunks = append(chunks, prune.Chunks{Range: ranges[i].Range, Chunks: ranges[i].chunks})
+	}
+	located, err := prune.Locate(ctx, chunks, g.options.UseIndexes)
+	g.stats.add(Stats{BytesRead: located.BytesRead, BytesSkipped: located.BytesSkipped})
+	return err
 }
 
 // left returns the load of all rows that are in no group yet. It takes the ranges that are
@@ -78,23 +97,43 @@ func (g *grouper) left() load {
 }
 
 // hasMore reports whether there are rows for another group. After the last, err says why not.
-func (g *grouper) hasMore(ctx context.Context) bool {
-	if len(g.waiting)+len(g.undescribed) == 0 && !g.ended {
-		g.err = parallel.Guard(func() (err error) {
-			g.undescribed, err = g.source.Next(ctx)
-			return err
-		})
-		g.ended, g.rowsLeft = len(g.undescribed) == 0, plan.Rows(g.undescribed)+g.source.RowsLeft()
+func (g *grouper) hasMore(ctx, lasting context.Context) bool {
+	for len(g.waiting)+len(g.undescribed) == 0 && !g.ended && g.err == nil {
+		g.err = parallel.Guard(func() error { return g.refill(ctx, lasting) })
 	}
 	if len(g.waiting) == 0 && g.err == nil && !g.ended {
-		g.describe()
+		g.describe(ctx)
 	}
 	return len(g.waiting) > 0
 }
 
+// refill takes ranges from the source, through any first pass. That may leave none.
+func (g *grouper) refill(ctx, lasting context.Context) (err error) {
+	if len(g.untested) == 0 {
+		if g.firstPass == nil || g.firstPass.passed < g.options.Limit {
+			g.untested, err = g.source.Next(lasting)
+		}
+		if g.ended = len(g.untested) == 0; g.ended {
+			return err
+		}
+	}
+	if g.firstPass == nil {
+		g.undescribed, g.untested = g.untested, nil
+	} else {
+		g.undescribed, g.untested, err = g.firstPass.next(ctx, g.untested, g.source.RowsLeft())
+	}
+	g.rowsLeft = plan.Rows(g.undescribed) + plan.Rows(g.untested) + g.source.RowsLeft()
+	return err
+}
+
+// needsFirstPass reports whether the next range may be long in coming.
+func (g *grouper) needsFirstPass() bool {
+	return g.firstPass != nil && len(g.waiting)+len(g.undescribed) == 0
+}
+
 // group returns the next page group. Groups grow from the start
 // of a read, and shrink toward its end, so that little is left to decode after the last upload.
-func (g *grouper) group(ctx context.Context) *pageGroup {
+func (g *grouper) group(ctx, lasting context.Context) *pageGroup {
 	left := g.left()
 	group := &pageGroup{sharedState: g.shared}
 	if g.shared == nil {
@@ -106,7 +145,7 @@ func (g *grouper) group(ctx context.Context) *pageGroup {
 	packer := pagegroup.Packer{Size: size}
 	// A group's pages should take half of their budget, since the footer only gives a guess.
 	perMemory := float64(size) / float64(max(g.budget/2, 1))
-	for more := true; more && g.hasMore(ctx); {
+	for more := true; more && !g.needsFirstPass() && g.hasMore(ctx, lasting); {
 		r := g.waiting[0]
 		from, all := max(r.From, g.next), float64(r.To-r.From)
 		cost := max(float64(s.weight(r.load)), perMemory*float64(r.memory)) * float64(r.To-from) / all

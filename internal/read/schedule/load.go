@@ -36,7 +36,7 @@ func (r *rowRange) weigh(budget int64) {
 	var memory, stored, pages, onePage, perRow float64
 	for i := range r.chunks {
 		c := &r.chunks[i]
-		estimate, rows := measure.Estimate(&c.Chunk.Chunk, r.File.Tree.Leaves[i]), float64(c.EndRow-c.FirstRow)
+		estimate, rows := measure.Estimate(&c.Chunk.Chunk, r.File.Leaves()[i]), float64(c.EndRow-c.FirstRow)
 		r.whole = min(r.whole+estimate, mostBytes)
 		part := float64(r.To-c.FirstRow) / rows
 		memory, stored, pages = memory+part*float64(estimate), stored+part*float64(c.Size), pages+part*float64(c.DataPages)+1
@@ -89,6 +89,9 @@ func sizesFor(device backend.Device, options *Options) sizes {
 		s = cpuSizes(runtime.GOMAXPROCS(0))
 	} else if options.Records {
 		s.batch = 64 << 20
+	}
+	if pageBudget(options.Memory) < s.ends {
+		s.leastPages = 1
 	}
 	if options.Remote { // Each group costs a round trip, and a store is fast only with many large requests.
 		s.ends, s.largest, s.memoryAhead, s.remote = 256<<20, 256<<20, unlimited, true

@@ -27,21 +27,12 @@ func Start(ctx context.Context, ranges plan.Ranges, options Options) *Reader {
 	return r
 }
 
-// start has page groups started in order, whenever the window has room.
 func (r *Reader) start(read *read) {
 	ctx, stop := context.WithCancel(r.ctx)
 	r.read, r.stop = read, stop
 	read.memory.suspend = func() { r.suspend(read) }
-	read.running.Go(func() {
-		hasRoom := func() bool { return ctx.Err() == nil && read.buffer.window.hasRoom(len(read.buffer.groups)) }
-		for read.buffer.await(ctx, hasRoom) == nil {
-			g := read.nextGroup(r.ctx)
-			if g == nil {
-				return
-			}
-			read.run(ctx, ctx, g)
-		}
-	})
+	read.memory.setIdle(true)
+	read.dispatch(ctx, r.ctx)
 }
 
 // Next returns the next output, which the caller must release, or ErrEnd. After
@@ -82,8 +73,7 @@ func (r *Reader) halt() *read {
 	}
 	r.read.running.Wait()
 	rest := r.read.rest()
-	r.read.releasePages()
-	r.read.buffer.discard()
+	r.read.release()
 	r.read.memory.leave()
 	return rest
 }

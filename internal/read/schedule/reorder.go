@@ -96,7 +96,11 @@ func (b *reorderBuffer) isReady() bool {
 // isReadyForCaller is isReady for a caller who otherwise waits for the first group.
 func (b *reorderBuffer) isReadyForCaller() bool {
 	ready := b.isReady()
-	if b.awaited = b.awaited || !ready; !ready && len(b.groups) > 0 {
+	if !ready && !b.awaited {
+		b.awaited = true
+		b.wake()
+	}
+	if !ready && len(b.groups) > 0 {
 		b.groups[0].account.setUrgent(true)
 	}
 	return ready
@@ -160,6 +164,7 @@ func (b *reorderBuffer) discard() {
 	for _, g := range b.groups {
 		for _, p := range g.results.outputs {
 			p.Release()
+			g.account.Freed(p.size)
 		}
 		g.results.outputs = nil
 	}

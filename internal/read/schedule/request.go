@@ -60,9 +60,7 @@ func (s slice) lifetime(column int) int {
 	if s.goal == s.To {
 		return 0
 	}
-	c := &s.chunks[column]
-	reach := c.FirstRow + int64(s.bytes[column].Requested()*float64(c.EndRow-c.FirstRow))
-	return max(decode.Lifetime(min(reach, s.To), s.from, s.goal), 1)
+	return max(decode.Lifetime(min(s.bytes[column].Reach(), s.To), s.from, s.goal), 1)
 }
 
 func (w *worker) startFetch(spans map[placement][]*fetch.Span) {

@@ -17,7 +17,7 @@ type rowRange struct {
 	leastRows int64 // of a page group: about a page of each column
 
 	// These are nil before open and after release.
-	bytes []fetch.Chunk
+	bytes []fetch.Column
 	pages *decode.RowGroup
 
 	// The rows up to which page groups have requested bytes, have claimed pages, and have made batches.
@@ -35,25 +35,34 @@ func (r *rowRange) open(options *Options, fetching *fetch.Options, arena *measur
 	}
 	fraction := float64(budget) / float64(max(r.whole, 1))
 	part := func(n int64) int64 { return int64(min(fraction*float64(n), float64(budget))) }
-	budgetOf := func(i int) int64 { return part(measure.Estimate(&r.chunks[i].Chunk.Chunk, r.File.Tree.Leaves[i])) }
-	r.pages, r.bytes = decode.NewRowGroup(r.Range, r.chunks, budgetOf, &options.Limits, arena), make([]fetch.Chunk, len(r.chunks))
+	budgetOf := func(i int) int64 { return part(measure.Estimate(&r.chunks[i].Chunk.Chunk, r.File.Leaves()[i])) }
+	r.pages, r.bytes = decode.NewRowGroup(r.Range, r.chunks, budgetOf, &options.Limits, arena), make([]fetch.Column, len(r.chunks))
+	whole := make([]fetch.Chunk, len(r.chunks))
 	for i := range r.bytes {
-		pages := int(max(budgetOf(i)/measure.PageOverhead, fewPages))
-		r.bytes[i].Init(r.File.Source, &r.chunks[i], &r.pages.Columns[i], fetching, part(r.chunks[i].Size), pages)
+		chunk, column := &r.chunks[i], &r.pages.Columns[i]
+		limits := fetch.Limits{Bytes: part(chunk.Size), Pages: int(max(budgetOf(i)/measure.PageOverhead, fewPages))}
+		if r.bytes[i] = &whole[i]; chunk.Pages == nil {
+			whole[i].Init(r.File.Source, chunk, column, fetching, limits)
+		} else {
+			r.bytes[i] = fetch.NewLocated(r.File.Source, chunk, column, fetching, limits, r.File.Leaves()[i].MaxRep() == 0)
+		}
 	}
 }
 
-func (r *rowRange) collect() {
+// collect returns the bytes of the pages that were found to have none of the rows.
+func (r *rowRange) collect() (skipped int64) {
 	for i := range r.bytes {
 		r.bytes[i].Collect()
 	}
+	skipped, r.pages.BytesSkipped = r.pages.BytesSkipped, 0
+	return skipped
 }
 
 // want returns how many bytes of a column to request for a goal. Only the first request of a
 // page group runs ahead of spans that are pending.
 func (r *rowRange) want(column int, goal int64, first bool) int64 {
 	if fraction, lacks := r.pages.Columns[column].Lacks(goal); lacks && (first || !r.bytes[column].Pending()) {
-		return r.bytes[column].Want(fraction)
+		return r.bytes[column].Want(goal, fraction)
 	}
 	return 0
 }

@@ -74,8 +74,9 @@ func count(t *testing.T, d driver, next int64) (ends []int64, err error) {
 
 // groupsOf returns the rows of each page group's slices.
 func groupsOf(ranges []plan.Range, options Options) (groups [][]int64) {
-	for g := newGrouper(plan.List(ranges, nil), &options, func(int64, int64) int64 { return 0 }); g.hasMore(context.Background()); {
-		group := g.group(context.Background())
+	ctx, r := context.Background(), newRead(newGrouper(plan.List(ranges, nil), &options, func(int64, int64) int64 { return 0 }), new(counter))
+	for r.grouper.hasMore(ctx, ctx) {
+		group := r.grouper.group(ctx, ctx)
 		var rows []int64
 		for _, s := range group.slices {
 			rows = append(rows, s.to-s.from)

@@ -9,11 +9,11 @@ import (
 
 // Stats counts a read's work so far.
 type Stats struct {
-	BytesRead, BytesDecompressed int64
-	Pages, GPUPages              int64
-	RowsRejected                 int64            // by the filter
-	Host                         measure.HostWork // for GPUPages
-	OutOfMemory, Lost            bool             // why the CPU took over from a GPU
+	BytesRead, BytesSkipped, BytesDecompressed int64
+	Pages, GPUPages                            int64
+	RowsRejected                               int64            // by the filter
+	Host                                       measure.HostWork // for GPUPages
+	OutOfMemory, Lost                          bool             // why the CPU took over from a GPU
 }
 
 // measured returns the work of measuring some pages.
@@ -46,6 +46,7 @@ func (c *counter) add(more Stats) {
 	defer c.mu.Unlock()
 	s := &c.stats
 	s.BytesRead += more.BytesRead
+	s.BytesSkipped += more.BytesSkipped
 	s.BytesDecompressed += more.BytesDecompressed
 	s.RowsRejected += more.RowsRejected
 	s.Pages += more.Pages

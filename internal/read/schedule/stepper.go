@@ -60,7 +60,7 @@ func (s *Stepper) Next() (decode.Output, error) {
 // that are in the middle of something finish that.
 func (s *Stepper) step() {
 	r := s.read
-	for len(r.buffer.groups) < s.groups && r.nextGroup(context.Background()) != nil {
+	for len(r.buffer.groups) < s.groups && r.nextGroup(context.Background(), context.Background()) != nil {
 		continue
 	}
 	s.groups = min(2*s.groups, max(r.buffer.window.sizes.mostAhead, 1))
@@ -83,6 +83,5 @@ func (s *Stepper) step() {
 // same for a read that is dropped.
 func (s *Stepper) Close() {
 	s.cleanup.Stop()
-	s.read.releasePages()
-	s.read.buffer.discard()
+	s.read.release()
 }

@@ -1,6 +1,9 @@
 package schedule
 
-import "sync/atomic"
+import (
+	"math"
+	"sync/atomic"
+)
 
 // window is how many page groups may have started and not be consumed. It starts small, grows
 // while the caller has to wait, and shrinks while all that has started is done. So a caller who
@@ -12,6 +15,7 @@ type window struct {
 
 func (w *window) set(s sizes) { w.sizes, w.size = s, min(max(w.size, s.leastAhead), s.mostAhead) }
 func (w *window) grow(n int)  { w.size = min(w.size+n, w.sizes.mostAhead) }
+func (w *window) open()       { w.size = math.MaxInt32 } // The next group sets how far.
 func (w *window) shrink()     { w.size = max(w.size-1, w.sizes.leastAhead) }
 
 // working counts the page groups of all reads that are at work, on the CPU and on GPUs.
@@ -27,5 +31,5 @@ func workingOn(gpu bool) *atomic.Int32 {
 // hasRoom reports whether another group may start after some. A read works ahead only on what
 // the process's other reads leave free.
 func (w *window) hasRoom(started int) bool {
-	return started == 0 || started < w.size && (w.sizes.remote || int(workingOn(w.sizes.gpu).Load()) < w.sizes.mostAhead)
+	return started == 0 || started < min(w.size, w.sizes.mostAhead) && (w.sizes.remote || int(workingOn(w.sizes.gpu).Load()) < w.sizes.mostAhead)
 }

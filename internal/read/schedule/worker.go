@@ -3,12 +3,10 @@ package schedule
 import (
 	"cmp"
 	"context"
-	"runtime"
 	"slices"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
-	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
@@ -24,6 +22,7 @@ type worker struct {
 	ctx, pause context.Context
 
 	q, metered backend.Queue
+	cuts       decode.Cuts    // the last ones, which the queue may be using after an error
 	reading    []*fetch.Fetch // that the group has started and not yet waited for
 	uploading  []*fetch.Fetch // whose bytes are read, and may still be on their way to the device
 }
@@ -43,6 +42,7 @@ func (w *worker) run() (err error) {
 			w.q.AwaitUploads()
 		}
 		w.q.Close()
+		w.cuts.Release()
 		w.releaseUploaded()
 		w.account.unreserve()
 	}()
@@ -154,7 +154,9 @@ func (w *worker) setGoals() (next []slice, held, unclaimed int64) {
 	for i := range w.slices {
 		s := &w.slices[i]
 		s.open(w.read.options, &w.read.fetching, &w.arena, budget)
-		s.collect()
+		if skipped := s.collect(); skipped > 0 {
+			w.read.stats.add(Stats{BytesSkipped: skipped})
+		}
 		s.goal = s.pages.Goal(s.from, s.to, budget)
 		all, more := s.pages.Cost(s.from, s.goal)
 		if i > 0 && (s.goal < s.to || held+all > budget) {
@@ -260,46 +262,4 @@ func (w *worker) findReady(next []slice) func() error {
 		}
 	}
 	return failWith(nil)
-}
-
-// emit makes as many batches of the ready rows as fit in the budget.
-func (w *worker) emit() error {
-	if err := w.park(func() error { return w.read.buffer.awaitRoom(w.pause, w.pageGroup) }); err != nil {
-		return err
-	}
-	cuts, size, err := decode.Cut(w.q, w.ready, w.batchSize)
-	if err != nil {
-		return err
-	}
-	form := &w.read.options.Form
-	if err := w.reserve(size * form.Copies()); err != nil {
-		return err
-	}
-	emitted, err := form.Emit(w.q, cuts)
-	w.read.stats.add(Stats{RowsRejected: emitted.Rejected})
-	var outputs []pending
-	for i, output := range emitted.Outputs {
-		if output != (decode.Output{}) {
-			outputs = append(outputs, pending{Output: output, from: w.slices[i].Range, row: w.slices[i].from})
-		}
-	}
-	held := form.Held(size, cuts, emitted)
-	if form.IsCollected() {
-		hostmem.Collectable(held/2, min(w.read.options.Memory/16, garbagePerCore*int64(runtime.GOMAXPROCS(0))))
-	}
-	w.read.buffer.put(w.pageGroup, outputs, held)
-	w.update(func() {
-		for _, cut := range cuts[:len(emitted.Outputs)] {
-			s, rows := &w.slices[0], w.ready[0]
-			rows.Advance(cut.Rows)
-			s.finish(s.from, rows.From)
-			if s.from = rows.From; rows.From == rows.To {
-				w.ready = w.ready[1:]
-			}
-			if s.from == s.to {
-				w.slices = w.slices[1:]
-			}
-		}
-	})
-	return err
 }

@@ -7,45 +7,22 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/stages/filter"
+	"github.com/pqgpu/parquet-gpu/internal/stages/search"
 )
 
 // program is a filter as filter.Match takes it, for the arrays of one batch.
 type program struct {
-	*table
-	batch *column.Batch
-	first uint32
-	tests []filter.Test // until write, their Edges count from the start of the table's
-
+	*matching
+	batch   *column.Batch // or nil for the entries of a dictionary
+	rows    int64
+	tests   []filter.Test // until they are written, their Edges count from the start of the table's
+	first   uint32
 	testsAt kernel.Ptr[filter.Test]
-	edgesAt kernel.Ptr[uint64]
-	keysAt  kernel.Ptr[byte]
-}
-
-func (f *Filter) compile(batch *column.Batch) (p *program, err error) {
-	p = &program{table: f.table, batch: batch, tests: make([]filter.Test, filter.Accept+1)}
-	p.first, err = p.filter(f.bound, filter.Accept, filter.Reject)
-	return p, err
-}
-
-func (p *program) reserve(plan *backend.Plan) {
-	backend.Reserve(plan, &p.testsAt, int64(len(p.tests)))
-	backend.Reserve(plan, &p.edgesAt, int64(len(p.edges)))
-	backend.Reserve(plan, &p.keysAt, int64(len(p.keys)))
-}
-
-func (p *program) write(q backend.Queue) kernel.Ptr[filter.Test] {
-	for i := range p.tests {
-		p.tests[i].Edges, p.tests[i].Keys = p.edgesAt+p.tests[i].Edges, p.keysAt
-	}
-	backend.Write(q, p.testsAt, p.tests)
-	backend.Write(q, p.edgesAt, p.edges)
-	backend.Write(q, p.keysAt, p.keys)
-	return p.testsAt
+	mask    kernel.Ptr[uint32]
 }
 
 // filter adds tests that send a row on to pass or to fail, and returns the first.
@@ -79,12 +56,11 @@ func (p *program) field(t *predicate.Test, path []string, fields []arrow.Field, 
 		return null, nil
 	case len(path) > 1:
 		next, err = p.field(t, path[1:], fieldsOf(a.Type), a.Children, pass, fail)
-	case len(t.Values.Edges) > 0 && predicate.DomainOf(a.Type) != t.Domain:
+	case t.Compares() && predicate.DomainOf(a.Type) != t.Domain:
 		err = fmt.Errorf("filter: column %q is a %s, which the filter was not checked against", strings.Join(t.Path, "."), a.Type)
 	case a.Dictionary != nil:
-		width := column.Storage(a.Type).(arrow.FixedWidthDataType).BitWidth() / 8
-		via := filter.Test{Indices: a.Buffers[1].Data, IndexWidth: uint32(width)}
-		next = p.validity(via, a.Dictionary, p.value(via, t, a.Dictionary, pass, fail), null)
+		via := filter.Test{Indices: a.Buffers[1].Data, IndexWidth: uint32(a.Buffers[1].Size / a.Len)}
+		next = p.validity(via, a.Dictionary, p.entry(via, t, a, pass, fail), null)
 	default:
 		next = p.value(filter.Test{}, t, a, pass, fail)
 	}
@@ -101,9 +77,32 @@ func (p *program) validity(test filter.Test, a *column.Array, valid, null uint32
 	return p.add(test, a.Buffers[0], null, valid)
 }
 
+// entry tests each entry of a dictionary once, unless they outnumber the rows.
+func (p *program) entry(via filter.Test, t *predicate.Test, a *column.Array, pass, fail uint32) uint32 {
+	entries := a.Dictionary
+	if len(t.Values.Edges) == 0 || entries.Len > a.Len || entries.Len == 0 {
+		return p.value(via, t, entries, pass, fail)
+	}
+	each := p.newProgram(entries.Len)
+	each.first, p.dictionaries = each.value(filter.Test{}, t, entries, filter.Accept, filter.Reject), append(p.dictionaries, each)
+	return p.bit(via, &each.mask, entries.Len, fail, pass)
+}
+
+// bit tests a bitmap that does not yet have an address.
+func (p *program) bit(test filter.Test, bitmap *kernel.Ptr[uint32], count int64, zero, one uint32) uint32 {
+	if zero == one {
+		return zero
+	}
+	at := p.add(test, column.Buffer{Size: (count + 7) / 8}, zero, one)
+	p.later = append(p.later, func() { p.tests[at].Data = kernel.Ptr[byte](*bitmap) })
+	return at
+}
+
 func (p *program) value(test filter.Test, t *predicate.Test, a *column.Array, pass, fail uint32) uint32 {
 	even, odd := choose(t.Values.Lowest, pass, fail), choose(t.Values.Lowest, fail, pass)
 	switch {
+	case t.Pattern != nil && a.Len > 0:
+		return p.bit(test, p.search(t).Add(stringsOf(a)), a.Len, choose(t.Unlike, pass, fail), choose(t.Unlike, fail, pass))
 	case len(t.Values.Edges) == 0:
 		return even
 	case t.Domain.Order == predicate.Boolean:
@@ -134,4 +133,23 @@ func choose(condition bool, yes, no uint32) uint32 {
 		return yes
 	}
 	return no
+}
+
+func stringsOf(a *column.Array) search.Strings {
+	data := a.Buffers[len(a.Buffers)-1]
+	s := search.Strings{Data: data.Data, Size: uint64(data.Size), Count: uint32(a.Len)}
+	switch storage := column.Storage(a.Type).(type) {
+	case arrow.FixedWidthDataType:
+		s.Width = uint32(storage.Bytes())
+	case arrow.OffsetsDataType:
+		s.Width, s.Offsets = uint32(storage.OffsetTypeTraits().BytesRequired(1)), a.Buffers[1].Data
+	}
+	return s
+}
+
+func fieldsOf(t arrow.DataType) []arrow.Field {
+	if nested, ok := column.Storage(t).(arrow.NestedType); ok {
+		return nested.Fields()
+	}
+	return nil
 }

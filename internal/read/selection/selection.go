@@ -1,147 +1,122 @@
-// Package selection filters a batch exactly, on the device that holds it.
+// Package selection finds the rows of batches that pass a filter, on the device that holds them.
 package selection
 
 import (
-	"errors"
-	"fmt"
-	"math"
-
-	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/stages/filter"
+	"github.com/pqgpu/parquet-gpu/internal/stages/search"
 )
 
-// Filter selects rows and fields. Any number of batches may use it at once.
-type Filter struct {
-	bound *predicate.Bound
-	table *table
-	keep  *arrow.Schema
+// MaxRows is the most rows in a batch.
+const MaxRows = 1 << 24
+
+// Filter has what the batches of a read share. Any number of goroutines may use it at once.
+type Filter struct{ table *table }
+
+// New prepares a filter's tests.
+func New(bound *predicate.Bound) *Filter { return &Filter{newTable(bound.Tests())} }
+
+// Batch is some rows, and what is left of the filter for them. That has no test that New did not see.
+type Batch struct {
+	*column.Batch
+	Bound *predicate.Bound
 }
 
-// New returns a filter whose results have only the fields of keep.
-func New(bound *predicate.Bound, keep *arrow.Schema) *Filter {
-	return &Filter{bound, newTable(bound.Tests()), keep}
-}
-
-// Apply returns the rows that pass, which may be none.
-// The result is complete and has a reference of its own; the caller keeps its
-// reference to the batch. If all rows pass, the two may share their memory.
-// Otherwise, on the CPU, the result's comes from mem unless that is nil.
-// After an error the queue must be closed.
-func (f *Filter) Apply(q backend.Queue, batch *column.Batch, mem memory.Allocator) (*column.Batch, error) {
-	kept := *batch
-	var fields projection
-	var err error
-	if kept.Columns, err = fields.arrays(batch.Columns, batch.Schema.Fields(), f.keep.Fields()); err != nil {
-		return nil, err
-	}
-	kept.Schema = f.keep
-	p, err := f.compile(batch)
-	if err != nil {
-		return nil, err
-	}
-
-	s := matcher{q: q, rows: batch.Rows}
-	defer s.release()
-	switch {
-	case p.first == filter.Accept:
-		s.kept = batch.Rows
-	case p.first != filter.Reject && batch.Rows > 0:
-		if err := s.match(p); err != nil {
+// Match returns a bitmap for each batch, of the rows that pass. It launches each stage once for
+// all, and waits. After an error the queue must be closed.
+func (f *Filter) Match(q backend.Queue, batches []Batch) ([][]uint64, error) {
+	m := &matching{table: f.table}
+	programs := make([]*program, len(batches))
+	for i, b := range batches {
+		p := m.newProgram(b.Rows)
+		var err error
+		p.batch, programs[i] = b.Batch, p
+		if p.first, err = p.filter(b.Bound, filter.Accept, filter.Reject); err != nil {
 			return nil, err
 		}
 	}
-	if s.kept == batch.Rows && fields.widened == nil {
-		if kept.Block != nil {
-			kept.Block.Retain()
-		}
-		return &kept, nil
-	}
-	return s.take(&kept, &fields, mem)
-}
-
-// matcher finds the rows of one batch that pass.
-type matcher struct {
-	q          backend.Queue
-	rows, kept int64
-	tiles      []filter.MatchJob
-	counts     []uint32 // of the rows kept in each tile
-	blocks     []*backend.Block
-}
-
-func (s *matcher) commit(plan *backend.Plan) error {
-	block, err := plan.Commit(s.q)
-	s.blocks = append(s.blocks, block)
-	return err
-}
-
-func (s *matcher) release() {
-	for _, block := range s.blocks {
-		block.Release()
-	}
-}
-
-// match evaluates the filter to a bitmap, and waits for its counts.
-func (s *matcher) match(p *program) error {
-	if s.rows > math.MaxUint32 {
-		return fmt.Errorf("%w: filtering %d rows at once; lower the memory limit", errors.ErrUnsupported, s.rows)
-	}
-	var plan backend.Plan
-	var mask, counts kernel.Ptr[uint32]
-	tiles := (s.rows + filter.Tile - 1) / filter.Tile
-	backend.Reserve(&plan, &mask, (s.rows+31)/32)
-	backend.Reserve(&plan, &counts, tiles)
-	p.reserve(&plan)
-	if err := s.commit(&plan); err != nil {
-		return err
-	}
-	tests := p.write(s.q)
-	for i := range tiles {
-		s.tiles = append(s.tiles, filter.MatchJob{
-			Tests: tests, First: p.first, Mask: mask, Kept: counts.Add(i),
-			From: uint32(i * filter.Tile), To: uint32(min((i+1)*filter.Tile, s.rows)),
-		})
-	}
-	backend.Run(s.q, filter.Match, s.tiles)
-	s.counts = backend.Read(s.q, counts, len(s.tiles))
-	if err := s.q.Wait(); err != nil {
-		return err
-	}
-	for _, count := range s.counts {
-		s.kept += int64(count)
-	}
-	return nil
-}
-
-// listRows queues the listing of the rows that passed.
-func (s *matcher) listRows(out kernel.Ptr[uint32]) {
-	var jobs []filter.RowsJob
-	for i, tile := range s.tiles {
-		if count := s.counts[i]; count > 0 {
-			jobs = append(jobs, filter.RowsJob{Mask: tile.Mask, Out: out, Kept: count, From: tile.From, To: tile.To})
-			out = out.Add(int64(count))
-		}
-	}
-	backend.Run(s.q, filter.Rows, jobs)
-}
-
-// take gathers the rows that passed.
-func (s *matcher) take(batch *column.Batch, fields *projection, mem memory.Allocator) (*column.Batch, error) {
-	var plan backend.Plan
-	var indices kernel.Ptr[uint32] // nil if the filter was settled without a bitmap
-	if s.tiles != nil {
-		backend.Reserve(&plan, &indices, s.kept)
-	}
-	fields.reserve(&plan)
-	if err := s.commit(&plan); err != nil {
+	block, err := m.commit(q, append(m.dictionaries, programs...))
+	if err != nil {
 		return nil, err
 	}
-	s.listRows(indices)
-	fields.queue(s.q)
-	return take(s.q, batch, indices, s.kept, mem)
+	defer block.Release()
+	for _, s := range m.searches {
+		s.Run(q)
+	}
+	run(q, m.dictionaries)
+	run(q, programs)
+	masks := make([][]uint64, len(programs))
+	for i, p := range programs {
+		masks[i] = make([]uint64, (p.rows+63)/64)
+		q.Read(kernel.Bytes(masks[i])[:(p.rows+31)/32*4], kernel.Ptr[byte](p.mask))
+	}
+	return masks, q.Wait()
+}
+
+// matching is what the batches of one call share.
+type matching struct {
+	*table
+	plan         backend.Plan
+	dictionaries []*program
+	searches     []*search.Search
+	searchOf     map[*predicate.Test]*search.Search
+	later        []func() // once the plan has addresses
+}
+
+func (m *matching) newProgram(rows int64) *program {
+	return &program{matching: m, rows: rows, tests: make([]filter.Test, filter.Accept+1)}
+}
+
+func (m *matching) search(t *predicate.Test) *search.Search {
+	if m.searchOf[t] == nil {
+		if m.searchOf == nil {
+			m.searchOf = map[*predicate.Test]*search.Search{}
+		}
+		m.searchOf[t] = search.New(&m.plan, t.Pattern)
+		m.searches = append(m.searches, m.searchOf[t])
+	}
+	return m.searchOf[t]
+}
+
+// commit allocates all memory, and queues the upload of the programs.
+func (m *matching) commit(q backend.Queue, programs []*program) (*backend.Block, error) {
+	var edges kernel.Ptr[uint64]
+	var keys kernel.Ptr[byte]
+	backend.Reserve(&m.plan, &edges, int64(len(m.edges)))
+	backend.Reserve(&m.plan, &keys, int64(len(m.keys)))
+	for _, p := range programs {
+		backend.Reserve(&m.plan, &p.testsAt, int64(len(p.tests)))
+		backend.Reserve(&m.plan, &p.mask, (p.rows+31)/32)
+	}
+	block, err := m.plan.Commit(q)
+	if err != nil {
+		return nil, err
+	}
+	for _, step := range m.later {
+		step()
+	}
+	backend.Write(q, edges, m.edges)
+	backend.Write(q, keys, m.keys)
+	for _, p := range programs {
+		for i := range p.tests {
+			p.tests[i].Edges, p.tests[i].Keys = edges+p.tests[i].Edges, keys
+		}
+		backend.Write(q, p.testsAt, p.tests)
+	}
+	return block, nil
+}
+
+func run(q backend.Queue, programs []*program) {
+	var jobs []filter.MatchJob
+	for _, p := range programs {
+		for from := int64(0); from < p.rows; from += filter.Tile {
+			jobs = append(jobs, filter.MatchJob{
+				Tests: p.testsAt, First: p.first, Mask: p.mask, From: uint32(from), To: uint32(min(from+filter.Tile, p.rows)),
+			})
+		}
+	}
+	backend.Run(q, filter.Match, jobs)
 }

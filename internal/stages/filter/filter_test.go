@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"bytes"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -12,25 +11,23 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
-// kept runs Match and Rows over some rows, from the last of some tests.
-func kept(r *kerneltest.Rig, rows int, tests ...Test) []uint32 {
-	tiles := (rows + Tile - 1) / Tile
+// kept runs Match over some rows, from the last of some tests.
+func kept(r *kerneltest.Rig, rows int, tests ...Test) (all []uint32) {
 	job := MatchJob{
 		Tests: kerneltest.Put(r, append(make([]Test, 2), tests...)...), First: uint32(len(tests) + 1),
 		Mask: kerneltest.Alloc[uint32](r, (rows+31)/32),
 	}
-	counts := kerneltest.Alloc[uint32](r, tiles)
-	var matches []MatchJob
-	for tile := range tiles {
-		job.From, job.To, job.Kept = uint32(tile*Tile), uint32(min((tile+1)*Tile, rows)), counts.Add(int64(tile))
-		matches = append(matches, job)
+	var jobs []MatchJob
+	for from := 0; from < rows; from += Tile {
+		job.From, job.To = uint32(from), uint32(min(from+Tile, rows))
+		jobs = append(jobs, job)
 	}
-	backend.Run(r, Match, matches)
-	var all []uint32
-	for tile, count := range kerneltest.Get(r, counts, tiles) {
-		out := kerneltest.Alloc[uint32](r, int(count))
-		backend.Run(r, Rows, []RowsJob{{Mask: job.Mask, Out: out, Kept: count, From: matches[tile].From, To: matches[tile].To}})
-		all = append(all, kerneltest.Get(r, out, int(count))...)
+	backend.Run(r, Match, jobs)
+	mask := kerneltest.Get(r, job.Mask, (rows+31)/32)
+	for row := range uint32(32 * len(mask)) {
+		if mask[row/32]>>(row%32)&1 == 1 {
+			all = append(all, row)
+		}
 	}
 	return all
 }
@@ -96,58 +93,6 @@ func TestTestsChainAcrossWordsAndTiles(t *testing.T) {
 			if got := kept(r, rows, third, second, first); !slices.Equal(got, want) {
 				t.Errorf("of %d rows %d are kept, want %d", rows, len(got), len(want))
 			}
-		}
-	})
-}
-
-func TestEndsAndSpreadCompactRunsOfSkewedLengths(t *testing.T) {
-	random, offsets, ends := rand.New(rand.NewPCG(3, 4)), []uint64{0}, []uint64{0}
-	var data, wantData []byte
-	var chosen, wantElements []uint32
-	for i := range uint32(700) {
-		run := bytes.Repeat([]byte{byte(i)}, []int{0, 0, 1, 9}[random.IntN(4)])
-		if i%300 == 1 {
-			run = make([]byte, 70_000)
-		}
-		if i%3 > 0 {
-			for k := range run {
-				wantElements = append(wantElements, uint32(len(data)+k))
-			}
-			chosen, wantData = append(chosen, i), append(wantData, run...)
-			ends = append(ends, uint64(len(wantData)))
-		}
-		data = append(data, run...)
-		offsets = append(offsets, uint64(len(data)))
-	}
-	kerneltest.EachAndCapped(t, func(t *testing.T, r *kerneltest.Rig) {
-		const cut = 300
-		count, size := uint32(len(chosen)), len(wantData)
-		runs := Runs{Offsets: kernel.Ptr[byte](kerneltest.Put(r, offsets...)), Indices: kerneltest.Put(r, chosen...), Entries: 700, Count: count, Width: 8}
-		total, out := kerneltest.Alloc[uint64](r, 1), kerneltest.Alloc[uint64](r, len(ends))
-		backend.Run(r, Ends, []EndsJob{{Runs: runs, Total: total, To: cut}})
-		start := kerneltest.Get(r, total, 1)[0]
-		backend.Run(r, Ends, []EndsJob{
-			{Runs: runs, Out: kernel.Ptr[byte](out), To: cut}, {Runs: runs, Out: kernel.Ptr[byte](out), Start: start, From: cut, To: count},
-		})
-		if !slices.Equal(kerneltest.Get(r, out, len(ends)), ends) {
-			t.Fatal("the offsets differ")
-		}
-		chars, elements := kerneltest.Alloc[byte](r, size), kerneltest.Alloc[uint32](r, size)
-		jobs := AppendSpread(nil, SpreadJob{Runs: runs, Ends: kernel.Ptr[byte](out), Data: kerneltest.Put(r, data...), Out: chars}, int64(size))
-		backend.Run(r, Spread, AppendSpread(jobs, SpreadJob{Runs: runs, Ends: kernel.Ptr[byte](out), Out: kernel.Ptr[byte](elements)}, int64(size)))
-		if !bytes.Equal(kerneltest.Get(r, chars, size), wantData) || !slices.Equal(kerneltest.Get(r, elements, size), wantElements) {
-			t.Error("the bytes or the elements differ")
-		}
-	})
-}
-
-func TestSpreadListsTheElementsOfFixedSizeLists(t *testing.T) {
-	kerneltest.Each(t, func(t *testing.T, r *kerneltest.Rig) {
-		out := kerneltest.Alloc[uint32](r, 6)
-		runs := Runs{Indices: kerneltest.Put[uint32](r, 1, 4), Entries: 5, Count: 2, Width: 3}
-		backend.Run(r, Spread, AppendSpread(nil, SpreadJob{Runs: runs, Out: kernel.Ptr[byte](out)}, 6))
-		if got := kerneltest.Get(r, out, 6); !slices.Equal(got, []uint32{3, 4, 5, 12, 13, 14}) {
-			t.Errorf("got %v", got)
 		}
 	})
 }

@@ -1,8 +1,10 @@
 // Evaluates a filter to a bitmap, one thread to a row. See match.go.
-#include "stages/filter/filter.cuh"
+#include "device/kernel/kernel.cuh"
+#include "device/kernel/warp.cuh"
 
 namespace filter {
 
+constexpr uint32_t kThreads = 256;
 constexpr uint32_t kReject = 0;
 constexpr uint32_t kAccept = 1;
 
@@ -35,13 +37,26 @@ struct Test {
 struct MatchJob {
   const Test* tests;
   uint32_t* mask;
-  uint32_t* kept;
   uint32_t first;
   uint32_t from;
   uint32_t to;
 };
 
 namespace match {
+
+// Returns element i of an array of unsigned integers, which Arrow aligns.
+__device__ inline uint64_t load(const uint8_t* data, uint64_t i, uint32_t width) {
+  switch (width) {
+    case 1:
+      return data[i];
+    case 2:
+      return reinterpret_cast<const uint16_t*>(data)[i];
+    case 4:
+      return reinterpret_cast<const uint32_t*>(data)[i];
+    default:
+      return reinterpret_cast<const uint64_t*>(data)[i];
+  }
+}
 
 __device__ uint64_t number(const Test& test, uint64_t entry) {
   const uint64_t value = load(test.data, entry, test.width);
@@ -108,7 +123,6 @@ __device__ uint32_t rank(const Test& test, uint32_t row) {
 
 // The loop's bounds are the same for a whole warp, so all its lanes reach the ballot.
 __device__ void evaluate(const MatchJob& job) {
-  uint32_t kept = 0;
   const uint32_t rows = job.to - job.from;
   for (uint32_t i = threadIdx.x; i - kernel::lane_id() < rows; i += kThreads) {
     const uint32_t row = job.from + i;  // a tile's last word ends at or before 2^32
@@ -119,10 +133,7 @@ __device__ void evaluate(const MatchJob& job) {
     }
     const uint32_t word = __ballot_sync(kernel::kAllLanes, at == kAccept);
     if (kernel::lane_id() == 0) job.mask[row / 32] = word;
-    kept += at == kAccept;
   }
-  kept = kernel::block_sum<kThreads>(kept);
-  if (threadIdx.x == 0) *job.kept = kept;
 }
 
 }  // namespace match

@@ -1,6 +1,5 @@
-// Package filter holds the stages that filter rows: they evaluate a filter to a
-// bitmap, list the rows that it keeps, and compact strings and lists. Their
-// inputs are complete arrays, whose offsets and indices have been checked.
+// Package filter evaluates a filter to a bitmap. Its inputs are complete arrays, whose offsets
+// and indices have been checked.
 package filter
 
 import (
@@ -61,7 +60,6 @@ type Test struct {
 type MatchJob struct {
 	Tests    kernel.Ptr[Test]
 	Mask     kernel.Ptr[uint32] // out: the batch's bitmap, in whole words
-	Kept     kernel.Ptr[uint32] // out: the ones in this job's part
 	First    uint32             // the test to start from
 	From, To uint32
 }
@@ -73,7 +71,7 @@ func match(job *MatchJob) {
 		tests[i] = t.open(int(job.To))
 	}
 	waiting := make([]uint32, max(len(tests), Accept+1)) // the rows at each test
-	mask, kept := job.Mask.Slice((int(job.To)+31)/32), 0
+	mask := job.Mask.Slice((int(job.To) + 31) / 32)
 	for row := int(job.From); row < int(job.To); row += 32 {
 		clear(waiting)
 		waiting[job.First] = 1<<min(int(job.To)-row, 32) - 1
@@ -83,9 +81,7 @@ func match(job *MatchJob) {
 			waiting[tests[i].Even] |= waiting[i] &^ odd
 		}
 		mask[row/32] = waiting[Accept]
-		kept += bits.OnesCount32(waiting[Accept])
 	}
-	*job.Kept.Get() = uint32(kept)
 }
 
 // test is a Test on the CPU.
@@ -115,6 +111,11 @@ func (t *test) odd(first int, rows uint32) (odd uint32) {
 		copy(word[:], t.data[first/8:])
 		return rows & binary.LittleEndian.Uint32(word[:])
 	}
+	if count := bits.Len32(rows); bits.OnesCount32(rows) > count/4 { // A pass over all is faster than finding each.
+		if odd, ok := t.oddAmong(first, count); ok {
+			return rows & odd
+		}
+	}
 	for ; rows != 0; rows &= rows - 1 {
 		lane := bits.TrailingZeros32(rows)
 		entry := first + lane
@@ -122,6 +123,46 @@ func (t *test) odd(first int, rows uint32) (odd uint32) {
 			entry = int(load(t.indices, entry, t.IndexWidth))
 		}
 		odd |= uint32(t.rank(entry)&1) << lane
+	}
+	return odd
+}
+
+// oddAmong is odd for the first few rows of a word, if the test is of a kind that needs no search.
+func (t *test) oddAmong(first, count int) (odd uint32, ok bool) {
+	switch {
+	case t.Kind == Bit && t.IndexWidth == 4:
+		for i, entry := range kernel.As[uint32](t.indices)[first:][:count] {
+			if int(entry/8) < len(t.data) { // The index of a null may be anything.
+				odd |= uint32(t.data[entry/8]>>(entry%8)&1) << i
+			}
+		}
+		return odd, true
+	case t.indices != nil || t.Count == 0 || t.Count > 2 || t.Kind != Signed && t.Kind != Unsigned:
+		return 0, false
+	case t.Width == 1:
+		return inRange[uint8](t, first, count), true
+	case t.Width == 2:
+		return inRange[uint16](t, first, count), true
+	case t.Width == 4:
+		return inRange[uint32](t, first, count), true
+	}
+	return inRange[uint64](t, first, count), true
+}
+
+// inRange marks the integers from a test's first edge up to its second, or to the end.
+func inRange[T uint8 | uint16 | uint32 | uint64](t *test, first, count int) (odd uint32) {
+	low, end := T(t.edges[0]), T(0)
+	if t.Count == 2 {
+		end = T(t.edges[1])
+	}
+	last := end - 1 - low
+	if t.Kind == Signed {
+		low ^= ^(^T(0) >> 1)
+	}
+	values := kernel.As[T](t.data)[first:][:count]
+	for i := len(values) - 1; i >= 0; i-- {
+		_, above := bits.Sub64(uint64(last), uint64(values[i]-low), 0)
+		odd = odd<<1 | uint32(above^1)
 	}
 	return odd
 }
@@ -174,6 +215,11 @@ func (t *test) text(entry int) []byte {
 	value := t.data[entry*int(t.Width):][:t.Width]
 	if t.Kind == Bytewise {
 		return value
+	}
+	if len(value) == 16 {
+		binary.BigEndian.PutUint64(t.wide[:], binary.LittleEndian.Uint64(value[8:])^1<<63)
+		binary.BigEndian.PutUint64(t.wide[8:], binary.LittleEndian.Uint64(value))
+		return t.wide[:16]
 	}
 	for i, b := range value {
 		t.wide[len(value)-1-i] = b

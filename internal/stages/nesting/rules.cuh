@@ -30,7 +30,7 @@ class Octet {
 
   // Loads the levels from `first`, a multiple of kSize, and keeps those in [from, to).
   __device__ Octet(const Levels& levels, uint32_t first, uint32_t from, uint32_t to)
-      : first_(first), from_(from), to_(to), defs_(levels.max_def * 0x0101010101010101) {
+      : first_(first), from_(from), to_(to), defs_(levels.max_def * uint64_t{0x0101010101010101}) {
     if (first >= to) return;
     if (levels.rep) reps_ = *reinterpret_cast<const uint64_t*>(levels.rep + first);
     if (levels.def) defs_ = *reinterpret_cast<const uint64_t*>(levels.def + first);

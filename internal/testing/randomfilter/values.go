@@ -49,6 +49,9 @@ func bytewise(literal string) func(string) int {
 }
 
 func (g generator) strings(f field, sample string) Filter {
+	if g.IntN(3) == 0 {
+		return g.search(f, sample[:min(len(sample), 100)])
+	}
 	if g.IntN(4) == 0 {
 		prefix := sample[:g.IntN(len(sample)+1)] + pick(g, "", "", "\xff")
 		return onValue(filter.HasPrefix(f.name, prefix), f, func(v string) bool { return strings.HasPrefix(v, prefix) })
@@ -58,6 +61,24 @@ func (g generator) strings(f field, sample string) Filter {
 			v = pick(g, v, v, v+"\x00", v[:g.IntN(len(v)+1)])
 		}
 		return v, bytewise(v)
+	})
+}
+
+// search looks for parts of a value.
+func (g generator) search(f field, sample string) Filter {
+	cuts := []int{g.IntN(len(sample) + 1), g.IntN(len(sample) + 1), g.IntN(len(sample) + 1)}
+	slices.Sort(cuts)
+	start, middle, end := sample[:cuts[0]], sample[cuts[1]:cuts[2]], sample[cuts[2]:]
+	switch g.IntN(3) {
+	case 0:
+		return onValue(filter.Contains(f.name, middle), f, func(v string) bool { return strings.Contains(v, middle) })
+	case 1:
+		return onValue(filter.HasSuffix(f.name, end), f, func(v string) bool { return strings.HasSuffix(v, end) })
+	}
+	escaped := strings.NewReplacer("!", "!!", "%", "!%", "_", "!_").Replace
+	return onValue(filter.LikeEscape(f.name, escaped(start)+"%"+escaped(middle)+"%", '!'), f, func(v string) bool {
+		rest, ok := strings.CutPrefix(v, start)
+		return ok && strings.Contains(rest, middle)
 	})
 }
 

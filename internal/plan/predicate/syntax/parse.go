@@ -38,9 +38,14 @@ func (p *parser) accept(text string) bool {
 	return found
 }
 
-// acceptBefore accepts a word that is a keyword only before some character.
+// isBefore reports whether a word comes next, that is a keyword only before some character.
+func (p *parser) isBefore(word, following string) bool {
+	return p.token.kind == wordToken && strings.EqualFold(p.token.text, word) &&
+		strings.HasPrefix(strings.TrimLeftFunc(p.text[p.token.end:], isBlank), following)
+}
+
 func (p *parser) acceptBefore(word, following string) bool {
-	return strings.HasPrefix(strings.TrimLeftFunc(p.text[p.token.end:], isBlank), following) && p.accept(word)
+	return p.isBefore(word, following) && p.accept(word)
 }
 
 func (p *parser) require(text string) {
@@ -86,16 +91,24 @@ func (p *parser) factor() *Node {
 		return Connect(And)
 	case p.accept("false"):
 		return Connect(Or)
-	case p.acceptBefore("starts_with", "("):
-		p.require("(")
-		defer p.require(")")
-		column := p.column()
-		p.require(",")
-		return p.comparison(HasPrefix, column)
 	case p.token.kind == numberToken || p.token.kind == stringToken:
 		return p.reversed()
 	}
+	for op := HasPrefix; op <= Contains; op++ {
+		if p.acceptBefore(symbols[op], "(") {
+			return p.call(op)
+		}
+	}
 	return p.test(p.column())
+}
+
+// call reads the arguments of a function of a column and a text.
+func (p *parser) call(op Op) *Node {
+	p.require("(")
+	defer p.require(")")
+	column := p.column()
+	p.require(",")
+	return &Node{Op: op, Column: column, Values: []Literal{{String, p.bytes()}}}
 }
 
 // reversed reads a comparison whose value comes first.
@@ -153,9 +166,11 @@ func (p *parser) test(column string) (n *Node) {
 		p.require("and")
 		n = Connect(And, low, p.comparison(LessOrEqual, column))
 	case p.accept("like"):
-		n = p.like(column)
+		n = p.like(Like, column)
+	case p.accept("ilike"):
+		n = p.like(ILike, column)
 	case not:
-		p.expected(`"in", "between" or "like"`)
+		p.expected(`"in", "between", "like" or "ilike"`)
 	default: // A column on its own is a boolean.
 		if t := p.token; t.kind != endToken && t.text != ")" && !reserved[strings.ToLower(t.text)] {
 			p.expected("a comparison (a name with spaces goes in double quotes)")
@@ -180,13 +195,25 @@ func (p *parser) list() (values []Literal) {
 	return values
 }
 
-func (p *parser) like(column string) *Node {
-	at := p.token.start
-	prefix, ok := strings.CutSuffix(p.string(), "%")
-	if !ok || strings.ContainsAny(prefix, `%_\`) {
-		p.fail(at, `like takes only a prefix, as in 'abc%%'; for one with %%, _ or \ in it, use starts_with(column, 'prefix')`)
+func (p *parser) like(op Op, column string) *Node {
+	pattern, escape := p.bytes(), ""
+	if p.accept("escape") {
+		escape = p.bytes()
 	}
-	return &Node{Op: HasPrefix, Column: column, Values: []Literal{{String, prefix}}}
+	return Pattern(op, column, pattern, escape)
+}
+
+// bytes reads text, in quotes or in hexadecimal.
+func (p *parser) bytes() string {
+	at := p.token.start
+	if !p.acceptBefore("x", "'") {
+		return p.string()
+	}
+	data, err := hex.DecodeString(p.string())
+	if err != nil {
+		p.fail(at, "x'...' takes pairs of hexadecimal digits")
+	}
+	return string(data)
 }
 
 func (p *parser) string() string {
@@ -199,8 +226,8 @@ func (p *parser) string() string {
 func (p *parser) literal() Literal {
 	at := p.token.start
 	switch {
-	case p.token.kind == stringToken:
-		return Literal{String, p.next().text}
+	case p.token.kind == stringToken, p.isBefore("x", "'"):
+		return Literal{String, p.bytes()}
 	case p.token.kind == numberToken:
 		return Literal{Number, strings.TrimSuffix(strings.TrimPrefix(strings.ToLower(p.next().text), "+"), "inity")}
 	case p.accept("inf"), p.accept("infinity"):
@@ -217,12 +244,6 @@ func (p *parser) literal() Literal {
 		return Literal{Time, p.string()}
 	case p.acceptBefore("interval", "'"):
 		return Literal{Interval, p.string()}
-	case p.acceptBefore("x", "'"):
-		data, err := hex.DecodeString(p.string())
-		if err != nil {
-			p.fail(at, "x'...' takes pairs of hexadecimal digits")
-		}
-		return Literal{String, string(data)}
 	case p.accept("null"):
 		p.fail(at, `a comparison with null is never true; use "is null" or "is not null"`)
 	default:

@@ -10,6 +10,7 @@ import (
 var symbols = map[Op]string{
 	And: " and ", Or: " or ",
 	Equal: "=", NotEqual: "!=", Less: "<", LessOrEqual: "<=", Greater: ">", GreaterOrEqual: ">=",
+	HasPrefix: "starts_with", HasSuffix: "ends_with", Contains: "contains", Like: "like", ILike: "ilike",
 }
 
 // String returns text that Parse reads as the same tree.
@@ -31,8 +32,12 @@ func (n *Node) String() string {
 		return "not " + n.Operands[0].inside(Not)
 	case IsNull:
 		return name(n.Column) + " is null"
-	case HasPrefix:
-		return fmt.Sprintf("starts_with(%s, %s)", name(n.Column), n.Values[0])
+	case HasPrefix, HasSuffix, Contains:
+		return fmt.Sprintf("%s(%s, %s)", symbols[n.Op], name(n.Column), n.Values[0])
+	case Like, ILike:
+		if n.Escape != "" {
+			return fmt.Sprintf("%s %s %s escape %s", name(n.Column), symbols[n.Op], n.Values[0], Literal{String, n.Escape})
+		}
 	case In:
 		parts := make([]string, len(n.Values))
 		for i, value := range n.Values {

@@ -2,6 +2,8 @@
 // and converts between that tree and its text.
 package syntax
 
+import "strings"
+
 // MaxDepth bounds how deep And, Or and Not may nest.
 const MaxDepth = 200
 
@@ -22,6 +24,10 @@ const (
 	In
 	IsNull
 	HasPrefix
+	HasSuffix // Those from here on search for text.
+	Contains
+	Like
+	ILike
 )
 
 // Node is a filter. It never changes, and nil is true.
@@ -30,7 +36,8 @@ type Node struct {
 	Operands []*Node
 	Column   string
 	Values   []Literal
-	Depth    int // of the connectives in it
+	Escape   string // of Like and ILike, or empty
+	Depth    int    // of the connectives in it
 }
 
 // Connect returns a node of And, Or or Not. It merges a chain of one
@@ -51,6 +58,14 @@ func Connect(op Op, operands ...*Node) *Node {
 		return n.Operands[0]
 	}
 	return n
+}
+
+// Pattern returns a node of Like or ILike, or of HasPrefix if that says the same.
+func Pattern(op Op, column, pattern, escape string) *Node {
+	if prefix, ok := strings.CutSuffix(pattern, "%"); ok && op == Like && escape == "" && !strings.ContainsAny(prefix, "%_") {
+		op, pattern = HasPrefix, prefix
+	}
+	return &Node{Op: op, Column: column, Values: []Literal{{String, pattern}}, Escape: escape}
 }
 
 // Kind is the type of a literal.

@@ -1,7 +1,6 @@
 package prune
 
 import (
-	"io"
 	"sort"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
@@ -9,52 +8,9 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
 )
 
-// Chunk is the parts of a column chunk that hold some ranges of rows.
-type Chunk struct {
-	Dictionary footer.Bytes // all before the first data page; its Size is 0 if there is nothing
-	Runs       []Run        // one for each range; neighbours may share a page
-}
-
-// Run is consecutive data pages.
-type Run struct {
-	footer.Bytes
-	Rows    Range // all that the pages hold
-	Page    int   // the first one's number in the chunk, counting any dictionary page
-	Ordinal int   // its number among the data pages
-}
-
-// Pages returns a Chunk for each leaf, or nil for one that has no usable offset
-// index. The ranges are within the row group, and none is empty. It reads in one
-// round, and only a failed read is an error.
-func Pages(f *footer.File, rowGroup int, leaves []*schema.Leaf, ranges []Range, r io.ReaderAt) ([]*Chunk, error) {
-	chunks, reads := make([]*Chunk, len(leaves)), newReads(f, r)
-	for i, leaf := range leaves {
-		wantLocations(reads, f, rowGroup, leaf, func(dictionary footer.Bytes, locations []location) {
-			chunks[i] = &Chunk{Dictionary: dictionary}
-			for _, rows := range ranges {
-				run := cover(locations, rows)
-				if dictionary.Size > 0 {
-					run.Page++
-				}
-				chunks[i].Runs = append(chunks[i].Runs, run)
-			}
-		})
-	}
-	if err := reads.finish(); err != nil {
-		return nil, err
-	}
-	return chunks, nil
-}
-
 // holding returns the index of a row's page.
 func holding(locations []location, row int64) int {
 	return sort.Search(len(locations)-1, func(i int) bool { return locations[i].rows.To > row })
-}
-
-func cover(locations []location, rows Range) Run {
-	ordinal := holding(locations, rows.From)
-	first, last := locations[ordinal], locations[holding(locations, rows.To-1)]
-	return Run{footer.Bytes{Offset: first.Offset, Size: last.End() - first.Offset}, Range{first.rows.From, last.rows.To}, ordinal, ordinal}
 }
 
 // location is one data page, with its header.

@@ -1,0 +1,187 @@
+package measure
+
+import (
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
+	"github.com/pqgpu/parquet-gpu/internal/stages/delta"
+	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
+	"github.com/pqgpu/parquet-gpu/internal/stages/nesting"
+)
+
+// Selection makes, of measured pages, measured pages that have only some of their rows. No value
+// is copied, so those pages last only as long as the first ones do, and the Selection.
+// Add the pages, Run, and Release.
+type Selection struct {
+	plan    backend.Plan
+	masks   []*mask
+	pages   []*selectedPage
+	records kernel.Ptr[nesting.Selected]
+	block   *backend.Block
+}
+
+type mask struct {
+	words []uint64
+	first int64 // the row of its first bit
+	at    kernel.Ptr[uint64]
+}
+
+type selectedPage struct {
+	Page
+	of      Segment
+	mask    *mask
+	row     int64 // the first that starts in the segment
+	room    uint32
+	spelled kernel.Ptr[byte] // the values of a DELTA_BYTE_ARRAY page, in full
+}
+
+// InOrder reports whether a page's values can be found only from those before them.
+// A Selection writes them out.
+func (p *Page) InOrder() bool { return p.prefixes != 0 }
+
+// Add returns the pages of the rows of a set in [from, to), which are numbered from 0. They are
+// complete after Run. The pages that are InOrder must be cut to those rows, and hold under 4 GiB.
+// The others must be whole.
+func (s *Selection) Add(columns [][]Segment, rows *rowset.Set, from, to int64) [][]*Page {
+	m := new(mask)
+	m.words, m.first = rows.Bitmap(from, to)
+	backend.Reserve(&s.plan, &m.at, int64(len(m.words)))
+	s.masks = append(s.masks, m)
+	base, selected := rows.Rank(from), make([][]*Page, len(columns))
+	rank := func(row int64) int64 { return rows.Rank(min(max(row, from), to)) - base }
+	for i, column := range columns {
+		for _, segment := range column {
+			p := segment.Page
+			first, end, continued := rank(p.FirstRow), rank(p.FirstRow+p.Rows()), int64(0)
+			if p.FirstRep > 0 {
+				continued = first - rank(p.FirstRow-1)
+			}
+			switch {
+			case end == first && continued == 0:
+			case end-first == p.Rows() && (p.FirstRep == 0 || continued > 0):
+				whole := *p
+				whole.FirstRow = first
+				selected[i] = append(selected[i], &whole)
+			default:
+				made := s.add(segment, m, end-first)
+				if made.FirstRow, made.row = first, p.FirstRow; p.InOrder() {
+					made.row = max(from, p.FirstRow)
+				}
+				selected[i] = append(selected[i], &made.Page)
+			}
+		}
+	}
+	return selected
+}
+
+// add plans the page of some rows that start in a segment.
+func (s *Selection) add(of Segment, m *mask, rows int64) *selectedPage {
+	from := of.Page
+	p := &selectedPage{Page: Page{Page: from.Page, Chunk: from.Chunk, Measured: true}, of: of, mask: m, room: uint32(rows)}
+	if p.Levels.MaxDef = from.Levels.MaxDef; from.isNested() {
+		p.room = of.To.Levels - of.From.Levels
+		backend.Reserve(&s.plan, &p.Levels.Rep, int64(p.room))
+	}
+	if from.Levels.Def != 0 {
+		backend.Reserve(&s.plan, &p.Levels.Def, int64(p.room))
+	}
+	backend.Reserve(&s.plan, &p.indices, int64(p.room))
+	if from.Chunk.Leaf.Physical == types.ByteArray {
+		backend.Reserve(&s.plan, &p.offsets, int64(p.room)+1)
+	}
+	if from.InOrder() {
+		backend.Reserve(&s.plan, &p.spelled, int64(of.Bytes()))
+	}
+	s.pages = append(s.pages, p)
+	return p
+}
+
+// Size returns about how much memory Run will allocate.
+func (s *Selection) Size() int64 { return s.plan.Size() }
+
+// Run completes the pages, and waits. After an error the queue must be closed before the Release.
+func (s *Selection) Run(q backend.Queue) (err error) {
+	if len(s.pages) == 0 {
+		return nil
+	}
+	backend.ReserveZeroed(&s.plan, &s.records, int64(len(s.pages)))
+	if s.block, err = s.plan.Commit(q); err != nil {
+		return err
+	}
+	for _, m := range s.masks {
+		backend.Write(q, m.at, m.words)
+	}
+	jobs := make([]nesting.SelectJob, len(s.pages))
+	var expand []delta.ExpandJob
+	for i, p := range s.pages {
+		if jobs[i] = p.job(s.records.Add(int64(i))); p.spelled != 0 {
+			expand = p.of.AppendExpand(expand, q, p.spelled)
+		}
+	}
+	backend.Run(q, delta.Expand, expand)
+	backend.Run(q, nesting.Select, jobs)
+	results := backend.Read(q, s.records, len(s.pages))
+	if err := q.Wait(); err != nil {
+		return err
+	}
+	var lists []*Page
+	for i, p := range s.pages {
+		p.Values, p.state = int32(results[i].Levels), results[i].Page
+		if p.setEnd(); p.isNested() {
+			lists = append(lists, &p.Page)
+		}
+	}
+	counts, err := tally(q, nested(lists))
+	for i := 0; err == nil && i < len(lists); i++ {
+		counts.complete(i)
+	}
+	return err
+}
+
+// job also gives the page its source and its record.
+func (p *selectedPage) job(record kernel.Ptr[nesting.Selected]) nesting.SelectJob {
+	from, source := p.of.Page, p.of.Page.Source()
+	job := nesting.SelectJob{
+		Mask: p.mask.at, Rows: 64 * int64(len(p.mask.words)), Row: p.row - p.mask.first,
+		Levels: from.Levels, Indices: source.Indices,
+		OutRep: p.Levels.Rep, OutDef: p.Levels.Def, OutIndices: p.indices, OutOffsets: p.offsets, Out: record,
+		From: p.of.From.Levels, To: p.of.To.Levels, Value: p.of.From.Values, Values: from.End.Values, Room: p.room,
+	}
+	if p.offsets != 0 {
+		job.Offsets = from.offsets
+	}
+	if p.spelled != 0 {
+		source = p.of.Spelled(p.spelled)
+	}
+	source.Indices = p.indices
+	p.selected, p.record = &source, kernel.Ptr[kernel.Page](record)
+	return job
+}
+
+// Release frees the pages. It does nothing to nil.
+func (s *Selection) Release() {
+	if s != nil {
+		s.block.Release()
+		s.block = nil
+	}
+}
+
+// AppendExpand appends the jobs that write the values of a segment that is InOrder end to end.
+func (s *Segment) AppendExpand(jobs []delta.ExpandJob, q backend.Queue, out kernel.Ptr[byte]) []delta.ExpandJob {
+	if s.Bytes() == 0 {
+		return jobs
+	}
+	p := s.Page
+	return delta.AppendExpand(jobs, q, delta.ExpandJob{
+		Chars: p.state.Data, Offsets: p.offsets, Prefixes: p.prefixes, Suffixes: p.suffixes, Out: out, From: s.From.Values, To: s.To.Values,
+	})
+}
+
+// Spelled returns the source of the values that AppendExpand has written. They count from 0.
+func (s *Segment) Spelled(at kernel.Ptr[byte]) gather.Source {
+	source := s.Page.Source()
+	if source.Data, source.Size, source.Entries = at, s.Bytes(), s.Values(); source.Offsets != 0 {
+		source.Offsets, source.Base = source.Offsets.Add(int64(s.From.Values)), uint32(s.From.Bytes)
+	}
+	return source
+}
