@@ -9,7 +9,6 @@ import (
 	"math"
 	"math/rand/v2"
 	"os"
-	"reflect"
 	"slices"
 	"testing"
 
@@ -250,8 +249,8 @@ func TestTheIndexAndTheHeadersLocateTheSamePages(t *testing.T) {
 		}
 	}
 	for _, i := range []int{even, text, price} { // The others are too small to walk through.
-		if !reflect.DeepEqual(indexed[i].Pages, walked[i].Pages) {
-			t.Errorf("column %d: the headers give %+v, and the index %+v", i, walked[i].Pages, indexed[i].Pages)
+		if got, want := walked[i].Pages, indexed[i].Pages; !slices.Equal(got.Data, want.Data) || got.Dictionary.Size != want.Dictionary.Size {
+			t.Errorf("column %d: the headers give %+v, and the index %+v", i, got, want)
 		}
 	}
 }

@@ -30,7 +30,7 @@ type firstPass struct {
 	*read
 	weight  int64   // of the last step
 	onePass float64 // the rows to leave as they are, before the next step
-	stretch float64 // how many that was at first
+	stretch float64 // how many that was when it was last set
 	passed  int64   // rows
 	err     error   // follows the ranges that were returned
 }
@@ -97,7 +97,7 @@ func (b storedBytes) paysForTwoPasses(rows float64, requestCost int64) bool {
 
 func (f *firstPass) leaveAsTheyAre(rows float64) {
 	f.stretch = growth * max(f.stretch, rows)
-	f.onePass = f.stretch
+	f.onePass, f.weight = f.stretch, 0
 }
 
 // step returns the ranges to test next, and the others. Sample is the first.
