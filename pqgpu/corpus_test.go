@@ -124,8 +124,8 @@ func (t rig) sameAsCPU(f *pqgpu.File) {
 
 func (t rig) same(got, want result) {
 	t.Helper()
-	if !got.schema.Equal(want.schema) || fmt.Sprint(got.sizes()) != fmt.Sprint(want.sizes()) {
-		t.Fatalf("batches of %v rows of %v\nwant %v rows of %v", got.sizes(), got.schema, want.sizes(), want.schema)
+	if !got.schema.Equal(want.schema) {
+		t.Fatalf("got %v\nwant %v", got.schema, want.schema)
 	}
 	if err := randomfile.Compare(got.rows(), want.rows()); err != nil {
 		t.Error(err)

@@ -2,11 +2,13 @@ package prune
 
 import (
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
@@ -33,8 +35,8 @@ func readHeaders(r io.ReaderAt, chunk *footer.Chunk, rows int64, requestCost fun
 			return nil, nil
 		}
 		data := buffer[:min(int64(len(buffer)), end-at)]
-		if _, err := r.ReadAt(data, at); err != nil {
-			return nil, err
+		if n, err := r.ReadAt(data, at); n < len(data) {
+			return nil, fmt.Errorf("reading a page header at offset %d: %w", at, noteof.Error(err))
 		}
 		header, size, err := pages.ParseHeader(data)
 		if errors.Is(err, io.ErrUnexpectedEOF) && len(data) == len(buffer) && len(buffer) < lastHeaderRead {

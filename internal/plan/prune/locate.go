@@ -32,6 +32,9 @@ func Locate(ctx context.Context, ranges []Chunks, useIndexes bool) (Located, err
 			partial = append(partial, &locator{Chunks: r, rows: rows, meter: meter, skipped: &skipped})
 		}
 	}
+	if partial == nil {
+		return Located{}, nil
+	}
 	var err error
 	if useIndexes {
 		err = parallel.Waiting(ctx, len(partial), store.Requests, func(ctx context.Context, i int) error {
@@ -61,8 +64,6 @@ type locator struct {
 	skipped *atomic.Int64
 }
 
-func (l *locator) file(ctx context.Context) io.ReaderAt { return l.meter.Of(l.File.Source.At(ctx)) }
-
 // mayLackPages reports whether a chunk seems to have a page with none of the range's rows.
 func (l *locator) mayLackPages(c *plan.Chunk) bool {
 	if l.gap == 0 {
@@ -83,7 +84,7 @@ func (l *locator) byIndexes(ctx context.Context) error {
 	if unwanted := float64(l.To-l.Count()) / float64(l.rows); stored*unwanted < float64(l.File.Source.RequestCost()) {
 		return nil
 	}
-	reads := newReads(l.File.Footer, l.file(ctx))
+	reads := newReads(l.File.Footer, l.meter.Of(l.File.Source.At(ctx)))
 	for i, leaf := range l.File.Leaves() {
 		if c := &l.Chunks.Chunks[i]; l.mayLackPages(c) {
 			wantLocations(reads, l.File.Footer, l.RowGroup, leaf, func(dictionary footer.Bytes, locations []location) {
@@ -102,11 +103,28 @@ func (l *locator) wantsHeaders(i int) bool {
 
 func (l *locator) byHeaders(ctx context.Context, i int) error {
 	c := &l.Chunks.Chunks[i]
-	h, err := readHeaders(l.file(ctx), &c.Chunk, l.To, l.File.Source.RequestCost)
+	var h *headers
+	err := l.File.Source.Several(ctx, func(file io.ReaderAt) (err error) {
+		counted := &counted{ReaderAt: file}
+		h, err = readHeaders(counted, &c.Chunk, l.To, l.File.Source.RequestCost)
+		l.meter.bytes.Add(counted.bytes)
+		return err
+	})
 	if h != nil && h.locations[len(h.locations)-1].rows.To <= l.rows {
 		l.narrow(c, h)
 	}
 	return err
+}
+
+// counted is a file for one goroutine.
+type counted struct {
+	io.ReaderAt
+	bytes int64
+}
+
+func (c *counted) ReadAt(data []byte, offset int64) (int, error) {
+	c.bytes += int64(len(data))
+	return c.ReaderAt.ReadAt(data, offset)
 }
 
 func (l *locator) narrow(c *plan.Chunk, h *headers) {

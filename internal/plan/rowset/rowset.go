@@ -185,7 +185,8 @@ func (s *Set) Bitmap(from, to int64) (bitmap []uint64, first int64) {
 	return bitmap, from - from%wordRows
 }
 
-// LongestGap returns the most rows in a row that the set lacks in [from, to), or up to 63 more.
+// LongestGap returns the most rows in a row that the set lacks in [from, to), or up to 63 more,
+// but all of them only if it has none.
 func (s *Set) LongestGap(from, to int64) (longest int64) {
 	if s.Count(from, to) == to-from {
 		return 0

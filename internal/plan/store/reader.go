@@ -30,6 +30,10 @@ func SourceOf(file io.ReaderAt, size int64) *Source {
 	if source.MayStall {
 		return source.timed()
 	}
+	source.several = func(_ context.Context, use func(io.ReaderAt) error) error {
+		err := use(file)
+		return cmp.Or(unchanged(), err)
+	}
 	return source
 }
 
@@ -80,15 +84,27 @@ var ErrClosed = fmt.Errorf("reading Parquet: %w", fs.ErrClosed)
 // later ones fail with ErrClosed.
 func (s Source) Closable() (_ *Source, closeSource func()) {
 	var reading sync.RWMutex
-	read := s.Read
-	s.Read = func(ctx context.Context, data []byte, offset int64) error {
+	var closed bool
+	unlessClosed := func(read func() error) error {
 		reading.RLock()
 		defer reading.RUnlock()
-		return read(ctx, data, offset)
+		if closed {
+			return ErrClosed
+		}
+		return read()
 	}
-	return &s, func() {
+	closable := s
+	closable.Read = func(ctx context.Context, data []byte, offset int64) error {
+		return unlessClosed(func() error { return s.Read(ctx, data, offset) })
+	}
+	if s.several != nil {
+		closable.several = func(ctx context.Context, use func(io.ReaderAt) error) error {
+			return unlessClosed(func() error { return s.several(ctx, use) })
+		}
+	}
+	return &closable, func() {
 		reading.Lock()
 		defer reading.Unlock()
-		read = func(context.Context, []byte, int64) error { return ErrClosed }
+		closed = true
 	}
 }

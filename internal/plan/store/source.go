@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"os"
 	"sync/atomic"
 	"time"
 
@@ -21,7 +22,8 @@ type Source struct {
 	// MayStall says that a read may wait for long, unlike one from memory or a disk.
 	MayStall bool
 
-	quickest *atomic.Int64 // the nanoseconds of the quickest read, if they are timed
+	several  func(ctx context.Context, use func(io.ReaderAt) error) error // or nil; see Several
+	quickest *atomic.Int64                                                // the nanoseconds of the quickest read, if they are timed
 }
 
 // timed returns the source with its reads timed.
@@ -75,6 +77,17 @@ func ObjectSource(s Store, object Object, remote bool) *Source {
 	if remote {
 		return source.timed()
 	}
+	if disk, ok := s.(Files); ok && disk.FS == (Disk{}) {
+		source.several = func(_ context.Context, use func(io.ReaderAt) error) error {
+			file, err := os.Open(object.Name)
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			err = use(file)
+			return cmp.Or(sameVersion(file, object), err)
+		}
+	}
 	return source
 }
 
@@ -84,6 +97,15 @@ func (s *Source) Blame(err error) error {
 		return err
 	}
 	return &fs.PathError{Op: "read", Path: s.Name, Err: err}
+}
+
+// Several lends the source for many small reads. A file on disk is then opened once, and
+// looked at once to see that it has not changed.
+func (s *Source) Several(ctx context.Context, use func(io.ReaderAt) error) error {
+	if s.several == nil {
+		return use(s.At(ctx))
+	}
+	return s.several(ctx, use)
 }
 
 // At returns the source as an io.ReaderAt, for ranges that lie within it.

@@ -22,21 +22,40 @@ func build(batches [][]part, mem memory.Allocator) ([]decode.Output, error) {
 		}
 		return []decode.Output{{Record: record}}, nil
 	}
-	rows := make([][]slice.Rows, len(batches))
-	for i, parts := range batches {
-		for _, p := range parts {
-			rows[i] = append(rows[i], slice.Rows{Batch: p.Batch, From: p.from, To: p.to})
+	var rows [][]slice.Rows
+	for _, parts := range batches {
+		if isWhole(parts) {
+			continue
+		}
+		list := make([]slice.Rows, len(parts))
+		for i, p := range parts {
+			list[i] = slice.Rows{Batch: p.Batch, From: p.from, To: p.to}
+		}
+		rows = append(rows, list)
+	}
+	var built []*column.Batch
+	if rows != nil {
+		var err error
+		built, err = backend.WithQueue(context.Background(), rows[0][0].Batch.Device, func(q backend.Queue) ([]*column.Batch, error) {
+			return slice.Join(q, nil, rows...)
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
-	built, err := backend.WithQueue(context.Background(), rows[0][0].Batch.Device, func(q backend.Queue) ([]*column.Batch, error) {
-		return slice.Join(q, nil, rows...)
-	})
-	outputs := make([]decode.Output, len(built))
-	for i, batch := range built {
-		outputs[i].Batch = batch
+	outputs := make([]decode.Output, len(batches))
+	for i, parts := range batches {
+		if outputs[i] = parts[0].Output; isWhole(parts) {
+			outputs[i].Batch.Block.Retain()
+		} else {
+			outputs[i].Batch, built = built[0], built[1:]
+		}
 	}
-	return outputs, err
+	return outputs, nil
 }
+
+// isWhole reports whether a batch is an input as it stands.
+func isWhole(parts []part) bool { return len(parts) == 1 && parts[0].to-parts[0].from == parts[0].rows }
 
 // buildRecord shares the buffers of one part, and copies those of several.
 func buildRecord(parts []part, mem memory.Allocator) (arrow.RecordBatch, error) {

@@ -87,8 +87,11 @@ func (r *Rebatcher) plan() (batches [][]part) {
 				first++
 			}
 		}
-		if batches, arrays = append(batches, parts), arrays+parts[0].arrays+1; parts[0].Batch == nil {
+		if batches = append(batches, parts); parts[0].Batch == nil {
 			break
+		}
+		if !isWhole(parts) {
+			arrays += parts[0].arrays + 1
 		}
 	}
 	return batches

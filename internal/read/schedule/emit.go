@@ -1,11 +1,13 @@
 package schedule
 
 import (
+	"cmp"
 	"runtime"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
+	"github.com/pqgpu/parquet-gpu/internal/read/rebatch"
 )
 
 // emit makes as many batches of the ready rows as fit in the budget.
@@ -20,8 +22,7 @@ func (w *worker) emit() (err error) {
 		}
 	}
 	if options.OnlyTests {
-		w.emitPassed()
-		return nil
+		return w.emitPassed()
 	}
 	if err := w.cut(decode.Cut); err != nil {
 		return err
@@ -34,7 +35,7 @@ func (w *worker) emit() (err error) {
 	if options.IsCollected() {
 		hostmem.Collectable(w.cuts.Bytes, min(options.Memory/16, garbagePerCore*int64(runtime.GOMAXPROCS(0))))
 	}
-	if w.put(outputs, w.cuts.Ends, held); err == nil {
+	if err = cmp.Or(w.put(outputs, w.cuts.Ends, held), err); err == nil {
 		w.cuts.Release()
 	}
 	return err
@@ -64,23 +65,51 @@ func (w *worker) test() error {
 }
 
 // emitPassed makes outputs of the rows that have been tested.
-func (w *worker) emitPassed() {
+func (w *worker) emitPassed() error {
 	var outputs []decode.Output
 	var ends []int64
 	for i := 0; i < len(w.ready) && !w.ready[i].Untested(); i++ {
 		passed := w.ready[i].Passed()
 		outputs, ends = append(outputs, decode.Output{Passed: passed}), append(ends, passed.To)
 	}
-	w.put(outputs, ends, 0)
+	return w.put(outputs, ends, 0)
+}
+
+// pending returns the outputs of the first few slices, as the caller is to get them.
+func (w *worker) pending(outputs []decode.Output) (made []pending, err error) {
+	var parts [][]decode.Output
+	if o := w.read.options; o.BatchRows > 0 && o.Budget == nil && !o.Records && w.rowsBefore != unknown {
+		if parts, err = rebatch.Align(w.q, outputs, w.rowsBefore, o.BatchRows); err != nil {
+			w.unwaited = outputs
+			return nil, err
+		}
+	}
+	for i, output := range outputs {
+		s := &w.slices[i]
+		if output == (decode.Output{}) {
+			continue
+		}
+		if output.Batch != nil && w.rowsBefore != unknown {
+			w.rowsBefore += output.Batch.Rows
+		}
+		if parts == nil {
+			made = append(made, pending{Output: output, from: s.Range, row: s.from})
+			continue
+		}
+		rank := s.Rows.Rank(s.from)
+		for _, part := range parts[i] {
+			made, rank = append(made, pending{Output: part, from: s.Range, row: s.Rows.Row(rank)}), rank+part.Batch.Rows
+		}
+		output.Release()
+	}
+	return made, nil
 }
 
 // put hands over an output for each of the first few slices, which are then done up to some rows.
-func (w *worker) put(outputs []decode.Output, ends []int64, size int64) {
-	var made []pending
-	for i, output := range outputs {
-		if output != (decode.Output{}) {
-			made = append(made, pending{Output: output, from: w.slices[i].Range, row: w.slices[i].from})
-		}
+func (w *worker) put(outputs []decode.Output, ends []int64, size int64) error {
+	made, err := w.pending(outputs)
+	if err != nil {
+		return err
 	}
 	w.read.buffer.put(w.pageGroup, made, size)
 	w.update(func() {
@@ -96,4 +125,5 @@ func (w *worker) put(outputs []decode.Output, ends []int64, size int64) {
 			}
 		}
 	})
+	return nil
 }

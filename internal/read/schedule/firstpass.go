@@ -2,6 +2,8 @@ package schedule
 
 import (
 	"context"
+	"errors"
+	"math"
 	"sync/atomic"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan"
@@ -57,15 +59,19 @@ func (f *firstPass) next(ctx context.Context, ranges []plan.Range, rowsLeft floa
 		return f.next(ctx, ranges, rowsLeft)
 	}
 	step, rest := f.step(sample, ranges)
-	done, tested, err := f.test(ctx, step)
-	if rest = append(step[tested:], rest...); decode.IsDamage(err) { // One pass reports it, after the rows before it.
-		f.onePass, err = 1, nil
-	}
-	if f.passed >= f.options.Limit {
+	before := f.passed
+	done, tested, err := f.test(ctx, step, leastGap*float64(len(sample.File.Tree.Leaves))/max(bytes.output, 1e-9))
+	switch rest = append(step[tested:], rest...); {
+	case f.passed >= f.options.Limit:
 		return done, nil, nil
-	}
-	if f.err = err; err == nil {
-		f.learn(step[:tested], done, bytes)
+	case errors.Is(err, errDense):
+		f.leaveAsTheyAre(plan.Rows(step))
+	case decode.IsDamage(err): // One pass reports it, after the rows before it.
+		f.onePass = 1
+	case err != nil:
+		f.err = err
+	case float64(f.passed-before) < plan.Rows(step)/16: // The batches are small, so working ahead costs little.
+		f.buffer.update(f.buffer.window.open)
 	}
 	return done, rest, nil
 }
@@ -116,6 +122,9 @@ func (f *firstPass) step(sample rowRange, ranges []plan.Range) (step, rest []pla
 		ranges[0], _ = tail.With(first.Rows)
 		return []plan.Range{head}, ranges
 	}
+	if plan.Rows(ranges) < 2*rows { // A small last step would take as long as any.
+		rows *= 2
+	}
 	n := 0
 	for ; n < len(ranges) && rows > 0 && ranges[n].File.Filter != nil; n++ {
 		rows -= float64(ranges[n].To - ranges[n].From)
@@ -123,8 +132,11 @@ func (f *firstPass) step(sample rowRange, ranges []plan.Range) (step, rest []pla
 	return ranges[:n:n], ranges[n:]
 }
 
-// test returns the rows that pass of the first few of some ranges: all, but for an error or the read's limit.
-func (f *firstPass) test(ctx context.Context, ranges []plan.Range) (done []plan.Range, tested int, _ error) {
+var errDense = errors.New("rows pass in every page")
+
+// test returns the rows that pass of the first few of some ranges: all, but for an error or the read's
+// limit. The error is errDense if they start with no gap of some rows between those that pass.
+func (f *firstPass) test(ctx context.Context, ranges []plan.Range, gap float64) (done []plan.Range, tested int, _ error) {
 	firsts, seconds := make([]plan.Range, len(ranges)), make([]*plan.File, len(ranges))
 	for i, r := range ranges {
 		if firsts[i] = r; i > 0 && r.File == ranges[i-1].File {
@@ -138,12 +150,17 @@ func (f *firstPass) test(ctx context.Context, ranges []plan.Range) (done []plan.
 		return nil, 0, err
 	}
 	defer stop()
+	dense, seen := !AlwaysTwoPasses.Load() && f.options.Limit == math.MaxInt64, 0.0
 	for rows := new(rowset.Set); tested < len(ranges) && f.passed < f.options.Limit; {
 		output, err := inner.buffer.take(ctx)
 		if err != nil {
 			return done, tested, err
 		}
 		r, p := ranges[tested], output.Passed
+		dense = dense && float64(p.Rows.LongestGap(p.From, p.To)) < min(gap, float64(p.To-p.From))
+		if seen += float64(p.To - p.From); dense && seen >= 4*gap {
+			return done, tested, errDense
+		}
 		rows.Add(p.Rows, p.From, p.To)
 		passed, wanted := rows.Count(r.From, r.To), f.options.Limit-f.passed
 		if p.To < r.To && passed < wanted {
@@ -192,22 +209,4 @@ func (f *firstPass) startInner(ctx context.Context, ranges []plan.Range) (_ *rea
 		inner.release()
 		f.started = inner.started
 	}, nil
-}
-
-// learn chooses how to go on after a step.
-func (f *firstPass) learn(tested, kept []plan.Range, bytes storedBytes) {
-	var dense, passed float64
-	for i := range kept {
-		r := &kept[i]
-		perRow := bytes.output / float64(max(len(r.File.Tree.Leaves), 1))
-		if passed += float64(r.Count()); float64(r.Rows.LongestGap(r.From, r.To))*perRow < leastGap {
-			dense += float64(r.To - r.From)
-		}
-	}
-	switch rows := plan.Rows(tested); {
-	case dense > rows*3/4 && !AlwaysTwoPasses.Load():
-		f.leaveAsTheyAre(rows)
-	case passed < rows/16: // The batches are small, so working ahead costs little.
-		f.buffer.update(f.buffer.window.open)
-	}
 }

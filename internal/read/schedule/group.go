@@ -13,17 +13,20 @@ import (
 // where its rows end fell short, or if its pages or batches are larger than the footer said.
 type pageGroup struct {
 	*sharedState
-	slices    []slice // those not yet finished
-	following int64   // the stored bytes of the groups after it
-	sizes     sizes
-	batchSize int64
-	account   account
-	results   results
-	awaited   bool // the caller has had to wait for it; the reorder buffer's lock guards that too
+	slices     []slice // those not yet finished
+	following  int64   // the stored bytes of the groups after it
+	rowsBefore int64   // in the read's outputs before its next, or unknown
+	sizes      sizes
+	batchSize  int64
+	account    account
+	results    results
+	awaited    bool // the caller has had to wait for it; the reorder buffer's lock guards that too
 
 	requested bool           // the group has made its first request
 	ready     []*decode.Rows // of the first slices
 }
+
+const unknown = -1
 
 // sharedState is what the page groups of one range have in common. Its lock guards their rowRanges.
 type sharedState struct {

@@ -33,6 +33,7 @@ type grouper struct {
 	seen, rest    load    // sums over the described ranges, and over what is left of them
 	rowsSeen      float64
 	weightBefore  int64 // of all groups so far
+	rowsBefore    int64 // of their outputs, or unknown
 	chunksAtATime int
 }
 
@@ -135,7 +136,7 @@ func (g *grouper) needsFirstPass() bool {
 // of a read, and shrink toward its end, so that little is left to decode after the last upload.
 func (g *grouper) group(ctx, lasting context.Context) *pageGroup {
 	left := g.left()
-	group := &pageGroup{sharedState: g.shared}
+	group := &pageGroup{sharedState: g.shared, rowsBefore: g.rowsBefore}
 	if g.shared == nil {
 		group.sharedState = &sharedState{device: g.options.Devices.deviceFor(g.sizeOfRead(g.seen.stored-g.rest.stored, left.stored))}
 	}
@@ -158,6 +159,11 @@ func (g *grouper) group(ctx, lasting context.Context) *pageGroup {
 			break
 		}
 		group.slices = append(group.slices, slice{rowRange: r, from: from, to: from + rows})
+		if r.File.Filter != nil || g.rowsBefore == unknown {
+			g.rowsBefore, group.rowsBefore = unknown, unknown
+		} else {
+			g.rowsBefore += r.Rows.Count(from, from+rows)
+		}
 		group.account.expected += 2 * int64(float64(r.memory)*float64(rows)/all) // pages, and a batch
 		g.rest.add(r.load, -float64(rows)/all)
 		g.weightBefore = min(g.weightBefore+int64(float64(s.weight(r.load))*float64(rows)/all), s.largest)

@@ -79,7 +79,7 @@ var gpuSizes = sizes{
 func cpuSizes(cores int) sizes {
 	return sizes{
 		ends: 4 << 20, largest: 8 << 20, perPage: 4 << 10, leastPages: 1, batch: 16 << 20,
-		leastAhead: 1, mostAhead: cores + 1, memoryAhead: int64(cores) * 32 << 20, eighthsAhead: 2,
+		leastAhead: 1, mostAhead: cores + 1, memoryAhead: int64(max(cores-1, 1)) * 64 << 20, eighthsAhead: 2,
 	}
 }
 

@@ -169,7 +169,9 @@ func (r *read) rest() *read {
 		}
 	}
 	options := *r.options
-	return newRead(newGrouper(plan.List(slices.Concat(ranges, g.undescribed, g.untested), g.source), &options, g.sizeOfRead), r.stats)
+	rest := newGrouper(plan.List(slices.Concat(ranges, g.undescribed, g.untested), g.source), &options, g.sizeOfRead)
+	rest.rowsBefore = unknown
+	return newRead(rest, r.stats)
 }
 
 // onCPU moves a read that has not started to the CPU, because of a GPU's error.

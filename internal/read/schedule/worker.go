@@ -22,9 +22,12 @@ type worker struct {
 	ctx, pause context.Context
 
 	q, metered backend.Queue
-	cuts       decode.Cuts    // the last ones, which the queue may be using after an error
 	reading    []*fetch.Fetch // that the group has started and not yet waited for
 	uploading  []*fetch.Fetch // whose bytes are read, and may still be on their way to the device
+
+	// After an error the queue may still be using these.
+	cuts     decode.Cuts
+	unwaited []decode.Output
 }
 
 // run decodes the group's rows. If it returns the cause of pause, it can run again.
@@ -43,6 +46,9 @@ func (w *worker) run() (err error) {
 		}
 		w.q.Close()
 		w.cuts.Release()
+		for _, output := range w.unwaited {
+			output.Release()
+		}
 		w.releaseUploaded()
 		w.account.unreserve()
 	}()
