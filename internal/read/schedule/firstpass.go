@@ -205,8 +205,9 @@ func (f *firstPass) startInner(ctx context.Context, ranges []plan.Range) (_ *rea
 	inner.dispatch(ctx, ctx)
 	return inner, func() {
 		cancel()
-		inner.running.Wait()
-		inner.release()
-		f.started = inner.started
+		f.running.Go(func() { // Kernels that are under way need not hold up the next ranges.
+			inner.running.Wait()
+			inner.release()
+		})
 	}, nil
 }

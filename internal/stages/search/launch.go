@@ -50,7 +50,7 @@ func (s *Search) Add(strings Strings) *kernel.Ptr[uint32] {
 }
 
 // The strings, and the bytes, in a job.
-const stringTile, byteTile = 1 << 13, 1 << 18
+const stringTile, byteTile = 1 << 14, 1 << 18
 
 // Run queues the search.
 func (s *Search) Run(q backend.Queue) {

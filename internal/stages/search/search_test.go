@@ -19,9 +19,13 @@ func put[T uint32 | uint64](r *kerneltest.Rig, texts [][]byte) Strings {
 	for i, text := range texts {
 		offsets[i+1] = offsets[i] + T(len(text))
 	}
+	return putBuffers(r, bytes.Join(texts, nil), offsets)
+}
+
+func putBuffers[T uint32 | uint64](r *kerneltest.Rig, data []byte, offsets []T) Strings {
 	return Strings{
-		Data: kerneltest.Put(r, bytes.Join(texts, nil)...), Offsets: kernel.Ptr[byte](kerneltest.Put(r, offsets...)),
-		Size: uint64(offsets[len(texts)]), Count: uint32(len(texts)), Width: uint32(len(kernel.Bytes(offsets[:1]))),
+		Data: kerneltest.Put(r, data...), Offsets: kernel.Ptr[byte](kerneltest.Put(r, offsets...)),
+		Size: uint64(len(data)), Count: uint32(len(offsets) - 1), Width: uint32(len(kernel.Bytes(offsets[:1]))),
 	}
 }
 
@@ -132,14 +136,12 @@ func BenchmarkSearch(b *testing.B) {
 				}
 			}
 			kerneltest.Throughput(b, 1024, func(b *testing.B, r *kerneltest.Rig, pages int) (func(), int) {
-				var texts [][]byte
-				for range pages {
-					for rest := page; len(rest) > 0; rest = rest[len(texts[len(texts)-1]):] {
-						texts = append(texts, rest[:min(random.IntN(2*c.size), len(rest))])
-					}
+				data, offsets := bytes.Repeat(page, pages), []uint32{0}
+				for end := 0; end < len(data); offsets = append(offsets, uint32(end)) {
+					end = min(end+random.IntN(2*c.size), len(data))
 				}
-				s, _ := prepare(b, r, columntest.Must(like.Compile(c.pattern, "", c.ignoreCase)), put[uint32](r, texts))
-				return func() { s.Run(r) }, pages * len(page)
+				s, _ := prepare(b, r, columntest.Must(like.Compile(c.pattern, "", c.ignoreCase)), putBuffers(r, data, offsets))
+				return func() { s.Run(r) }, len(data)
 			})
 		})
 	}
