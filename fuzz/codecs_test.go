@@ -2,13 +2,18 @@ package fuzz
 
 import (
 	"bytes"
+	"io"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/golang/snappy"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
 	"github.com/pqgpu/parquet-gpu/internal/stages/decompress"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
@@ -27,6 +32,39 @@ func FuzzSplitSnappy(f *testing.F) {
 		f.Add(snappy.Encode(nil, plain), uint32(len(plain)), uint8(i))
 	}
 	fuzzCodec(f, codecs.Snappy)
+}
+
+// FuzzGzip also holds the CPU's decoder against klauspost/compress.
+func FuzzGzip(f *testing.F) {
+	for i, plain := range samplePages() {
+		var members bytes.Buffer
+		for part := range slices.Chunk(plain, len(plain)/2+1) {
+			w := columntest.Must(gzip.NewWriterLevel(&members, pick(i, gzip.HuffmanOnly, gzip.BestCompression, gzip.NoCompression)))
+			w.Name = pick(i, "", "name")
+			columntest.Must(w.Write(part))
+			columntest.Must(0, w.Close())
+		}
+		f.Add(members.Bytes(), uint32(len(plain)), uint8(i))
+	}
+	fuzzCodec(f, codecs.Gzip)
+}
+
+func checkInflate(t *testing.T, stored []byte, size int) {
+	r, err := zlib.NewReader(bytes.NewReader(stored))
+	if bytes.HasPrefix(stored, []byte{0x1f, 0x8b}) {
+		r, err = gzip.NewReader(bytes.NewReader(stored))
+	}
+	var want []byte
+	if err == nil {
+		want, err = io.ReadAll(io.LimitReader(r, int64(size)+1))
+	}
+	got := make([]byte, size)
+	switch ours := hostcodec.Decompress(codecs.Gzip, got, stored); {
+	case ours == nil && (err != nil || !bytes.Equal(got, want)):
+		t.Errorf("it is accepted, and klauspost gives %d other bytes, and %v", len(want), err)
+	case ours != nil && err == nil && len(want) == size && !strings.Contains(ours.Error(), "header"): // A last name may lack its end there.
+		t.Errorf("only klauspost accepts it: %v", ours)
+	}
 }
 
 func FuzzZstd(f *testing.F) {
@@ -69,6 +107,9 @@ func fuzzCodec(f *testing.F, codec compress.Compression) {
 	}
 	f.Fuzz(func(t *testing.T, stored []byte, size uint32, skew uint8) {
 		width := max(int(size%(mostSize/2)), 1)
+		if codec == codecs.Gzip {
+			checkInflate(t, stored, width)
+		}
 		page := testfile.Page{
 			Count: 1, Uncompressed: true, Values: stored,
 			Edit: func(header testfile.Struct) { header[testfile.HeaderDecodedSize] = width },

@@ -29,7 +29,7 @@ func varied(groups int) testfile.File {
 	list := ints(1, 2, 3).WithRep(1, 0, 1, 0, 0, 0).WithDef(3, 3, 3, 0, 1, 3)
 	group := testfile.RowGroup{
 		{Codec: codecs.Snappy, Pages: all(testfile.DictionaryPage("a", "bc"), testfile.IndexPage(1, 1, 0).WithDef(1, 1, 0, 1), strs("d").WithDef(1, 1))},
-		{Codec: codecs.Gzip, Pages: all(ints(1), ints(2, 3, 4))},
+		{Codec: codecs.Brotli, Pages: all(ints(1), ints(2, 3, 4))},
 		{Pages: all(list)},
 	}
 	return testfile.File{Schema: all(maybeText, number, numberList), RowGroups: slices.Repeat(all(group), groups)}

@@ -17,7 +17,7 @@ import (
 func TestStatsCountPagesBytesAndWorkOnTheHost(t *testing.T) {
 	file := grid()
 	for _, group := range file.RowGroups {
-		group[1].Codec, group[2].Codec = codecs.Snappy, codecs.Gzip
+		group[1].Codec, group[2].Codec = codecs.Snappy, codecs.Brotli
 	}
 	eachBackend(t, func(t rig) {
 		f := open(t, file.Bytes())

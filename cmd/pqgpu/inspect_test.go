@@ -24,7 +24,7 @@ func TestInspectCountsPages(t *testing.T) {
 func TestInspectAdvice(t *testing.T) {
 	page, float := testfile.PlainPage("x"), testfile.Required("w", parquet.Types.Float)
 	for want, file := range map[string]testfile.File{
-		`Decompressing GZIP: "w"`:            words("w", page).Compressed(compress.Codecs.Gzip),
+		`Decompressing BROTLI: "w"`:          words("w", page).Compressed(compress.Codecs.Brotli),
 		`Compress "w" with Snappy`:           words("w", page).Compressed(compress.Codecs.Brotli),
 		"Neither backend can decompress LZO": words("w", page).Compressed(compress.Codecs.Lzo),
 		`Decoding ALP: "w"`:                  testfile.Column(float, testfile.DataPage(alp.Encoding, 1, nil)),

@@ -7,8 +7,6 @@ import (
 	"sync"
 
 	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zlib"
 	"github.com/pierrec/lz4/v4"
 )
 
@@ -17,38 +15,17 @@ import (
 type streams struct {
 	source bytes.Reader
 	extra  [1]byte
-	gzip   gzip.Reader
-	zlib   io.Reader
 	brotli brotli.Reader
 	lz4    *lz4.Reader
 }
 
 var streamPool = sync.Pool{New: func() any { return new(streams) }}
 
-// decodeGzip takes any number of gzip members or, like Arrow C++, zlib framing.
-func decodeGzip(dst, src []byte) (int, error) {
-	if bytes.HasPrefix(src, []byte{0x1f, 0x8b}) {
-		return decodeStream(dst, src, (*streams).openGzip)
-	}
-	return decodeStream(dst, src, (*streams).openZlib)
-}
-
 func decodeBrotli(dst, src []byte) (int, error) {
 	return decodeStream(dst, src, (*streams).openBrotli)
 }
 
-func (s *streams) openGzip() (io.Reader, error) { return &s.gzip, s.gzip.Reset(&s.source) }
-
 func (s *streams) openBrotli() (io.Reader, error) { return &s.brotli, s.brotli.Reset(&s.source) }
-
-func (s *streams) openZlib() (io.Reader, error) {
-	if used, ok := s.zlib.(zlib.Resetter); ok {
-		return s.zlib, used.Reset(&s.source, nil)
-	}
-	var err error
-	s.zlib, err = zlib.NewReader(&s.source)
-	return s.zlib, err
-}
 
 func (s *streams) openLZ4Frame() (io.Reader, error) {
 	if s.lz4 == nil {

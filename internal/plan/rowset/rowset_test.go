@@ -73,8 +73,8 @@ func TestAMaskChoosesAmongTheRowsOfASet(t *testing.T) {
 		}
 		var got Set
 		var want []int64
-		for from, to := int64(0), int64(0); from < 15_000; from = to {
-			to = from + r.Int64N(5000)
+		for from := int64(0); from < 15_000; {
+			to := from + r.Int64N(5000)
 			rows := between(all, from, to)
 			mask := make([]uint64, (len(rows)+63)/64)
 			for k, row := range rows {
@@ -83,6 +83,7 @@ func TestAMaskChoosesAmongTheRowsOfASet(t *testing.T) {
 				}
 			}
 			got.AddMasked(s, from, to, mask)
+			from = to
 		}
 		if !slices.Equal(rowsOf(&got), want) {
 			t.Fatalf("case %d: the rows differ", i)

@@ -119,7 +119,7 @@ func (w window) cut(q backend.Queue, most int64) (assemble.Slice, int64, error) 
 // checkRow refuses a single row, which cannot be split.
 func (g *RowGroup) checkRow(size assemble.Size) error {
 	if size.Bytes > g.limits.RowSize {
-		return rowTooLarge(pages.Place{RowGroup: g.Range.RowGroup, Page: -1, Offset: -1}, g.limits)
+		return rowTooLarge(pages.Place{RowGroup: g.RowGroup, Page: -1, Offset: -1}, g.limits)
 	}
 	if size.Overflow != nil {
 		return &pages.LimitError{

@@ -11,7 +11,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 )
 
-// AlwaysTwoPasses, a switch for tests, gives every filter a first pass.
+// AlwaysTwoPasses is a switch for tests. It gives every filter a first pass.
 var AlwaysTwoPasses atomic.Bool
 
 const (

@@ -8,13 +8,21 @@
 //	batch.cuh            many short literals and matches, copied at once
 //	long_copy.cuh        one long literal or match
 //	decoder.cuh          the loop over a stream that joins them
-//	decompress.cu           a page as one stream
+//	decompress.cu        a page as one stream
 //
 // A large Snappy page is shared among many blocks if it can be:
 //
 //	split.go, job.cuh    which pages, in what steps, and with what tables
 //	survey.cuh           the tokens of a stretch of input, without their output
 //	split.cu             the steps
+//
+// Gzip shares the batches and the long copies:
+//
+//	huffman.cuh          a code, as a table
+//	deflate_input.cuh    some bits of input, and what the token at a position says
+//	deflate_chain.cuh    which bits start tokens
+//	deflate.cuh          the loop over a stream's blocks
+//	gzip.cu              a page's members, with checksums.cuh
 //
 // Zstandard's kernels are in package zstd.
 package decompress
@@ -48,6 +56,7 @@ type Job struct {
 var kernels = map[compress.Compression]string{
 	compress.Codecs.Snappy: "decompress_snappy",
 	compress.Codecs.Lz4Raw: "decompress_lz4",
+	compress.Codecs.Gzip:   "decompress_gzip",
 }
 
 // HasKernel reports whether a GPU can decompress a codec.

@@ -20,7 +20,7 @@ import (
 )
 
 type (
-	// nvcompOptions is either codec's DecompressOpts_t, whose defaults are all zeros.
+	// nvcompOptions is any codec's DecompressOpts_t, whose defaults are all zeros.
 	nvcompOptions struct{ Words [8]uint64 }
 	// nvcompStatus is 0 for success.
 	nvcompStatus int32
@@ -37,9 +37,9 @@ type nvcomp struct {
 
 func loadNvcomp(b *testing.B, codec compress.Compression) (n nvcomp) {
 	path := os.Getenv("PQGPU_NVCOMP")
-	name := map[compress.Compression]string{snappyCodec: "Snappy", compress.Codecs.Zstd: "Zstd"}[codec]
+	name := map[compress.Compression]string{snappyCodec: "Snappy", compress.Codecs.Zstd: "Zstd", compress.Codecs.Gzip: "Gzip"}[codec]
 	if path == "" || name == "" {
-		b.Skip("skipped: PQGPU_NVCOMP names no library, or the codec is neither Snappy nor zstd")
+		b.Skip("skipped: PQGPU_NVCOMP names no library, or the codec is not Snappy, zstd or gzip")
 	}
 	library, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	must(b, err)

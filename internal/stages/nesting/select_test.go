@@ -29,31 +29,7 @@ func TestSelectKeepsTheLevelsAndValuesOfItsRows(t *testing.T) {
 			}
 			job.Mask, job.Rows, job.Row = kerneltest.Put(r, mask...), 64*int64(len(mask)), random.Int64N(100)-70
 
-			all, want, row := selection{offsets: []uint32{0}}, selection{offsets: []uint32{0}}, job.Row-1
-			for i := range count {
-				rep, def := uint8(0), maxDef
-				if nested {
-					rep = uint8(random.IntN(3))
-				}
-				if nullable && random.IntN(3) == 0 {
-					def--
-				}
-				if i == int(job.From) {
-					job.Value = uint32(len(all.indices))
-				}
-				if i >= int(job.From) && rep == 0 {
-					row++
-				}
-				kept := i >= int(job.From) && row >= 0 && row < job.Rows && mask[row/64]>>(row%64)&1 == 1
-				index, size := random.Uint32(), random.Uint32N(stringSize)
-				if !indexed {
-					index = uint32(len(all.indices)) - job.Value
-				}
-				if all.add(rep, def, def == maxDef, index, size); kept {
-					want.add(rep, def, def == maxDef, index, size)
-				}
-			}
-
+			all, want := randomLevels(random, &job, mask, nested, nullable, indexed)
 			job.Values, job.Room, job.Offsets = uint32(len(all.indices)), uint32(len(want.def)), kerneltest.Put(r, all.offsets...)
 			job.OutIndices, job.OutOffsets = kerneltest.Alloc[uint32](r, len(want.def)), kerneltest.Alloc[uint32](r, len(want.offsets))
 			if job.Out = kerneltest.Zeros[Selected](r, 1); nested {
@@ -83,4 +59,34 @@ func (s *selection) add(rep, def uint8, present bool, index, size uint32) {
 		s.bytes += uint64(size)
 		s.indices, s.offsets = append(s.indices, index), append(s.offsets, uint32(s.bytes))
 	}
+}
+
+// randomLevels returns a page for a job, whose Value it sets, and what the job should keep of it.
+func randomLevels(random *rand.Rand, job *SelectJob, mask []uint64, nested, nullable, indexed bool) (all, want selection) {
+	all.offsets, want.offsets = []uint32{0}, []uint32{0}
+	row, maxDef := job.Row-1, uint8(job.Levels.MaxDef)
+	for i := range int(job.To) {
+		rep, def := uint8(0), maxDef
+		if nested {
+			rep = uint8(random.IntN(3))
+		}
+		if nullable && random.IntN(3) == 0 {
+			def--
+		}
+		if i == int(job.From) {
+			job.Value = uint32(len(all.indices))
+		}
+		if i >= int(job.From) && rep == 0 {
+			row++
+		}
+		kept := i >= int(job.From) && row >= 0 && row < job.Rows && mask[row/64]>>(row%64)&1 == 1
+		index, size := random.Uint32(), random.Uint32N(stringSize)
+		if !indexed {
+			index = uint32(len(all.indices)) - job.Value
+		}
+		if all.add(rep, def, def == maxDef, index, size); kept {
+			want.add(rep, def, def == maxDef, index, size)
+		}
+	}
+	return all, want
 }

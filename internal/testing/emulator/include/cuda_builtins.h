@@ -85,6 +85,7 @@ inline void __threadfence_block() {}
   }
 EMULATOR_ATOMIC(atomicAdd, T(std::make_unsigned_t<T>(old) + value))
 EMULATOR_ATOMIC(atomicOr, old | value)
+EMULATOR_ATOMIC(atomicXor, old ^ value)
 EMULATOR_ATOMIC(atomicAnd, value& old)
 EMULATOR_ATOMIC(atomicMin, value < old ? value : old)
 EMULATOR_ATOMIC(atomicMax, value > old ? value : old)
