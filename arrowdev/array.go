@@ -56,7 +56,8 @@ func (a *Array) NullN() int64 { return a.inner().Nulls }
 func (a *Array) NumBuffers() int { return len(a.inner().Buffers) }
 
 // Buffer returns buffer i, without adding a reference. Buffers are in Arrow's
-// order: validity, then values or offsets, then the bytes of strings. An array
+// order: validity, then values or offsets, then the bytes of strings; or validity,
+// views, and any number of data buffers. An array
 // without nulls may have an absent validity buffer. Buffer panics if i is out of
 // range.
 func (a *Array) Buffer(i int) *Buffer {

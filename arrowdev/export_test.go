@@ -17,6 +17,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 )
 
@@ -55,6 +56,15 @@ func checkExported(t *testing.T, got *cdevice.Array, want *Array) {
 	var addresses []uintptr
 	for i := range want.NumBuffers() {
 		addresses = append(addresses, want.Buffer(i).Address())
+	}
+	if schema.IsView(want.DataType()) { // The last buffer has the sizes of the data buffers, on the host.
+		last := &unsafe.Slice(got.Buffers, got.NumBuffers)[got.NumBuffers-1]
+		for i, size := range unsafe.Slice(*(**int64)(unsafe.Pointer(last)), got.NumBuffers-3) {
+			if size != want.Buffer(2+i).Size() {
+				t.Errorf("data buffer %d is said to have %d bytes", i, size)
+			}
+		}
+		addresses = append(addresses, *last)
 	}
 	if got.Length != want.Len() || got.NullCount != want.NullN() || got.Offset != 0 || got.Release == 0 ||
 		got.Buffers == nil || !slices.Equal(unsafe.Slice(got.Buffers, got.NumBuffers), addresses) ||

@@ -230,9 +230,9 @@ func TestARecordsStreamCopiesNothing(t *testing.T) {
 	}
 }
 
-func TestAStreamOfViewsIsRefusedAtOnce(t *testing.T) {
+func TestAStreamOfListViewsIsRefusedAtOnce(t *testing.T) {
 	noExportsLeft(t)
-	schema := arrow.NewSchema([]arrow.Field{{Name: "v", Type: arrow.BinaryTypes.StringView}}, nil)
+	schema := arrow.NewSchema([]arrow.Field{{Name: "v", Type: arrow.ListViewOf(arrow.BinaryTypes.String)}}, nil)
 	stream := cdevice.Stream{Release: 1}
 	err := ExportStream(columntest.Must(array.NewRecordReader(schema, nil)), unsafe.Pointer(&stream))
 	if !errors.Is(err, errors.ErrUnsupported) || stream.Release != 0 {

@@ -9,14 +9,23 @@ import json
 import statistics
 import time
 from collections.abc import Callable
+from typing import Any
 
 
-def with_polars(file: str, columns: list[str] | None, where: str | None) -> object:
+def polars_scan(file: str, columns: list[str] | None, where: str | None) -> Any:
     polars = importlib.import_module("polars")
     rows = polars.scan_parquet(file, glob=False)
     if where:
         rows = rows.filter(polars.sql_expr(where))
-    return (rows.select(columns) if columns else rows).collect()
+    return rows.select(columns) if columns else rows
+
+
+def with_polars(file: str, columns: list[str] | None, where: str | None) -> object:
+    return polars_scan(file, columns, where).collect()
+
+
+def streaming_polars(file: str, columns: list[str] | None, where: str | None) -> object:
+    return sum(len(batch) for batch in polars_scan(file, columns, where).collect_batches())
 
 
 def with_duckdb(file: str, columns: list[str] | None, where: str | None) -> object:
@@ -56,8 +65,12 @@ def main() -> None:
     parser.add_argument("--columns", type=lambda names: names.split(","))
     parser.add_argument("--where")
     parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--stream", action="store_true", help="drop each of Polars's batches")
     args = parser.parse_args()
-    ms = median_ms(lambda: READERS[args.package](args.file, args.columns, args.where), args.runs)
+    if args.stream and args.package != "polars":
+        parser.error("--stream is only for polars")
+    read = streaming_polars if args.stream else READERS[args.package]
+    ms = median_ms(lambda: read(args.file, args.columns, args.where), args.runs)
     print(json.dumps({"version": importlib.import_module(args.package).__version__, "ms": ms}))
 
 

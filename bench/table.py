@@ -5,6 +5,7 @@ pqgpu, arrowgo and streaming, from ./cmd/pqgpu and the folders of ./bench. Needs
 """
 
 import argparse
+import itertools
 import os
 import sys
 from collections.abc import Iterator
@@ -33,6 +34,7 @@ SELECTIONS = [
     ("logs-zstd", "time,url", "status = 500"),
     ("logs-zstd", "", "status = 418"),
     ("webtext-1000-row-groups", "", "language_score > 0.9999"),
+    ("webtext-1000-row-groups", "url", "text like '%zebra%'"),
     ("clicks-105-columns", "", "code0 = 2990 and flag0 = 1 and flag1 = 1"),
 ]
 
@@ -76,6 +78,19 @@ def whole(paths: list[Path], args: argparse.Namespace) -> Table:
     return Table(header, rows, f"Milliseconds for a whole file: {medians(args)}.")
 
 
+def cpu(paths: list[Path], args: argparse.Namespace) -> Table:
+    peers, rows = python_peers(["polars"]), []
+    for path in announced([path for path in paths if path.is_file()]):
+        ours = [*bench(path, args), "--backend", "cpu"]
+        row = [path.stem, *(cell(run(ours + more), "cpu_ms") for more in ([], ["--string-views"]))]
+        for peer, more in itertools.product(peers, (["--stream"], [])):
+            row.append(cell(peer.run("--runs", str(args.peer_runs), *more, str(path)), "ms"))
+        rows.append(row)
+    header = ["Workload", "pqgpu", "pqgpu, string views"]
+    header += [f"{peer.title()}, {how}" for peer in peers for how in ("streaming", "one table")]
+    return Table(header, rows, f"Milliseconds for a whole file on the CPU: {medians(args)}.")
+
+
 def selective(paths: list[Path], args: argparse.Namespace) -> Table:
     peers, files, rows = python_peers(["polars", "duckdb"]), {p.stem: p for p in paths}, []
     for name, columns, where in SELECTIONS:
@@ -106,7 +121,7 @@ def streaming(paths: list[Path], args: argparse.Namespace) -> Table:
     return Table(["Workload", *readers], rows, caption)
 
 
-TABLES = {"whole": whole, "selective": selective, "streaming": streaming}
+TABLES = {"whole": whole, "cpu": cpu, "selective": selective, "streaming": streaming}
 
 
 def workloads(path: Path) -> list[Path]:

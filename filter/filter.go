@@ -65,7 +65,8 @@ func HasSuffix(column, suffix string) Predicate { return test(syntax.HasSuffix, 
 func Contains(column, text string) Predicate { return test(syntax.Contains, column, text) }
 
 // Like is true where the whole of a string matches a pattern, in which % stands for any number
-// of characters and _ for one. A character is a Unicode code point. There is no escape character.
+// of characters and _ for one. A character is a Unicode code point. There is no escape character,
+// not even a backslash: see [LikeEscape].
 func Like(column, pattern string) Predicate { return like(syntax.Like, column, pattern, "") }
 
 // ILike is [Like] without regard to case: two characters are equal if [unicode.ToLower] makes them so.

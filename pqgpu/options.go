@@ -67,7 +67,8 @@ func WithRows(from, to int64) ReadOption {
 
 // WithRowIndices selects rows by their numbers, which count from 0 through the selected row
 // groups. They must ascend, and one that is repeated or missing is an error. Only the pages that
-// hold them are decoded. With [WithRows] too, a row must be in both. The default is all.
+// hold them are decoded. With [WithRows] too, a row must be in both. No indices, even nil,
+// select no rows. The default is all.
 func WithRowIndices(indices []int64) ReadOption {
 	indices = append([]int64{}, indices...)
 	return func(s *readSettings) { s.query.Indices = indices }
@@ -81,8 +82,7 @@ func WithLimit(rows int64) ReadOption {
 // WithFilter keeps only the rows for which a predicate is true. Its columns need not be
 // selected. Files, row groups and pages without a match may not be read, so damage in
 // them goes unseen. [WithRows] and [WithRowIndices] count rows before the filter.
-// Several filters must all
-// hold. The default is to keep every row.
+// Several filters must all hold. The default is to keep every row.
 func WithFilter(predicate filter.Predicate) ReadOption {
 	return func(s *readSettings) { s.query.Filters = append(s.query.Filters, predicate) }
 }
@@ -105,6 +105,14 @@ func WithDictionaries(names ...string) ReadOption {
 // batch is split before a column's strings pass 2 GiB.
 func WithLargeOffsets() ReadOption {
 	return func(s *readSettings) { s.query.Schema.LargeOffsets = true }
+}
+
+// WithStringViews gives strings and binaries as Arrow's string and binary views, at any depth.
+// A dictionary's strings are then not repeated, and on the CPU strings stay in their
+// decompressed pages. Dictionary arrays and registered extension types stay as they are. By default
+// strings lie end to end, with offsets.
+func WithStringViews() ReadOption {
+	return func(s *readSettings) { s.query.Views = true }
 }
 
 // WithInt96Unit sets the unit of INT96 timestamps. The default is nanoseconds, in

@@ -21,6 +21,7 @@ func TestPartitionsBecomeColumnsAndPruneFiles(t *testing.T) {
 		const n, s = "[-7,-7,10,10,null,null]", `["a/b","a/b","","100%","5",null]`
 		t.gives(d, "[0,1,2,3,4,5] "+n+" "+s)
 		t.gives(d, s+" "+n, pqgpu.WithColumns("s", "n"), pqgpu.WithLargeOffsets())
+		t.gives(d, s+" "+n, pqgpu.WithColumns("s", "n"), pqgpu.WithStringViews())
 		t.gives(d, n+" "+s, pqgpu.WithColumns("n", "s"), pqgpu.WithDictionaries("n", "s"))
 		t.gives(d, "[4,5]", pqgpu.WithColumns("id"), where("n is null"))
 		t.gives(d, "[2]", pqgpu.WithColumns("id"), where("n = 10"), pqgpu.WithRows(1, 3))

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
@@ -63,6 +64,12 @@ func (t rig) readRandomFile(seed uint64) {
 			t.verify(t.tryBatches(f, options...), want)
 		} else {
 			t.verify(t.try(f, options...), want)
+		}
+		if (seed+uint64(round))%3 == 0 {
+			options, want.Schema = append(options, pqgpu.WithStringViews()), schema.WithViews(want.Schema)
+			t.verify(t.try(f, options...), want)
+			want.Groups = nil
+			t.verify(t.try(f, append(options, pqgpu.WithBatchSize(1+r.IntN(levels)))...), want)
 		}
 	}
 }

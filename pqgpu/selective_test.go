@@ -3,6 +3,7 @@ package pqgpu_test
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -46,6 +47,9 @@ func randomSelection(r *rand.Rand, whole randomfile.Result) (options []pqgpu.Rea
 	}
 	if limit := r.IntN(len(rows) + 2); r.IntN(3) == 0 {
 		options, rows = append(options, pqgpu.WithLimit(int64(limit))), rows[:min(limit, len(rows))]
+	}
+	if r.IntN(3) == 0 {
+		options = append(options, pqgpu.WithStringViews())
 	}
 	if r.IntN(5) == 0 {
 		options = append(options, pqgpu.WithoutStatistics())
@@ -234,4 +238,22 @@ func TestFilteredReadsTakeTurnsInABudget(t *testing.T) {
 			t.Errorf("%d rows, and then %v", c.next, c.Err())
 		}
 	}
+}
+
+func TestAnOffsetIndexThatMisplacesAPageOfListsIsAnError(t *testing.T) {
+	const rows, pageRows, offsetIndexRow = 6400, 320, 0x16
+	events := newEvents(rand.New(rand.NewPCG(1, 7)), 0, rows)
+	for i := range events {
+		events[i].tags = all("0123456789abcdef", "0123456789abcdef")
+	}
+	data := eventFile(events, rows, parquet.WithBatchSize(2*pageRows), parquet.WithDataPageSize(1))
+	firstRow := func(row int64) []byte { return append(binary.AppendVarint([]byte{offsetIndexRow}, row), 0) }
+	copy(data[bytes.LastIndex(data, firstRow(10*pageRows)):], firstRow(10*pageRows-16))
+	eachBackend(t, func(t rig) {
+		f, row := open(t, data), pqgpu.WithRows(10*pageRows+50, 10*pageRows+51)
+		mentions(t, t.try(f, row).err, "tags", "offset index")
+		if got := t.read(f, row, pqgpu.WithoutStatistics()).numRows(); got != 1 {
+			t.Errorf("%d rows without the index", got)
+		}
+	})
 }

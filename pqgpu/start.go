@@ -96,7 +96,7 @@ func (r *reader) start(ctx, open context.Context, options schedule.Options, p *d
 		options.Filter = selection.New(p.Filter)
 	}
 	options.Limit, options.UseIndexes = p.Limit(), p.UsesIndexes()
-	r.schema, r.skipped, r.demandsGPU = p.Output, p.Skipped, options.Devices.DemandsGPU()
+	r.schema, r.skipped, r.demandsGPU = p.Schema(), p.Skipped, options.Devices.DemandsGPU()
 	r.read = schedule.Start(ctx, plan.List(ranges, p), options)
 	if r.source = r.read; p.Filter != nil && p.Limit() < math.MaxInt64 {
 		r.source = &rebatch.Head{Source: r.read, Rows: p.Limit(), Stop: func() { r.read.Close(schedule.ErrEnd) }}

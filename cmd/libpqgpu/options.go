@@ -46,6 +46,7 @@ var setters = map[string]func(s *scan, value string) error{
 		return nil
 	},
 	"large_offsets":   when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithLargeOffsets()) }),
+	"string_views":    when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithStringViews()) }),
 	"int96_unit":      setInt96Unit,
 	"statistics":      when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutStatistics()) }),
 	"calendar_rebase": when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutCalendarRebase()) }),

@@ -110,6 +110,7 @@ struct ArrowDeviceArrayStream {
 //   "limit"          the most rows to give, counted after any filter
 //   "dictionary"     a field to read as a dictionary array; this option alone may be repeated
 //   "large_offsets"  true for strings and lists with 64-bit offsets
+//   "string_views"   true for string and binary views
 //   "where"          a filter on rows, such as "status >= 500 and url is not null"
 //   "statistics"     false to skip no rows by statistics, page indexes or bloom filters
 //   "calendar_rebase"  false to read the old dates of Spark's legacy calendar as they are stored

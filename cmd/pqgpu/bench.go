@@ -200,7 +200,9 @@ func (o *benchOptions) report(c *console, f *figures) error {
 		return json.NewEncoder(c.stdout).Encode(f)
 	}
 	c.printf("%s, %s", render.Escape(f.File), render.Size(f.Bytes))
+	moved := f.Bytes
 	if o.selected() != nil {
+		moved = f.Read
 		c.printf(", of which %s is read", render.Size(f.Read))
 	}
 	c.printf("\n")
@@ -211,7 +213,11 @@ func (o *benchOptions) report(c *console, f *figures) error {
 		if line.ms == nil {
 			continue
 		}
-		rate := float64(f.Bytes) / (*line.ms * float64(time.Millisecond))
+		size := moved
+		if line.ms == f.Floor {
+			size = f.Bytes
+		}
+		rate := float64(size) / (*line.ms * float64(time.Millisecond))
 		c.printf("  %-6s %10.3f ms %7.2f GB/s", line.name, *line.ms, rate)
 		if line.ms == f.Floor {
 			c.printf("  %v; a pinned copy does %.2f GB/s", f.floor.Setting, f.floor.PinnedRate/1e9)

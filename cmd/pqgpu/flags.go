@@ -23,6 +23,7 @@ type decoding struct {
 	batchSize    int64 // likewise
 	int96        arrow.TimeUnit
 	largeOffsets bool
+	stringViews  bool
 	noChecksums  bool
 	noStatistics bool
 	noRebase     bool
@@ -38,6 +39,7 @@ func decodingFlags(flags *pflag.FlagSet) *decoding {
 	flags.Func("int96-unit", "read INT96 timestamps in `s|ms|us|ns` (default ns)", oneOf(&d.int96,
 		map[string]arrow.TimeUnit{"s": arrow.Second, "ms": arrow.Millisecond, "us": arrow.Microsecond, "ns": arrow.Nanosecond}))
 	flags.BoolVar(&d.largeOffsets, "large-offsets", false, "give strings, binaries and lists 64-bit offsets")
+	flags.BoolVar(&d.stringViews, "string-views", false, "give strings and binaries as Arrow's views")
 	flags.BoolVar(&d.noChecksums, "no-checksums", false, "do not verify the pages' stored checksums")
 	flags.BoolVar(&d.noStatistics, "no-statistics", false, "do not use statistics, page indexes or bloom filters")
 	flags.BoolVar(&d.noRebase, "no-calendar-rebase", false, "read the old dates of Spark's legacy calendar as they are stored")
@@ -55,6 +57,9 @@ func (d *decoding) options(more ...pqgpu.ReadOption) []pqgpu.ReadOption {
 	}
 	if d.largeOffsets {
 		options = append(options, pqgpu.WithLargeOffsets())
+	}
+	if d.stringViews {
+		options = append(options, pqgpu.WithStringViews())
 	}
 	if d.noChecksums {
 		options = append(options, pqgpu.WithoutChecksums())

@@ -26,6 +26,9 @@ func selectionFlags(flags *pflag.FlagSet) *selection {
 }
 
 func (s *selection) setRows(text string) error {
+	if s.rows != nil {
+		return errors.New("give it once")
+	}
 	separator := ","
 	if strings.Contains(text, ":") {
 		separator = ":"

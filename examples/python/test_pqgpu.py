@@ -91,6 +91,11 @@ class TestArrow(unittest.TestCase):
         gc.collect()
         self.assert_same(pa.Table.from_batches(batches), pq.read_table(mixed()))
 
+    def test_string_views(self) -> None:
+        got = pa.table(pqgpu.Scan(mixed(), ["text"], backend="cpu", string_views=True))
+        self.assert_same(got, pq.read_table(mixed(), columns=["text"]).cast(got.schema))
+        self.assertEqual(got.schema[0].type, pa.string_view())
+
     def test_a_filter(self) -> None:
         scan = pqgpu.Scan(SAMPLE, ["city"], where="total = 4.20")
         self.assertEqual(pa.table(scan).to_pydict(), {"city": ["Lisbon"]})

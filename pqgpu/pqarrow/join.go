@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 )
 
@@ -125,11 +126,8 @@ func (j *joiner) each(n, width int, work func(from, to int)) {
 
 func (j *joiner) shares(spans []span) bool { return len(spans) == 1 && !j.alwaysCopy }
 
-func (j *joiner) allocate(size int) *memory.Buffer {
-	buffer := memory.NewResizableBuffer(j.mem)
-	buffer.Resize(size)
-	return buffer
-}
+// allocate returns bytes that may hold anything.
+func (j *joiner) allocate(size int) *memory.Buffer { return hostmem.NewBuffer(j.mem, size) }
 
 func retained(buffer *memory.Buffer) *memory.Buffer {
 	buffer.Retain()

@@ -13,6 +13,7 @@ type Block struct {
 	refs        atomic.Int64
 	allocations []allocation
 	hosts       map[kernel.Ptr[byte]]*memory.Buffer
+	kept        []*Block
 }
 
 type allocation struct {
@@ -70,17 +71,29 @@ func (b *Block) Release() {
 	for _, a := range b.allocations {
 		a.free()
 	}
-	b.allocations, b.hosts = nil, nil
+	for _, other := range b.kept {
+		other.Release()
+	}
+	b.allocations, b.hosts, b.kept = nil, nil, nil
 }
 
 // Keep makes another block live as long as this one, which is not yet shared.
 func (b *Block) Keep(other *Block) {
-	b.allocations = append(b.allocations, allocation{free: other.Retain().Release})
+	b.kept = append(b.kept, other.Retain())
 }
 
-// Host returns the Arrow buffer that starts at an address, or nil if the plan's
-// Allocator gave none.
-func (b *Block) Host(start kernel.Ptr[byte]) *memory.Buffer { return b.hosts[start] }
+// Host returns the Arrow buffer that starts at an address, or nil if neither the block, which may
+// be nil, nor one that it keeps has such a buffer.
+func (b *Block) Host(start kernel.Ptr[byte]) *memory.Buffer {
+	if b == nil {
+		return nil
+	}
+	host := b.hosts[start]
+	for i := 0; host == nil && i < len(b.kept); i++ {
+		host = b.kept[i].Host(start)
+	}
+	return host
+}
 
 // Extent is some bytes within a block.
 type Extent struct {

@@ -120,6 +120,11 @@ func (p *Plan) commitApart(q Queue, block *Block) error {
 }
 
 func (p *Plan) commitToArrow(q Queue, block *Block) {
+	if m, ok := q.(metered); ok {
+		size := p.size
+		m.meter.Allocated(size)
+		block.allocations = append(block.allocations, allocation{free: func() { m.meter.Freed(size) }})
+	}
 	for _, part := range p.parts {
 		buffer := hostmem.NewBuffer(p.Allocator, int(max(part.size, 1)))
 		start := block.hold(buffer, buffer.Buf())

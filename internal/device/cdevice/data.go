@@ -12,6 +12,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 )
 
 // Data is an array or a batch on its way to a consumer. It has a reference to its
@@ -94,6 +95,9 @@ func (d *Data) deviceTree(a *column.Array) tree {
 		}
 		t.buffers = append(t.buffers, buffer.Address(a.Device))
 	}
+	if schema.IsView(column.Storage(a.Type)) {
+		t.buffers = append(t.buffers, sizes(d, a.Buffers[column.DataBuffers:], func(b column.Buffer) int64 { return b.Size }))
+	}
 	for _, child := range a.Children {
 		t.children = append(t.children, d.deviceTree(child))
 	}
@@ -119,6 +123,9 @@ func (d *Data) hostTree(a arrow.ArrayData) tree {
 			t.buffers = append(t.buffers, d.pin(buffer))
 		}
 	}
+	if schema.IsView(column.Storage(a.DataType())) {
+		t.buffers = append(t.buffers, sizes(d, a.Buffers()[column.DataBuffers:], hostSize))
+	}
 	for _, child := range a.Children() {
 		t.children = append(t.children, d.hostTree(child))
 	}
@@ -126,6 +133,23 @@ func (d *Data) hostTree(a arrow.ArrayData) tree {
 		t.dictionary = new(d.hostTree(a.Dictionary()))
 	}
 	return t
+}
+
+// sizes returns the last buffer of a view array, which only the C data interface has. It is in
+// host memory whatever the device, since that is where Arrow C++ writes and reads it.
+func sizes[T any](d *Data, buffers []T, sizeOf func(T) int64) uintptr {
+	all := make([]int64, len(buffers))
+	for i, buffer := range buffers {
+		all[i] = sizeOf(buffer)
+	}
+	return d.pin(memory.NewBufferBytes(arrow.GetBytes(all)))
+}
+
+func hostSize(buffer *memory.Buffer) int64 {
+	if buffer == nil {
+		return 0
+	}
+	return int64(buffer.Len())
 }
 
 // hostNulls counts the nulls of a slice for which arrow-go has -1. The spec allows

@@ -14,6 +14,7 @@ var plainFormats = map[arrow.Type]string{
 	arrow.UINT8: "C", arrow.UINT16: "S", arrow.UINT32: "I", arrow.UINT64: "L",
 	arrow.FLOAT16: "e", arrow.FLOAT32: "f", arrow.FLOAT64: "g",
 	arrow.BINARY: "z", arrow.LARGE_BINARY: "Z", arrow.STRING: "u", arrow.LARGE_STRING: "U",
+	arrow.BINARY_VIEW: "vz", arrow.STRING_VIEW: "vu",
 	arrow.DATE32: "tdD", arrow.DATE64: "tdm",
 	arrow.INTERVAL_MONTHS: "tiM", arrow.INTERVAL_DAY_TIME: "tiD", arrow.INTERVAL_MONTH_DAY_NANO: "tin",
 	arrow.LIST: "+l", arrow.LARGE_LIST: "+L", arrow.STRUCT: "+s", arrow.MAP: "+m",

@@ -23,6 +23,7 @@ const (
 	ListKind                  // validity, offsets; one child
 	FixedListKind             // validity; one child
 	StructKind                // validity; children
+	ViewKind                  // validity, views, and any number of data buffers
 )
 
 // The places of buffers in Array.Buffers.
@@ -31,13 +32,15 @@ const (
 	ValuesBuffer   = 1
 	OffsetsBuffer  = 1
 	BytesBuffer    = 2
+	ViewsBuffer    = 1
+	DataBuffers    = 2 // and all after it
 )
 
 // Layout is how the arrays of a type are stored.
 type Layout struct {
 	Kind    Kind
 	buffers int
-	// Width is the bytes of a value or an offset, or a child's elements in one row.
+	// Width is the bytes of a value, a view or an offset, or a child's elements in one row.
 	Width int64
 }
 
@@ -53,6 +56,8 @@ func LayoutOf(t arrow.DataType) (Layout, error) {
 		return Layout{BinaryKind, 3, 4}, nil
 	case arrow.LARGE_BINARY, arrow.LARGE_STRING:
 		return Layout{BinaryKind, 3, 8}, nil
+	case arrow.BINARY_VIEW, arrow.STRING_VIEW:
+		return Layout{ViewKind, 2, int64(arrow.ViewHeaderSizeBytes)}, nil
 	case arrow.LIST, arrow.MAP:
 		return Layout{ListKind, 2, 4}, nil
 	case arrow.LARGE_LIST:

@@ -79,6 +79,9 @@ func (p Ptr[T]) Add(n int64) Ptr[T] {
 	return p + Ptr[T](n*int64(unsafe.Sizeof(*new(T))))
 }
 
+// Mapping returns the address that Map gave the buffer which holds a CPU address.
+func (p Ptr[T]) Mapping() Ptr[T] { return p >> offsetBits << offsetBits }
+
 // Slice returns the n elements at a CPU address. It is nil for a nil address.
 func (p Ptr[T]) Slice(n int) []T {
 	if p == 0 || n == 0 {

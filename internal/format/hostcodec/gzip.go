@@ -74,8 +74,9 @@ func decodeZlib(dst, src []byte) (int, error) {
 	if len(src) < 2 || src[0]&0x8f != deflateMethod || binary.BigEndian.Uint16(src)%31 != 0 {
 		return 0, errHeader
 	}
-	stream, ok := src[2:], true
+	stream := src[2:]
 	if src[1]&hasDictionary != 0 {
+		var ok bool
 		if stream, ok = bytes.CutPrefix(stream, []byte(emptyDictionary)); !ok {
 			return 0, errHeader
 		}

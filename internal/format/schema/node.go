@@ -34,6 +34,7 @@ type Leaf struct {
 	Width    int // bytes in a PLAIN value; 0 for BOOLEAN and BYTE_ARRAY
 	MaxDef   uint8
 	Tiers    []Tier // one for each depth from the rows (0) to the leaf
+	Views    bool   // its array is one of string or binary views
 
 	// The values are moved to Arrow's calendar, and then widened unless that is nil.
 	Calendar Calendar

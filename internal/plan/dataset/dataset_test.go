@@ -92,8 +92,8 @@ func TestSplitsPlanTheSameRangesAfterARoundTrip(t *testing.T) {
 	for _, split := range splits {
 		data := columntest.Must(split.Marshal())
 		p, ranges := planned(t, columntest.Must(OpenSplit(s, columntest.Must(UnmarshalSplit(data)), d.footers.Many)), Everything())
-		if got = append(got, ranges); !p.Output.Equal(whole.Output) {
-			t.Errorf("a split has %v", p.Output)
+		if got = append(got, ranges); !p.output.Equal(whole.Schema()) {
+			t.Errorf("a split has %v", p.output)
 		}
 		for i := range data {
 			damaged := slices.Clone(data)

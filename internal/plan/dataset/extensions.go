@@ -21,6 +21,7 @@ var allExtensions = []extension{
 	{used: func(s *Split) bool {
 		return len(s.files) > 0 && len(s.files[0].ranges) > 0 && s.files[0].ranges[0].indices != nil
 	}, write: writeIndices, read: readIndices},
+	flag(func(q *Query) *bool { return &q.Views }),
 }
 
 // writeIndices writes a list for each range, of how many rows are passed over before each of its own.

@@ -62,6 +62,7 @@ func (d *Dataset) isOnlyInFolders(name string) bool { return d.isPartition(name)
 
 // bind completes a plan that has its schemas and its spans.
 func (p *Plan) bind() (err error) {
+	p.schema = p.query.batches(p.output)
 	for _, s := range p.spans {
 		p.rows += float64(s.to - s.from)
 	}

@@ -54,8 +54,11 @@ func (p *Plan) input(f *file, read *footer.File) (in *input, err error) {
 			p.fittings = map[schema.Identity]*fitting{}
 		}
 		fit = new(fitting)
-		if fit.tree, fit.origins, err = schema.Fit(read.Meta, p.Output.Fields(), p.query.Schema); err != nil {
+		if fit.tree, fit.origins, err = schema.Fit(read.Meta, p.output.Fields(), p.query.Schema); err != nil {
 			return nil, err
+		}
+		if p.query.Views {
+			fit.tree, fit.origins = fit.tree.WithViews(fit.origins)
 		}
 		if err := p.fitFilter(fit, read); err != nil {
 			return nil, err
@@ -63,9 +66,10 @@ func (p *Plan) input(f *file, read *footer.File) (in *input, err error) {
 		p.fittings[id] = fit
 	}
 	in = &input{file: f, File: plan.File{Source: &f.source, Footer: read, Tree: fit.tree}}
-	if in.Target, _, err = p.target(f, p.Output, fit.origins); err != nil {
+	if in.Target, _, err = p.target(f, p.output, fit.origins); err != nil {
 		return nil, err
 	}
+	in.Target.Schema = p.schema
 	return in, p.settle(in, fit)
 }
 

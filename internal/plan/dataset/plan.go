@@ -24,6 +24,7 @@ type Query struct {
 	Limit     int64 // on the rows that pass
 
 	NoStatistics bool // nothing is skipped by what a file says of its values
+	Views        bool // batches have string and binary views, though the plan's schemas do not
 }
 
 // Everything is the query of a read with no options.
@@ -32,6 +33,14 @@ func Everything() Query {
 }
 
 func (q *Query) filter() filter.Predicate { return filter.And(q.Filters...) }
+
+// batches returns the schema of the batches, given that to which the files are read.
+func (q *Query) batches(output *arrow.Schema) *arrow.Schema {
+	if q.Views {
+		return schema.WithViews(output)
+	}
+	return output
+}
 
 // decoded returns the options that add the filter's columns, if it needs any more.
 func (q *Query) decoded() (_ schema.Options, more bool) {
@@ -44,10 +53,11 @@ func (q *Query) decoded() (_ schema.Options, more bool) {
 
 // Plan is the work of one read. It is a plan.Ranges.
 type Plan struct {
-	Output *arrow.Schema
 	Filter *predicate.Bound // or nil
 
-	dataset *Dataset // or nil for one file
+	output  *arrow.Schema // that the files are read to
+	schema  *arrow.Schema // of the batches
+	dataset *Dataset      // or nil for one file
 	footers reading
 	query   *Query        // as it was planned
 	decoded *arrow.Schema // the output, and the filter's other fields
@@ -65,8 +75,8 @@ type Plan struct {
 
 // PlanFile plans a read of one file. The input's tree is that of the query's Schema.
 func PlanFile(file plan.File, q *Query) (_ *Plan, err error) {
-	p, in := &Plan{Output: file.Tree.Arrow, query: q}, &input{File: file}
-	p.decoded, p.spans = p.Output, make([]span, in.Footer.NumRowGroups())
+	p, in := &Plan{output: file.Tree.Arrow, query: q}, &input{File: file}
+	p.decoded, p.spans = p.output, make([]span, in.Footer.NumRowGroups())
 	if options, more := q.decoded(); more {
 		tree, err := schema.Build(in.Footer.Meta, options)
 		if err != nil {
@@ -84,11 +94,18 @@ func PlanFile(file plan.File, q *Query) (_ *Plan, err error) {
 		return nil, err
 	}
 	fit := &fitting{tree: in.Tree}
+	if q.Views {
+		fit.tree, fit.origins = in.Tree.WithViews(in.Tree.Origins())
+		in.Tree, in.Target = fit.tree, &schema.Target{Schema: p.schema, Origins: fit.origins}
+	}
 	if err := p.fitFilter(fit, in.Footer); err != nil {
 		return nil, err
 	}
 	return p, p.settle(in, fit)
 }
+
+// Schema returns that of the batches.
+func (p *Plan) Schema() *arrow.Schema { return p.schema }
 
 // Limit returns how many of the rows that pass a filter the read wants. The plan has no others without one.
 func (p *Plan) Limit() int64 { return p.query.Limit }
@@ -139,13 +156,13 @@ func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, 
 // Schema returns the schema of a read with no options.
 func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {
 	if d.split != nil {
-		return d.split.output, nil
+		return d.split.query.batches(d.split.output), nil
 	}
 	p, err := d.Plan(ctx, new(Everything()), math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}
-	return p.Output, nil
+	return p.output, nil
 }
 
 // shape gives a plan the schemas of some files.
@@ -155,10 +172,10 @@ func (p *Plan) shape(ctx context.Context, files []*file) error {
 		return err
 	}
 	d, q := p.dataset, p.query
-	if p.Output, err = d.schemaOf(layouts, q.Schema); err != nil {
+	if p.output, err = d.schemaOf(layouts, q.Schema); err != nil {
 		return err
 	}
-	p.decoded = p.Output
+	p.decoded = p.output
 	if options, more := q.decoded(); more {
 		p.decoded, err = d.schemaOf(layouts, options)
 	} else if q.Filters != nil && q.Schema.Columns == nil { // Only to see that some file has each name.

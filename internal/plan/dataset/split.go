@@ -99,9 +99,9 @@ func (p *Plan) common() (_ *common, err error) {
 		return &c, nil
 	}
 	q := p.query
-	c := &common{output: p.Output, decoded: p.decoded, query: Query{
+	c := &common{output: p.output, decoded: p.decoded, query: Query{
 		Schema:  schema.Options{Int96Unit: q.Schema.Int96Unit, StoredCalendar: q.Schema.StoredCalendar},
-		Filters: slices.Clip(q.Filters), NoStatistics: q.NoStatistics, Limit: math.MaxInt64,
+		Filters: slices.Clip(q.Filters), NoStatistics: q.NoStatistics, Views: q.Views, Limit: math.MaxInt64,
 	}}
 	if q.Filters != nil {
 		c.query.Limit = q.Limit
@@ -109,7 +109,7 @@ func (p *Plan) common() (_ *common, err error) {
 	for _, f := range d.partitions {
 		c.keys = append(c.keys, f.Name)
 	}
-	if c.stored[0], err = schema.Marshal(p.Output); err == nil && p.decoded != p.Output {
+	if c.stored[0], err = schema.Marshal(p.output); err == nil && p.decoded != p.output {
 		c.stored[1], err = schema.Marshal(p.decoded)
 	}
 	return c, err
@@ -146,7 +146,7 @@ var errZeroSplit = errors.New("the split is empty: it must come from Dataset.Spl
 // ofSplit completes the plan of a split's dataset.
 func (p *Plan) ofSplit(noStatistics bool) error {
 	split := p.dataset.split
-	p.Output, p.decoded, p.query = split.output, split.decoded, new(split.query)
+	p.output, p.decoded, p.query = split.output, split.decoded, new(split.query)
 	p.query.NoStatistics = p.query.NoStatistics || noStatistics
 	for i, f := range p.dataset.files {
 		for _, r := range split.files[i].ranges {

@@ -22,6 +22,7 @@ type jobs struct {
 	widenings []convert.WidenJob
 	ends      []gather.EndsJob
 	chars     []gather.CharsJob
+	viewJobs  []gather.ViewsJob
 	validate  []gather.ValidateJob
 }
 
@@ -38,13 +39,14 @@ func (j *jobs) run(q backend.Queue) {
 	backend.Run(q, convert.Widen, j.widenings)
 	backend.Run(q, gather.Ends, j.ends)
 	backend.Run(q, gather.Chars, j.chars)
+	backend.Run(q, gather.Views, j.viewJobs)
 	backend.Run(q, gather.Validate, j.validate)
 }
 
 func (j *jobs) recycle() {
 	*j = jobs{
 		j.build[:0], j.check[:0], j.covers[:0], j.count[:0],
-		j.expand[:0], j.fixed[:0], j.rebase[:0], j.widenings[:0], j.ends[:0], j.chars[:0], j.validate[:0],
+		j.expand[:0], j.fixed[:0], j.rebase[:0], j.widenings[:0], j.ends[:0], j.chars[:0], j.viewJobs[:0], j.validate[:0],
 	}
 	spareJobs.Put(j)
 }

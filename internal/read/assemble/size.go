@@ -7,6 +7,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
+	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
 	"github.com/pqgpu/parquet-gpu/internal/stages/nesting"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -34,8 +35,12 @@ func Measure(slice Slice) (Size, error) {
 	}
 	if t := slice.Target; t != nil {
 		s.missing(t.Origins, slice.Tree.Fields, uint64(slice.Rows))
-		for _, value := range t.Constants {
-			s.add(uint64(slice.Rows), len(value))
+		for field, value := range t.Constants {
+			if schema.IsView(t.Origins[field].Field.Type) {
+				s.add(uint64(slice.Rows), gather.ViewSize)
+			} else {
+				s.add(uint64(slice.Rows), len(value))
+			}
 		}
 	}
 	return s.Size, s.err
@@ -95,6 +100,10 @@ func (s *sizer) list(node *schema.Node, t arrow.DataType, lists uint64) {
 }
 
 func (s *sizer) leaf(t arrow.DataType, segments []measure.Segment, slots uint64) {
+	if schema.IsView(t) {
+		s.views(segments, slots)
+		return
+	}
 	if dictionary, ok := t.(*arrow.DictionaryType); ok {
 		s.add(slots, 4)
 		all := segments

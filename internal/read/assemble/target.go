@@ -60,6 +60,8 @@ func (b *builder) blank(field arrow.Field, length int64) *column.Array {
 	case arrow.ListLikeType:
 		b.addZeros(array, (length+1)*int64(offsetWidth(t)))
 		length = 0
+	case *arrow.StringViewType, *arrow.BinaryViewType:
+		b.addZeros(array, length*gather.ViewSize)
 	default:
 		b.addZeros(array, (length+1)*int64(offsetWidth(t)))
 		b.addZeros(array, 0)
@@ -101,13 +103,23 @@ func (b *builder) constant(t arrow.DataType, length int64, value []byte) *column
 		array.Dictionary = b.constant(dictionary.ValueType, 1, value)
 		return array
 	}
+	if schema.IsView(t) {
+		b.constantViews(array, value)
+		return array
+	}
 	width := int64(len(value))
 	if arrow.IsBaseBinary(t.ID()) {
 		b.multiples(b.addBuffer(array, (length+1)*int64(offsetWidth(t)), width == 0), length, width, hasLargeOffsets(t))
 	}
-	out := b.addBuffer(array, length*width, false)
+	b.repeat(b.addBuffer(array, length*width, false), length, value)
+	return array
+}
+
+// repeat fills a buffer with one value.
+func (b *builder) repeat(out *column.Buffer, length int64, value []byte) {
+	width := len(value)
 	if width == 0 {
-		return array
+		return
 	}
 	if b.zeros == nil {
 		b.zeros = new(kernel.Ptr[uint32])
@@ -122,7 +134,6 @@ func (b *builder) constant(t arrow.DataType, length int64, value []byte) *column
 			})
 		}
 	})
-	return array
 }
 
 // multiples plans the offsets of strings of one width.
@@ -184,6 +195,8 @@ func (s *sizer) blank(t arrow.DataType, slots uint64) {
 		}
 	case *arrow.FixedSizeListType:
 		s.blank(t.Elem(), min(slots, huge/uint64(max(t.Len(), 1)))*uint64(t.Len()))
+	case *arrow.StringViewType, *arrow.BinaryViewType:
+		s.addZeros(slots, gather.ViewSize)
 	default:
 		s.addZeros(slots, offsetWidth(t))
 	}

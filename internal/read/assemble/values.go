@@ -13,6 +13,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
+	"github.com/pqgpu/parquet-gpu/pages"
 )
 
 // target says how the values of some segments fill the slots of an array.
@@ -50,6 +51,8 @@ func (b *builder) leaf(array *column.Array, t arrow.DataType, to target) {
 		b.dictionary(array, t, to)
 	case arrow.FixedWidthDataType:
 		b.fixedWidth(array, t, to)
+	case *arrow.StringViewType, *arrow.BinaryViewType:
+		b.views(array, t, to)
 	default:
 		b.strings(array, t, to)
 	}
@@ -106,7 +109,6 @@ func (b *builder) strings(array *column.Array, t arrow.DataType, to target) {
 	}
 	offsets := b.addBuffer(array, (array.Len+1)*int64(offsetWidth(t)), array.Len == 0 || to.blank)
 	chars, status := b.addBuffer(array, int64(size), false), b.newStatuses(to.segments)
-	validate := b.options.ValidateUTF8 && (t.ID() == arrow.STRING || t.ID() == arrow.LARGE_STRING)
 	b.later(func() {
 		var start uint64
 		for i, span := range to.spans() {
@@ -114,21 +116,23 @@ func (b *builder) strings(array *column.Array, t arrow.DataType, to target) {
 			b.ends = gather.AppendEnds(b.ends, gather.EndsJob{
 				Span: span, Offsets: s.Page.Offsets(), Out: offsets.Data, Start: start, Large: hasLargeOffsets(t),
 			})
-			part := gather.Strings{
-				Offsets: s.Page.Offsets(), Out: chars.Data.Add(int64(start)),
-				Value: s.From.Values, Count: s.Values(), Size: uint32(s.Bytes()),
-			}
-			if s.Page.InOrder() {
-				b.expand = s.AppendExpand(b.expand, b.q, part.Out)
-			} else {
-				b.chars = gather.AppendChars(b.chars, gather.CharsJob{Source: s.Page.Source(), Strings: part})
-			}
-			if validate && part.Size > 0 {
-				b.validate = append(b.validate, gather.ValidateJob{Strings: part, Status: status(i)})
-			}
+			b.gatherChars(s, chars.Data.Add(int64(start)), t, status(i))
 			start += s.Bytes()
 		}
 	})
+}
+
+// gatherChars adds the jobs that write a segment's strings end to end, and validate them.
+func (b *builder) gatherChars(s *measure.Segment, out kernel.Ptr[byte], t arrow.DataType, status kernel.Ptr[pages.Code]) {
+	part := gather.Strings{Offsets: s.Page.Offsets(), Out: out, Value: s.From.Values, Count: s.Values(), Size: uint32(s.Bytes())}
+	if s.Page.InOrder() {
+		b.expand = s.AppendExpand(b.expand, b.q, out)
+	} else {
+		b.chars = gather.AppendChars(b.chars, gather.CharsJob{Source: s.Page.Source(), Strings: part})
+	}
+	if b.options.ValidateUTF8 && t.(arrow.BinaryDataType).IsUtf8() && part.Size > 0 {
+		b.validate = append(b.validate, gather.ValidateJob{Strings: part, Status: status})
+	}
 }
 
 // entries returns what a dictionary array's dictionary is made of: the chunk's

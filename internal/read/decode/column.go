@@ -1,12 +1,16 @@
 package decode
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sort"
 
+	"github.com/apache/arrow-go/v18/parquet/compress"
+
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -25,7 +29,7 @@ type Column struct {
 	allRows, allValues int64       // that the pages should hold; the values roughly
 	budget             int64       // for a list's pages that are not yet accepted
 	place              pages.Place // of the chunk
-	located            bool        // the plan says which rows the pages have
+	located            *plan.Pages // or nil if the plan does not say which rows the pages have
 
 	pages             []*measure.Page // any dictionary page is first, until it is accepted
 	accepted, claimed int             // how many of them
@@ -46,6 +50,11 @@ func (c *Column) isFlat() bool { return c.chunk.Leaf.MaxRep() == 0 }
 
 // OnHost reports whether the column's bytes must be fetched to the host, and not to a device.
 func (c *Column) OnHost(device backend.Device) bool { return c.chunk.OnHost(device) }
+
+// SharesStored reports whether string views may point into the column's bytes as they are fetched.
+func (c *Column) SharesStored(device backend.Device) bool {
+	return c.chunk.Shared && !device.IsGPU() && c.chunk.Codec == compress.Codecs.Uncompressed && c.chunk.Decryptor == nil
+}
 
 // Add takes the next page, unless the read has no use for it. It returns false if no page
 // after it matters.
@@ -133,7 +142,7 @@ func (c *Column) holding(row int64) int {
 // have been found. A list's row may go on in the next page, and the last row waits for the
 // last page, where any surplus shows.
 func (c *Column) reaching(goal int64) (n int, found bool) {
-	if goal >= c.endRow || c.located && goal >= c.group.To {
+	if goal >= c.endRow || c.located != nil && goal >= c.group.To {
 		return len(c.pages), false
 	}
 	if !c.isFlat() {
@@ -197,7 +206,7 @@ func (c *Column) accept() {
 	}
 	if c.err == nil && c.ended && c.accepted == len(c.pages) {
 		if c.err = c.endErr; c.err == nil && c.acceptedTo() != c.endRow {
-			c.err = c.miscounted(c.place, c.acceptedTo())
+			c.err = c.miscounted(c.place, c.acceptedTo(), c.endRow)
 		}
 	}
 }
@@ -209,7 +218,10 @@ func (c *Column) count(p *measure.Page) error {
 	}
 	first := c.acceptedTo()
 	if first+p.Rows() > c.endRow {
-		return c.miscounted(p.Place, first+p.Rows())
+		return c.miscounted(p.Place, first+p.Rows(), c.endRow)
+	}
+	if end, known := c.locatedEnd(p); known && first+p.Rows() != end {
+		return c.miscounted(p.Place, first+p.Rows(), end)
 	}
 	if p.Rows() > 0 {
 		c.rowStart, c.rowCost = p.Place, 0
@@ -220,14 +232,28 @@ func (c *Column) count(p *measure.Page) error {
 	return nil
 }
 
+// locatedEnd returns the row at which the plan says that a page ends.
+func (c *Column) locatedEnd(p *measure.Page) (row int64, known bool) {
+	if c.located == nil {
+		return 0, false
+	}
+	i, known := slices.BinarySearchFunc(c.located.Data, p.Body+int64(p.StoredSize), func(page plan.Page, end int64) int {
+		return cmp.Compare(page.End(), end)
+	})
+	if !known {
+		return 0, false
+	}
+	return c.located.Data[i].EndRow, true
+}
+
 func rowTooLarge(place pages.Place, limits *limit.Limits) error {
 	return limit.Exceeded(place, limit.RowSize, "one row decodes to more than %d bytes", limits.RowSize)
 }
 
-func (c *Column) miscounted(place pages.Place, rows int64) error {
-	detail := fmt.Sprintf("they hold %d and the footer says %d", rows, c.endRow)
-	if c.located {
-		detail = fmt.Sprintf("they end at row %d and the offset index says %d", rows, c.endRow)
+func (c *Column) miscounted(place pages.Place, rows, want int64) error {
+	detail := fmt.Sprintf("they hold %d and the footer says %d", rows, want)
+	if c.located != nil {
+		detail = fmt.Sprintf("they end at row %d and the offset index says %d", rows, want)
 	}
 	return &pages.CorruptError{Place: place, Code: pages.RowCountMismatch, Detail: detail}
 }

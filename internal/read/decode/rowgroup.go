@@ -39,12 +39,20 @@ func NewRowGroup(r *plan.Range, chunks []plan.Chunk, budget func(chunk int) int6
 		c := &chunks[i]
 		g.Columns[i] = Column{
 			chunk: measure.Chunk{Leaf: r.File.Leaves()[i], Codec: c.Codec, Decryptor: c.Decryptor}, group: g,
-			endRow: c.EndRow, allRows: c.Rows(), allValues: c.Values, budget: budget(i), located: c.Pages != nil,
+			endRow: c.EndRow, allRows: c.Rows(), allValues: c.Values, budget: budget(i), located: c.Pages,
 			place: pages.Place{RowGroup: c.RowGroup, Column: c.Column, Page: -1, Offset: c.Offset},
 			pages: room[usualPages*i:][:0:usualPages],
 		}
 	}
 	return g
+}
+
+// Share lets string views point into the pages. Strings that are validated must lie end to end.
+func (g *RowGroup) Share(form *Form) {
+	for i := range g.Columns {
+		chunk := &g.Columns[i].chunk
+		chunk.Shared, chunk.Allocator = chunk.Leaf.Views && !form.ValidateUTF8, form.Allocator
+	}
 }
 
 // Goal returns the row up to which to decode next: the end of rows [from, to), or of the first

@@ -84,6 +84,9 @@ type window struct {
 	cutter   *measure.Cutter
 }
 
+// selectedSize is about what a Selection takes for a row of a column: its index and its levels.
+const selectedSize = 6
+
 // window returns the view's next rows. If it lacks some in between, a Selection makes their pages.
 func (v *view) window(q backend.Queue, s *measure.Selection, size int64) (window, error) {
 	rank, count := v.rows.Rank(v.From), v.rows.Count(v.From, v.end)
@@ -100,6 +103,10 @@ func (v *view) window(q backend.Queue, s *measure.Selection, size int64) (window
 	for last := v.rows.Row(rank+count-1) + 1; last-first > count; last = v.rows.Row(rank+count-1) + 1 {
 		if last-first > selection.MaxRows { // This bounds the bitmap.
 			count = v.rows.Count(first, first+selection.MaxRows)
+			continue
+		}
+		if most := max(size/selectedSize/int64(max(len(v.tree.Leaves), 1)), 1); count > most {
+			count = most
 			continue
 		}
 		segments, spelled, err := v.segments(q, first, last)

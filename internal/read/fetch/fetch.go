@@ -14,6 +14,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
@@ -41,11 +43,12 @@ func (r *Readers) Fetch(ctx context.Context, order int) *Fetch {
 	return f
 }
 
-// Start puts spans in one allocation on a queue's device, and has them read.
+// Start puts spans in one allocation on a queue's device, and has them read. On the CPU that is an
+// Arrow buffer from mem, unless mem is nil.
 //
 // A chunk's spans must be started in the order of their requests, and none with a lower
 // order than an earlier one that is still pending.
-func (f *Fetch) Start(q backend.Queue, spans []*Span) {
+func (f *Fetch) Start(q backend.Queue, mem memory.Allocator, spans []*Span) {
 	slices.SortStableFunc(spans, func(a, b *Span) int {
 		return cmp.Or(a.source().Order-b.source().Order, cmp.Compare(a.offset, b.offset))
 	})
@@ -53,7 +56,7 @@ func (f *Fetch) Start(q backend.Queue, spans []*Span) {
 	for _, span := range spans {
 		span.fetch, size = f, size+span.Size
 	}
-	var plan backend.Plan
+	plan := backend.Plan{Allocator: mem}
 	var start kernel.Ptr[byte]
 	backend.Reserve(&plan, &start, size)
 	block, err := plan.Commit(q)

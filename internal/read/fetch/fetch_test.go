@@ -109,7 +109,7 @@ func (w way) fetch(t *testing.T, device backend.Device, file []byte) (checkers [
 				}
 			}
 			if fetches[order] = readers.Fetch(t.Context(), order); spans != nil {
-				fetches[order].Start(q, spans)
+				fetches[order].Start(q, nil, spans)
 			}
 			fetches[order].Close()
 		}

@@ -73,11 +73,17 @@ func (w *workspace) allocate(q backend.Queue, sets [][]*Page, following int64) (
 	}
 	for _, set := range sets {
 		w.plan.Reset()
+		var shared backend.Plan
 		for _, p := range set {
-			p.reserve(&w.plan, &w.scratchPlan, q.Device(), following)
+			p.reserve(&w.plan, &shared, &w.scratchPlan, q.Device(), following)
 		}
 		if err := commit(q, &w.plan, set, 1); err != nil {
 			return nil, err
+		}
+		if shared.Size() > 0 {
+			if err := commit(q, &shared, set, 2); err != nil {
+				return nil, err
+			}
 		}
 	}
 	counts = newTallies(&w.scratchPlan, nested(w.all))

@@ -49,13 +49,18 @@ func (p *Page) measuredSize() int64 {
 	return cost
 }
 
-// reserve plans the memory that a measured page keeps, and what only the stages need.
-func (p *Page) reserve(plan, scratch *backend.Plan, device backend.Device, following int64) {
+// reserve plans the memory that a measured page keeps, the part of that which records may
+// share, and what only the stages need.
+func (p *Page) reserve(plan, shared, scratch *backend.Plan, device backend.Device, following int64) {
+	body := plan
+	if p.Chunk.Shared && !device.IsGPU() {
+		body, shared.Allocator = shared, p.Chunk.Allocator
+	}
 	switch size := int64(p.DecodedSize) - p.levelsSize(); {
 	case p.Chunk.OnHost(device):
-		backend.Reserve(plan, &p.decompressed, int64(p.DecodedSize))
+		backend.Reserve(body, &p.decompressed, int64(p.DecodedSize))
 	case p.isCompressed():
-		backend.Reserve(plan, &p.decompressed, size)
+		backend.Reserve(body, &p.decompressed, size)
 		if p.scattered != nil {
 			backend.Reserve(scratch, &p.stored.Data, int64(p.StoredSize))
 		}
@@ -63,7 +68,7 @@ func (p *Page) reserve(plan, scratch *backend.Plan, device backend.Device, follo
 			backend.Reserve(scratch, &p.scratch, n)
 		}
 	case p.scattered != nil:
-		backend.Reserve(plan, &p.stored.Data, int64(p.StoredSize))
+		backend.Reserve(body, &p.stored.Data, int64(p.StoredSize))
 	}
 	p.eachBuffer(func(buffer *kernel.Ptr[byte], size int64) {
 		if p.Indexed() && p.Chunk.Dictionary == nil { // No stage writes the offset of a page of nulls.

@@ -5,6 +5,9 @@
 package measure
 
 import (
+	"cmp"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
@@ -25,6 +28,11 @@ type Chunk struct {
 	Codec      compress.Compression
 	Decryptor  pages.Decryptor // or nil
 	Dictionary *Page           // or nil
+
+	// Shared says that string views may point into the pages. On the CPU their values are
+	// then in Arrow buffers from Allocator, which a record can keep.
+	Shared    bool
+	Allocator memory.Allocator
 }
 
 // OnHost reports whether the chunk's stored bytes must be fetched to the host,
@@ -55,7 +63,7 @@ type Page struct {
 	cost      int64
 	stored    backend.Extent    // the page's bytes in the file
 	scattered []backend.Extent  // or those bytes in several parts, which are joined when it is measured
-	blocks    [2]*backend.Block // the buffers below, and the record
+	blocks    [3]*backend.Block // the record, the buffers below, and those of them that are shared
 	record    kernel.Ptr[kernel.Page]
 	state     kernel.Page // the record, as last written or read
 
@@ -138,6 +146,18 @@ func (p *Page) Source() gather.Source {
 	}
 	source.Indices = p.indices
 	return source
+}
+
+// HostBuffer returns the Arrow buffer that holds the data of the page's Source, or nil if none does.
+func (p *Page) HostBuffer() *memory.Buffer {
+	if p.Indexed() && p.Chunk.Dictionary != nil {
+		p = p.Chunk.Dictionary
+	}
+	if p.InOrder() {
+		return nil
+	}
+	start := p.state.Data.Mapping()
+	return cmp.Or(p.blocks[2].Host(start), p.stored.Block.Host(start))
 }
 
 func (p *Page) isPlain() bool {

@@ -180,8 +180,16 @@ func (s *Segment) AppendExpand(jobs []delta.ExpandJob, q backend.Queue, out kern
 // Spelled returns the source of the values that AppendExpand has written. They count from 0.
 func (s *Segment) Spelled(at kernel.Ptr[byte]) gather.Source {
 	source := s.Page.Source()
-	if source.Data, source.Size, source.Entries = at, s.Bytes(), s.Values(); source.Offsets != 0 {
-		source.Offsets, source.Base = source.Offsets.Add(int64(s.From.Values)), uint32(s.From.Bytes)
+	if source.Offsets != 0 {
+		return s.Gathered(at)
 	}
+	source.Data, source.Size, source.Entries = at, s.Bytes(), s.Values()
 	return source
+}
+
+// Gathered returns the source of a segment's strings once they lie end to end. They count from 0.
+func (s *Segment) Gathered(at kernel.Ptr[byte]) gather.Source {
+	return gather.Source{
+		Data: at, Size: s.Bytes(), Entries: s.Values(), Offsets: s.Page.offsets.Add(int64(s.From.Values)), Base: uint32(s.From.Bytes),
+	}
 }

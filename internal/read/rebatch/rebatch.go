@@ -77,7 +77,7 @@ func (r *Rebatcher) Next() (output decode.Output, err error) {
 // those of more batches as far as their rows are there.
 func (r *Rebatcher) plan() (batches [][]part) {
 	first := 0
-	for arrays, bytes := int64(0), 0.0; arrays < mostArrays && bytes < float64(r.mostBytes)/2; {
+	for arrays, bytes := int64(0), 0.0; arrays < mostArrays && bytes <= float64(r.mostBytes)/2; {
 		parts := r.parts(first, batches == nil)
 		if parts == nil {
 			break

@@ -5,17 +5,28 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 )
 
-// The stored bytes from which a read to the host gains by a GPU that has started,
-// and from which it is worth starting one. That takes about 300 ms.
+// worthUsing is the stored bytes from which a read to the host gains by a GPU that has started.
+const worthUsing = 8 << 20
+
+// A process pays about 0.4 s to start and to stop CUDA, and a GPU then halves the time of a read to
+// the host. So CUDA is started for a read that would keep its caller waiting for worthStarting yet,
+// as judged after a wait of leastSample. It is also started once callers have waited so long in
+// all that it adds little.
 const (
-	worthUsing    = 8 << 20
-	worthStarting = 256 << 20
+	leastSample   = 30 * time.Millisecond
+	worthStarting = 800 * time.Millisecond
+	worthInAll    = 8 * time.Second
 )
+
+// waitedInAll is the time.Duration for which reads that a GPU could serve have kept their callers waiting.
+var waitedInAll atomic.Int64
 
 // starting has an entry for each GPU that a read has tried to start in the background.
 var starting sync.Map
@@ -57,8 +68,7 @@ func Choose(name string, ordinal int, records bool) (Devices, error) {
 // DemandsGPU reports whether all pages are decoded on a GPU.
 func (d Devices) DemandsGPU() bool { return d.gpu != nil }
 
-// deviceFor returns the device for the next rows of a read of so many stored bytes. It never
-// waits for CUDA: a large read starts that in the background, and uses the CPU meanwhile.
+// deviceFor returns the device for the next rows of a read of so many stored bytes. It never waits for CUDA.
 func (d Devices) deviceFor(bytes int64) backend.Device {
 	if d.gpu != nil {
 		return d.gpu
@@ -66,12 +76,30 @@ func (d Devices) deviceFor(bytes int64) backend.Device {
 	if gpu := backend.Started(d.ordinal); d.auto && gpu != nil && bytes >= worthUsing && !d.hasLostGPU() {
 		return gpu
 	}
-	if d.auto && bytes >= worthStarting {
-		if _, tried := starting.LoadOrStore(d.ordinal, true); !tried {
-			go backend.GPU(d.ordinal) //nolint:errcheck // Without a GPU, Started stays nil.
-		}
-	}
 	return backend.CPU()
+}
+
+// pace is how long a read has kept its caller waiting.
+type pace struct {
+	waited  atomic.Int64 // a time.Duration
+	counted int64        // the part of it that is in waitedInAll
+}
+
+func (p *pace) waitedSince(start time.Time) { p.waited.Add(int64(time.Since(start))) }
+
+// wantsGPU reports whether a read that has done some rows, and has some left, should have CUDA started.
+func (p *pace) wantsGPU(done, left float64) bool {
+	waited := p.waited.Load()
+	inAll := waitedInAll.Add(waited - p.counted)
+	p.counted = waited
+	return inAll >= int64(worthInAll) || waited >= int64(leastSample) && float64(waited)*left >= float64(worthStarting)*max(done, 1)
+}
+
+// startInBackground starts CUDA, once.
+func (d Devices) startInBackground() {
+	if _, tried := starting.LoadOrStore(d.ordinal, true); !tried {
+		go backend.GPU(d.ordinal) //nolint:errcheck // Without a GPU, Started stays nil.
+	}
 }
 
 // hasLostGPU reports whether the GPU that the read might have used has had a sticky error.

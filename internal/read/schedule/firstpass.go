@@ -114,9 +114,10 @@ func (f *firstPass) step(sample rowRange, ranges []plan.Range) (step, rest []pla
 	s := sizesFor(f.options.Devices.deviceFor(0), f.options)
 	f.weight = min(max(growth*f.weight, s.ends*int64(s.mostAhead/s.leastAhead)/2), max(f.options.Memory, s.ends))
 	rows := max(float64(f.weight)/max(float64(s.weight(sample.load))/float64(sample.To), 1), float64(sample.leastRows))
-	if first := ranges[0]; float64(first.To-first.From) > 4*rows { // Each part reads the dictionaries again.
+	// Each part of a row group reads its dictionaries again, and a list without an offset index from its start.
+	if first, part := ranges[0], max(rows, 3*float64(ranges[0].From)); float64(first.To-first.From) > 4*part {
 		head, tail := first, first
-		head.To = first.From + int64(rows)
+		head.To = first.From + int64(part)
 		tail.From = head.To
 		head, _ = head.With(first.Rows)
 		ranges[0], _ = tail.With(first.Rows)

@@ -19,6 +19,7 @@ type grouper struct {
 	sizeOfRead func(before, rest int64) int64
 
 	stats     *counter
+	pace      pace
 	firstPass *firstPass // or nil without a filter
 
 	untested    []plan.Range // from the source, and not yet seen by the first pass
@@ -29,6 +30,7 @@ type grouper struct {
 	next        int64        // the first such row, if the first range has been cut
 	shared      *sharedState
 
+	allRows       float64 // of the read
 	rowsLeft      float64 // in the ranges that are not described
 	seen, rest    load    // sums over the described ranges, and over what is left of them
 	rowsSeen      float64
@@ -117,6 +119,7 @@ func (g *grouper) refill(ctx, lasting context.Context) (err error) {
 		if g.ended = len(g.untested) == 0; g.ended {
 			return err
 		}
+		g.allRows = max(g.allRows, plan.Rows(g.untested)+g.source.RowsLeft())
 	}
 	if g.firstPass == nil {
 		g.undescribed, g.untested = g.untested, nil
@@ -137,8 +140,12 @@ func (g *grouper) needsFirstPass() bool {
 func (g *grouper) group(ctx, lasting context.Context) *pageGroup {
 	left := g.left()
 	group := &pageGroup{sharedState: g.shared, rowsBefore: g.rowsBefore}
+	devices, bytes := g.options.Devices, g.sizeOfRead(g.seen.stored-g.rest.stored, left.stored)
+	if devices.auto && bytes >= worthUsing && g.pace.wantsGPU(g.allRows-float64(left.rows), float64(left.rows)) {
+		devices.startInBackground()
+	}
 	if g.shared == nil {
-		group.sharedState = &sharedState{device: g.options.Devices.deviceFor(g.sizeOfRead(g.seen.stored-g.rest.stored, left.stored))}
+		group.sharedState = &sharedState{device: devices.deviceFor(bytes)}
 	}
 	s := sizesFor(group.device, g.options)
 	group.sizes = s

@@ -15,11 +15,13 @@ type load struct {
 	memory int64 // of their measured pages
 	stored int64
 	pages  int64
+	rows   int64
 }
 
 func (l *load) add(other load, times float64) {
 	sum := func(a, b int64, most float64) int64 { return int64(min(max(float64(a)+times*float64(b), 0), most)) }
 	l.memory, l.stored, l.pages = sum(l.memory, other.memory, mostBytes), sum(l.stored, other.stored, mostBytes), sum(l.pages, other.pages, mostPages)
+	l.rows = sum(l.rows, other.rows, mostBytes)
 }
 
 // A range is cut into groups of no less memory.
@@ -45,7 +47,7 @@ func (r *rowRange) weigh(budget int64) {
 	if t := r.File.Target; t != nil {
 		memory += arrayOverhead * float64(max(len(t.Origins)-len(r.File.Tree.Fields), 0))
 	}
-	r.load = load{memory: int64(min(memory, mostBytes)), stored: int64(min(stored, mostBytes)), pages: int64(min(pages+1, mostPages))}
+	r.load = load{memory: int64(min(memory, mostBytes)), stored: int64(min(stored, mostBytes)), pages: int64(min(pages+1, mostPages)), rows: r.To - r.From}
 	r.leastRows = r.To - r.From
 	if perRow > 0 {
 		r.leastRows = int64(min(max(onePage, float64(min(leastMemory, budget/2)))/perRow, mostBytes))

@@ -3,6 +3,7 @@ package schedule
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
@@ -40,6 +41,7 @@ func (r *Reader) start(read *read) {
 func (r *Reader) Next() (decode.Output, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	defer r.read.grouper.pace.waitedSince(time.Now())
 	if r.stop == nil && r.ctx.Err() == nil {
 		r.start(r.read)
 	}

@@ -1,7 +1,10 @@
 package schedule
 
 import (
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
 )
@@ -14,6 +17,7 @@ const fetchSize = 48 << 20
 type placement struct {
 	onHost   bool
 	lifetime int
+	shared   *schema.Leaf // the column, if records may keep its bytes as they are stored
 }
 
 // request needs the lock. It starts to fetch what the slices want, and returns the wait for the first of that.
@@ -32,6 +36,9 @@ func (w *worker) request(next []slice) func() error {
 			var own [2]*fetch.Span
 			requested := s.bytes[column].Request(own[:0], want)
 			at := placement{onHost: s.pages.Columns[column].OnHost(w.device), lifetime: s.lifetime(column)}
+			if s.pages.Columns[column].SharesStored(w.device) {
+				at.shared = s.File.Leaves()[column]
+			}
 			spans[at], size = append(spans[at], requested...), size+want
 		}
 	}
@@ -72,7 +79,11 @@ func (w *worker) startFetch(spans map[placement][]*fetch.Span) {
 		if at.onHost {
 			q = backend.Metered(backend.Using(backend.HostQueue(), w.read.options.Allocator), &w.account)
 		}
-		f.Start(q, together)
+		var mem memory.Allocator
+		if at.shared != nil {
+			mem = w.read.options.Allocator
+		}
+		f.Start(q, mem, together)
 	}
 }
 

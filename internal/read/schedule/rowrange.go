@@ -37,6 +37,7 @@ func (r *rowRange) open(options *Options, fetching *fetch.Options, arena *measur
 	part := func(n int64) int64 { return int64(min(fraction*float64(n), float64(budget))) }
 	budgetOf := func(i int) int64 { return part(measure.Estimate(&r.chunks[i].Chunk.Chunk, r.File.Leaves()[i])) }
 	r.pages, r.bytes = decode.NewRowGroup(r.Range, r.chunks, budgetOf, &options.Limits, arena), make([]fetch.Column, len(r.chunks))
+	r.pages.Share(&options.Form)
 	whole := make([]fetch.Chunk, len(r.chunks))
 	for i := range r.bytes {
 		chunk, column := &r.chunks[i], &r.pages.Columns[i]

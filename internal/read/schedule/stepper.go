@@ -3,6 +3,7 @@ package schedule
 import (
 	"context"
 	"runtime"
+	"time"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
@@ -43,7 +44,9 @@ func (s *Stepper) Next() (decode.Output, error) {
 		var ready bool
 		buffer := &s.read.buffer
 		if buffer.update(func() { ready = buffer.isReadyForCaller() }); !ready {
+			start := time.Now()
 			s.step()
+			s.read.grouper.pace.waitedSince(start)
 			continue
 		}
 		output, err := buffer.take(context.Background())

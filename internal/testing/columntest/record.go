@@ -40,6 +40,7 @@ func types() []arrow.DataType {
 		sorted, pair, arrow.ListOf(pair), arrow.StructOf(),
 		extensions.NewUUIDType(), extensions.NewOpaqueType(pair, "pair", "test"),
 		extensions.NewOpaqueType(words, "word", "test"),
+		text.StringView, arrow.ListOf(text.BinaryView),
 	}
 }
 
@@ -90,6 +91,8 @@ func (g generator) data(t arrow.DataType, length int, nullable bool) *array.Data
 		return array.NewDataWithDictionary(t, length, buffers, nulls, offset, values)
 	case arrow.FixedWidthDataType:
 		buffers = append(buffers, g.bytes(n*storage.BitWidth()/8, 0x3f)) // never a NaN
+	case arrow.BinaryViewDataType:
+		buffers = append(buffers, g.views(n)...)
 	case arrow.BinaryDataType:
 		offsets, end := g.offsets(storage, n)
 		buffers = append(buffers, offsets, g.bytes(end, 0x7f))
@@ -102,6 +105,19 @@ func (g generator) data(t arrow.DataType, length int, nullable bool) *array.Data
 		buffers, children = append(buffers, offsets), g.children(storage, end)
 	}
 	return array.NewData(t, length, buffers, children, nulls, offset)
+}
+
+// views returns some views, short and long, and their two data buffers.
+func (g generator) views(n int) []*memory.Buffer {
+	const size, longest = 100, 24
+	views, data := make([]arrow.ViewHeader, n), []*memory.Buffer{g.bytes(size, 0x7f), g.bytes(size, 0x7f)}
+	for i := range views {
+		buffer, offset := g.Int32N(2), g.Int32N(size-longest)
+		if views[i].SetBytes(data[buffer].Bytes()[offset:][:g.IntN(longest)]); !views[i].IsInline() {
+			views[i].SetIndexOffset(buffer, offset)
+		}
+	}
+	return append([]*memory.Buffer{memory.NewBufferBytes(arrow.GetBytes(views))}, data...)
 }
 
 func (g generator) children(t arrow.NestedType, length int) (children []arrow.ArrayData) {

@@ -62,6 +62,7 @@ func TestUploadRefusesMalformedArrays(t *testing.T) {
 		"has 4 bytes, and needs 9":    data(text, 1, nil, ints(0, 9), ints(1)),
 		"is 1, which is below 3":      data(text, 2, nil, ints(0, 3, 1), ints(1)),
 		"is -1, which is below 0":     data(text, 1, nil, ints(-1, 3), ints(1)),
+		"points outside":              data(arrow.BinaryTypes.StringView, 1, nil, ints(13, 0, 0, 4), ints(1, 2, 3, 4)),
 		"has no dictionary":           data(&arrow.DictionaryType{IndexType: number, ValueType: text}, 1, nil, ints(0)),
 		"has 1 elements, and needs 2": array.NewData(arrow.ListOf(number), 1, []*memory.Buffer{nil, ints(0, 2)}, child, 0, 0),
 	} {
@@ -72,8 +73,8 @@ func TestUploadRefusesMalformedArrays(t *testing.T) {
 	}
 }
 
-func TestUploadNamesAColumnOfViews(t *testing.T) {
-	views := columntest.FromJSON(arrow.BinaryTypes.StringView, `["a"]`)
+func TestUploadNamesAColumnOfListViews(t *testing.T) {
+	views := columntest.FromJSON(arrow.ListViewOf(arrow.BinaryTypes.String), `[["a"]]`)
 	schema := arrow.NewSchema([]arrow.Field{{Name: "note", Type: views.DataType()}}, nil)
 	_, err := hostcopy.Upload(columntest.Must(backend.CPU().Queue()), array.NewRecordBatch(schema, []arrow.Array{views}, 1))
 	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), `"note"`) {

@@ -13,6 +13,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
+	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
 )
 
 // Upload copies a host record to the queue's device, and waits. Of a sliced
@@ -71,6 +72,9 @@ func (u *uploader) rows(host arrow.ArrayData, from, to int64) (*column.Array, er
 	if l.Kind == column.NullKind {
 		return a, nil
 	}
+	if l.Kind == column.ViewKind {
+		a.Buffers = make([]column.Buffer, max(len(host.Buffers()), column.DataBuffers))
+	}
 	from, to = from+int64(host.Offset()), to+int64(host.Offset())
 	if err := u.validity(a, host, from); err != nil {
 		return nil, err
@@ -105,6 +109,8 @@ func (u *uploader) values(a *column.Array, l column.Layout, host arrow.ArrayData
 		return err
 	case column.FixedKind:
 		return u.bytes(a, host, column.ValuesBuffer, from*l.Width, to*l.Width)
+	case column.ViewKind:
+		return u.views(a, host, from, to)
 	case column.BinaryKind, column.ListKind:
 		if from, to, err = u.offsets(a, l.Width, host, from, to); err != nil {
 			return err
@@ -165,6 +171,27 @@ func rebased[T int32 | int64](offsets []T) (data []byte, first, last int64, err 
 		moved[i], previous = offset-offsets[0], offset
 	}
 	return kernel.Bytes(moved), int64(offsets[0]), int64(previous), nil
+}
+
+// views plans a copy of some views, which it checks since the users' kernels trust them, and of all data buffers.
+func (u *uploader) views(a *column.Array, host arrow.ArrayData, from, to int64) error {
+	data, err := hostBytes(host, column.ViewsBuffer, from*gather.ViewSize, to*gather.ViewSize)
+	if err != nil {
+		return err
+	}
+	validity := hostBuffer(host, column.ValidityBuffer)
+	for i, view := range kernel.As[gather.View](data) {
+		held := hostBuffer(host, column.DataBuffers+int(view.Buffer))
+		outside := view.Length > gather.InlineSize && int64(view.Offset)+int64(view.Length) > int64(len(held))
+		if outside && (len(validity) == 0 || bitutil.BitIsSet(validity, int(from)+i)) {
+			return fmt.Errorf("view %d of a %s array points outside its data buffers", i, host.DataType())
+		}
+	}
+	u.send(&a.Buffers[column.ViewsBuffer], int64(len(data)), data)
+	for i := column.DataBuffers; i < len(a.Buffers); i++ {
+		u.send(&a.Buffers[i], int64(len(hostBuffer(host, i))), hostBuffer(host, i))
+	}
+	return nil
 }
 
 func (u *uploader) bytes(a *column.Array, host arrow.ArrayData, i int, from, to int64) error {

@@ -40,6 +40,8 @@ func (s *slicer) join(parts []elements) (*column.Array, error) {
 	case l.Kind == column.FixedKind:
 		a.Dictionary = parts[0].Dictionary
 		s.joinBytes(a, scaled(parts, l.Width), column.ValuesBuffer)
+	case l.Kind == column.ViewKind:
+		s.joinViews(a, parts)
 	case l.Kind == column.BinaryKind, l.Kind == column.ListKind:
 		s.joinVariable(a, parts, l)
 	default:
@@ -143,6 +145,20 @@ func (s *slicer) joinDictionaries(a *column.Array, parts []elements, width int64
 	})
 	a.Dictionary, err = s.join(dictionaries)
 	return err
+}
+
+// joinViews gives an array the data buffers of all of its parts.
+func (s *slicer) joinViews(a *column.Array, parts []elements) {
+	s.Reserve(&a.Buffers[column.ViewsBuffer], a.Len*gather.ViewSize, a.Len*gather.ViewSize)
+	s.Later(func() error {
+		at := kernel.Ptr[gather.View](a.Buffers[column.ViewsBuffer].Data)
+		for _, p := range parts {
+			views := kernel.Ptr[gather.View](p.Buffers[column.ViewsBuffer].Data).Add(p.from)
+			s.views = gather.AppendJoinViews(s.views, at, views, p.to-p.from, len(a.Buffers)-column.DataBuffers)
+			at, a.Buffers = at.Add(p.to-p.from), append(a.Buffers, p.Buffers[column.DataBuffers:]...)
+		}
+		return nil
+	})
 }
 
 // joinVariable plans strings or lists, whose extents only the device knows.

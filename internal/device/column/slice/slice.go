@@ -40,7 +40,7 @@ type Rows struct {
 
 // Join returns a batch for each list of rows, with the waits of one. The rows of a list have one
 // schema, and must fit its offsets together. A list of one is sliced as by Batch, and any other is
-// copied: on the CPU into memory from mem, unless that is nil.
+// copied but for the data buffers of views: on the CPU into memory from mem, unless that is nil.
 func Join(q backend.Queue, mem memory.Allocator, lists ...[]Rows) ([]*column.Batch, error) {
 	s := slicer{Builder: column.Builder{Queue: q, Plan: backend.Plan{Allocator: mem}}}
 	batches := make([]*column.Batch, len(lists))
@@ -111,6 +111,7 @@ type slicer struct {
 	repacks []bits.RepackJob
 	rebases []bits.RebaseJob
 	gathers []gather.FixedJob
+	views   []gather.JoinViewsJob
 	ones    *kernel.Ptr[byte] // or nil
 }
 
@@ -132,6 +133,7 @@ func (s *slicer) run() (*backend.Block, error) {
 		backend.Run(s.Queue, bits.Rebase, s.rebases)
 		backend.Run(s.Queue, bits.Repack, s.repacks)
 		backend.Run(s.Queue, gather.Fixed, s.gathers)
+		backend.Run(s.Queue, gather.JoinViews, s.views)
 	})
 }
 
@@ -152,6 +154,9 @@ func (s *slicer) rows(src *column.Array, from, to int64) (*column.Array, error) 
 		return nil, err
 	}
 	a := s.Array(src.Type, to-from, l)
+	if l.Kind == column.ViewKind {
+		a.Buffers = append(a.Buffers, src.Buffers[column.DataBuffers:]...)
+	}
 	if a.Len == src.Len {
 		*a = *src
 		return a, nil
@@ -164,7 +169,7 @@ func (s *slicer) rows(src *column.Array, from, to int64) (*column.Array, error) 
 	switch l.Kind {
 	case column.BoolKind:
 		s.bitmap(a, src, column.ValuesBuffer, from)
-	case column.FixedKind:
+	case column.FixedKind, column.ViewKind:
 		a.Buffers[column.ValuesBuffer] = part(src.Buffers[column.ValuesBuffer], from*l.Width, to*l.Width)
 	case column.BinaryKind, column.ListKind:
 		s.variable(a, src, l, from, to)
