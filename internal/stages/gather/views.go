@@ -2,6 +2,7 @@ package gather
 
 import (
 	"encoding/binary"
+	"math"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
@@ -36,49 +37,65 @@ func AppendViews(jobs []ViewsJob, job ViewsJob) []ViewsJob {
 	return jobs
 }
 
+// words is a View as the CPU moves it.
+type words struct{ low, high uint64 }
+
 func views(job *ViewsJob) {
 	span, present := &job.Span, job.Span.bitmap()
 	value, count := span.values()
-	src, out := job.Source.open(value, count), job.Out.Slice(int(span.To))[span.From:]
+	src, out := job.Source.open(value, count), kernel.Ptr[words](job.Out).Slice(int(span.To))[span.From:]
 	switch {
-	case src.indices != nil && len(src.offsets) < count/2: // Each entry's view is made once.
-		entries := make([]View, max(len(src.offsets)-1, 0))
-		for e := range entries {
-			entries[e] = job.view(&src, e)
-		}
+	case count == 0:
+	case src.indices == nil:
+		job.write(out[:count], &src, value)
+	case len(src.offsets) < count: // Each entry's view is made once.
+		entries := make([]words, len(src.offsets)-1)
+		job.write(entries, &src, 0)
 		for i, index := range src.indices {
 			out[i] = entries[index]
 		}
 	default:
-		for i := range count {
-			out[i] = job.view(&src, src.entry(i))
+		for i, index := range src.indices {
+			job.write(out[i:i+1], &src, int(index))
 		}
 	}
-	// The values are at the front, and move back to their slots.
-	for slot := len(out) - 1; count <= slot; slot-- {
-		if present.bit(span.From+uint64(slot)) == 0 {
-			out[slot] = View{}
-		} else {
-			count--
-			out[slot] = out[count]
-		}
+	// The values are at the front, and move back to their slots with no branch to mispredict.
+	for slot := len(out) - 1; slot >= count; slot-- {
+		bit := present.bit(span.From + uint64(slot))
+		count -= bit
+		out[slot] = words{out[count].low & -uint64(bit), out[count].high & -uint64(bit)}
 	}
 }
 
-// view returns an entry's.
-func (job *ViewsJob) view(src *source, e int) View {
-	start, length := src.start(e), src.offsets[e+1]-src.offsets[e]
-	text := src.data[start:]
-	if length > InlineSize {
-		return View{length, binary.LittleEndian.Uint32(text), job.Buffer, job.Start + uint32(start)}
+// viewMasks has, for each length up to the first that is not inline, what a view keeps of
+// the bytes after that length, and what of a buffer's number and an offset.
+var viewMasks = func() (masks [InlineSize + 2]struct{ prefix, rest, place uint64 }) {
+	for length := range InlineSize + 1 {
+		masks[length].prefix, masks[length].rest = 1<<(8*min(length, 4))-1, 1<<(8*max(length-4, 0))-1
 	}
-	if len(text) < InlineSize {
-		var padded [InlineSize]byte
-		text = padded[:copy(padded[:], text)][:InlineSize]
+	masks[InlineSize+1].prefix, masks[InlineSize+1].place = math.MaxUint32, math.MaxUint64
+	return masks
+}()
+
+// write makes the views of the entries from one on.
+func (job *ViewsJob) write(out []words, src *source, first int) {
+	offsets, data, gap := src.offsets[first:][:len(out)+1], src.data, src.gap
+	start, place := src.start(first), uint64(job.Buffer)|uint64(job.Start)<<32
+	var padded [InlineSize]byte
+	for i := range out {
+		length, text := offsets[i+1]-offsets[i], &padded
+		if start+InlineSize <= len(data) {
+			text = (*[InlineSize]byte)(data[start:])
+		} else {
+			copy(padded[:], data[start:])
+		}
+		mask := &viewMasks[min(length, InlineSize+1)]
+		out[i] = words{
+			uint64(length) | uint64(binary.LittleEndian.Uint32(text[:]))&mask.prefix<<32,
+			binary.LittleEndian.Uint64(text[4:])&mask.rest | (place+uint64(start)<<32)&mask.place,
+		}
+		start += int(length) + gap
 	}
-	low := binary.LittleEndian.Uint64(text) & (1<<(8*length) - 1)
-	high := binary.LittleEndian.Uint32(text[8:]) & (1<<(8*(max(length, 8)-8)) - 1)
-	return View{length, uint32(low), uint32(low >> 32), high}
 }
 
 // JoinViewsJob is some views of one array.

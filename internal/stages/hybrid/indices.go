@@ -47,6 +47,7 @@ func (job *IndicesJob) expand(page *kernel.Page) pages.Code {
 		stream, limit, tooHigh = runs{data[1:], uint(data[0])}, job.Entries, pages.IndexOutOfRange
 	}
 	for out := job.Out.Slice(int(page.Values)); len(out) > 0; {
+		out = out[repeatShort(out, &stream, limit):]
 		count, highest, ok := decodeRun(out, &stream)
 		switch {
 		case !ok:

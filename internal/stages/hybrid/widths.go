@@ -3,6 +3,8 @@ package hybrid
 import (
 	"encoding/binary"
 	"unsafe"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
 
 // This file holds the CPU's fast paths, which take eight values at a time. Their
@@ -98,4 +100,25 @@ func fill64(out *[64]byte, word uint64) {
 	binary.LittleEndian.PutUint64(out[40:], word)
 	binary.LittleEndian.PutUint64(out[48:], word)
 	binary.LittleEndian.PutUint64(out[56:], word)
+}
+
+// repeatShort decodes indices while their runs repeat one up to 63 times. It stops before a run that
+// is near either end or has an index of limit or more, and may have scribbled on the rest of out.
+func repeatShort(out []uint32, stream *runs, limit uint32) (done int) {
+	const mostCount = 0x7f >> 1
+	data, size := stream.data, (stream.width+7)/8
+	for len(data) >= 5 && data[0]&0x81 == 0 && done+mostCount < len(out) {
+		count, value := int(data[0]>>1), binary.LittleEndian.Uint32(data[1:])&(1<<(8*size)-1)
+		if value >= limit {
+			break
+		}
+		to, pair := kernel.Bytes(out[done:][:mostCount+1]), uint64(value)*(1<<32+1)
+		fill64((*[64]byte)(to), pair)
+		for at := 64; at < 4*count; at += 64 {
+			fill64((*[64]byte)(to[at:]), pair)
+		}
+		done, data = done+count, data[1+size:]
+	}
+	stream.data = data
+	return done
 }

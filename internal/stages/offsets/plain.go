@@ -9,6 +9,7 @@ package offsets
 import (
 	"encoding/binary"
 	"math"
+	"runtime"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -49,7 +50,9 @@ func plain(job *Job) {
 func walk(offsets []uint32, data []byte) pages.Code {
 	offsets[0] = 0
 	ends := offsets[1:]
-	at, total := 0, uint32(0)
+	// Each length is found from the last, so a load some way ahead brings it into the nearest cache.
+	const ahead = 512
+	at, total, touched := 0, uint32(0), byte(0)
 	for i := range ends {
 		left := len(data) - at
 		switch {
@@ -57,6 +60,9 @@ func walk(offsets []uint32, data []byte) pages.Code {
 			return pages.TooFewValues
 		case left < prefixSize:
 			return pages.TruncatedPrefix
+		}
+		if left > ahead {
+			touched += data[at+ahead]
 		}
 		length := binary.LittleEndian.Uint32(data[at : at+prefixSize])
 		switch {
@@ -69,5 +75,6 @@ func walk(offsets []uint32, data []byte) pages.Code {
 		total += length
 		ends[i] = total
 	}
+	runtime.KeepAlive(touched)
 	return pages.OK
 }
