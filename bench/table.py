@@ -7,7 +7,10 @@ pqgpu, arrowgo and streaming, from ./cmd/pqgpu and the folders of ./bench. Needs
 import argparse
 import itertools
 import os
+import statistics
+import subprocess
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -121,7 +124,28 @@ def streaming(paths: list[Path], args: argparse.Namespace) -> Table:
     return Table(["Workload", *readers], rows, caption)
 
 
+def new_process_ms(command: list[str], runs: int) -> str:
+    times = []
+    for _ in range(runs):
+        start = time.perf_counter()
+        if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode != 0:
+            return FAILED
+        times.append(time.perf_counter() - start)
+    return number(statistics.median(times) * 1e3)
+
+
+def first(paths: list[Path], args: argparse.Namespace) -> Table:
+    backends, rows = ["cpu", "gpu", "auto"], []
+    for path, copies in itertools.product(paths, args.copies):
+        command = [str(args.programs / "pqgpu"), "cat", "--format", "ipc", *[str(path)] * copies]
+        times = [new_process_ms([*command, "--backend", b], args.runs) for b in backends]
+        rows.append([f"{path.stem} x {copies}", number(copies * path.stat().st_size / 1e6), *times])
+    caption = f"Milliseconds from the start of a process to its exit: medians of {args.runs} runs."
+    return Table(["Workload", "MB", *backends], rows, caption)
+
+
 TABLES = {"whole": whole, "cpu": cpu, "selective": selective, "streaming": streaming}
+ON_REQUEST = {"first": first}
 
 
 def workloads(path: Path) -> list[Path]:
@@ -133,7 +157,12 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path, help="workloads, or folders of them")
     parser.add_argument("--programs", type=Path, default=Path("build"), help="default: build")
-    parser.add_argument("--table", action="append", choices=TABLES, help="default: all")
+    parser.add_argument(
+        "--table", action="append", choices=TABLES | ON_REQUEST, help="default: all but first"
+    )
+    parser.add_argument(
+        "--copies", type=int, nargs="+", default=[1], help="of each file, for first"
+    )
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--peer-runs", type=int, default=3)
     parser.add_argument("--memory", action="store_true", help="add peak memory for whole files")
@@ -149,7 +178,7 @@ def main() -> int:
     for name in args.table or TABLES:
         if name == "streaming" and not (args.programs / name).exists():
             print(f"skipped: streaming, since {args.programs} lacks it", file=sys.stderr)
-        elif (table := TABLES[name](paths, args)).rows:
+        elif (table := (TABLES | ON_REQUEST)[name](paths, args)).rows:
             print(table.markdown(), flush=True)
             failed |= table.failed()
     return int(failed)

@@ -15,13 +15,13 @@ import (
 // worthUsing is the stored bytes from which a read to the host gains by a GPU that has started.
 const worthUsing = 8 << 20
 
-// A process pays about 0.4 s to start and to stop CUDA, and a GPU then halves the time of a read to
+// A process pays about 0.4 s to start CUDA, pin its buffers and stop it, and a GPU then halves the time of a read to
 // the host. So CUDA is started for a read that would keep its caller waiting for worthStarting yet,
 // as judged after a wait of leastSample. It is also started once callers have waited so long in
 // all that it adds little.
 const (
 	leastSample   = 30 * time.Millisecond
-	worthStarting = 800 * time.Millisecond
+	worthStarting = 600 * time.Millisecond
 	worthInAll    = 8 * time.Second
 )
 

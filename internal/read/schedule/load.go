@@ -89,8 +89,8 @@ func sizesFor(device backend.Device, options *Options) sizes {
 	s := gpuSizes
 	if !device.IsGPU() {
 		s = cpuSizes(runtime.GOMAXPROCS(0))
-	} else if options.Records {
-		s.batch = 64 << 20
+	} else if options.Records { // Downloads take longer than uploads, so they should start soon and never stop.
+		s.ends, s.largest, s.batch = 24<<20, 96<<20, 64<<20
 	}
 	if pageBudget(options.Memory) < s.ends {
 		s.leastPages = 1
