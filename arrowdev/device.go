@@ -21,7 +21,8 @@ func CPU() Device { return Device{} }
 
 // GPU returns the CUDA device with an ordinal, counted from 0. It uses the
 // device's primary context, so its pointers are valid in the CUDA runtime, cuDF,
-// CuPy and PyTorch.
+// CuPy and PyTorch. The first call starts CUDA and loads the kernels, so that no
+// read has to.
 func GPU(ordinal int) (Device, error) {
 	device, err := backend.GPU(ordinal)
 	if err != nil {

@@ -17,8 +17,10 @@ type Backend int
 
 const (
 	// Auto gives records from whichever is faster: small reads stay on the CPU, and
-	// none waits for CUDA to start. The environment variable PQGPU_BACKEND, if it is
-	// "gpu" or "cpu", overrides the choice. Device batches come from the GPU.
+	// none waits for CUDA to start. That is started in the background once it pays; a
+	// service can instead call [arrowdev.GPU] at its own start. The environment variable
+	// PQGPU_BACKEND, if it is "gpu" or "cpu", overrides the choice. Device batches come
+	// from the GPU.
 	Auto Backend = iota
 	// GPU decodes on the GPU, and is an error where there is none.
 	GPU

@@ -18,7 +18,10 @@ var JoinViews = kernel.Stage[JoinViewsJob]{Kernel: "gather_join_views", Threads:
 type View struct{ Length, Prefix, Buffer, Offset uint32 }
 
 // The bytes of a View, and the most of a string that it holds itself.
-const ViewSize, InlineSize = 16, 12
+const (
+	ViewSize   = 16
+	InlineSize = 12
+)
 
 // ViewsJob is some of one page's strings, which lie in one of the array's data buffers.
 type ViewsJob struct {
