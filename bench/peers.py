@@ -9,23 +9,19 @@ import json
 import statistics
 import time
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 
-def polars_scan(file: str, columns: list[str] | None, where: str | None) -> Any:
+def with_polars(
+    file: str, columns: list[str] | None, where: str | None, *, stream: bool = False
+) -> object:
     polars = importlib.import_module("polars")
     rows = polars.scan_parquet(file, glob=False)
     if where:
         rows = rows.filter(polars.sql_expr(where))
-    return rows.select(columns) if columns else rows
-
-
-def with_polars(file: str, columns: list[str] | None, where: str | None) -> object:
-    return polars_scan(file, columns, where).collect()
-
-
-def streaming_polars(file: str, columns: list[str] | None, where: str | None) -> object:
-    return sum(len(batch) for batch in polars_scan(file, columns, where).collect_batches())
+    if columns:
+        rows = rows.select(columns)
+    return sum(map(len, rows.collect_batches())) if stream else rows.collect()
 
 
 def with_duckdb(file: str, columns: list[str] | None, where: str | None) -> object:
@@ -44,7 +40,11 @@ def with_pyarrow(file: str, columns: list[str] | None, where: str | None) -> obj
     return importlib.import_module("pyarrow.parquet").read_table(file, columns=columns)
 
 
-READERS = {"polars": with_polars, "duckdb": with_duckdb, "pyarrow": with_pyarrow}
+READERS: dict[str, Callable[[str, list[str] | None, str | None], object]] = {
+    "polars": with_polars,
+    "duckdb": with_duckdb,
+    "pyarrow": with_pyarrow,
+}
 
 
 def median_ms(read: Callable[[], object], runs: int) -> float:
@@ -69,7 +69,7 @@ def main() -> None:
     args = parser.parse_args()
     if args.stream and args.package != "polars":
         parser.error("--stream is only for polars")
-    read = streaming_polars if args.stream else READERS[args.package]
+    read = partial(with_polars, stream=True) if args.stream else READERS[args.package]
     ms = median_ms(lambda: read(args.file, args.columns, args.where), args.runs)
     print(json.dumps({"version": importlib.import_module(args.package).__version__, "ms": ms}))
 
