@@ -9,7 +9,15 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-LETTERS = [*"aaAbkKiIsS%_\\", "\u212a", "\u0130", "\u0131", "\u017f", *"ßẞéÉσςΣ😀", "e\u0301"]
+LETTERS = [
+    *"aaAbkKiIsS%_\\",
+    "\u212a",
+    "\u0130",
+    "\u0131",
+    "\u017f",
+    *"ßẞéÉσςΣ😀",
+    "e\u0301",
+]
 
 
 def main() -> None:
@@ -26,7 +34,9 @@ def main() -> None:
             + [f"s {op} '{pattern}a%' escape '\\'" for op in ("like", "ilike")]
             + [f"{function}(s, '{pattern}')" for function in ("contains", "ends_with")]
         )
-        found[where] = sorted(row[0] for row in duckdb.from_arrow(table).filter(where).fetchall())
+        found[where] = sorted(
+            row[0] for row in duckdb.from_arrow(table).filter(where).fetchall()
+        )
     (folder / "found.json").write_text(json.dumps(found))
 
 
