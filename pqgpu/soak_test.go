@@ -167,7 +167,7 @@ func (t rig) repeat(source *io.SectionReader, times int64) *pqgpu.File {
 func (t rig) benchFile() *io.SectionReader {
 	path := scaled(t, "", os.Getenv("PQGPU_BENCH_FILE"))
 	if path == "" {
-		path = workload(scaled(t, 3, 32), scaled(t, 2, 16), scaled(t, 1000, 50_000)).Write(t)
+		path = workload(scaled(t, 16, 32), scaled(t, 2, 16), scaled(t, 1000, 50_000)).Write(t)
 	}
 	file := columntest.Must(os.Open(path))
 	t.Cleanup(func() { file.Close() })
