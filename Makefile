@@ -47,9 +47,10 @@ test-writers:
 
 # Every package that starts goroutines or serves several, under the race detector. It leaves out
 # the long comparisons of values, whose reads other tests make too.
+LONG_TESTS := Corpus|Random|IndexAccepts|EverySelection|SkippingPages|TablesAndSeeks|SplitsCarry|PeaksAt|Over32767
 .PHONY: race
 race: emulator $(BUILD)/gotestsum
-	$(WITH_EMULATOR) $(GO_TEST) -race -skip 'Corpus|Random|IndexAccepts' ./pqgpu/... ./arrowdev ./cmd/pqgpu/... \
+	$(WITH_EMULATOR) $(GO_TEST) -race -skip '$(LONG_TESTS)' ./pqgpu/... ./arrowdev ./cmd/pqgpu/... \
 		./internal/device/... ./internal/format/... ./internal/host/... ./internal/plan/... ./internal/read/... \
 		./internal/testing/emulator
 

@@ -46,7 +46,9 @@ func TestBuffersNeverOverlapAndAllGoBack(t *testing.T) {
 		for _, free := range frees {
 			free()
 		}
-		if time.Sleep(3 * recycle.Period); len(p.regions) > 0 || p.trimming {
+		time.Sleep(3 * recycle.Period)
+		synctest.Wait()
+		if len(p.regions) > 0 || p.trimming {
 			t.Errorf("%d regions are left", len(p.regions))
 		}
 	})
