@@ -35,7 +35,8 @@ lint:
 	mypy --config-file examples/pyproject.toml examples/python
 
 # Holds what reads believe of statistics against the values, for each type from six other writers,
-# and text search against DuckDB. PYTHON needs pyarrow, Polars, DuckDB and fastparquet.
+# text search against DuckDB, and a Delta table against delta-rs. PYTHON needs pyarrow, Polars,
+# DuckDB, fastparquet and deltalake.
 .PHONY: test-writers
 test-writers:
 	rm -rf $(BUILD)/writers && mkdir -p $(BUILD)/writers
@@ -44,6 +45,8 @@ test-writers:
 	PQGPU_WRITERS=$(abspath $(BUILD))/writers go test -count=1 $(TESTFLAGS) ./cmd/pqgpu -run OtherWriters
 	$(PYTHON) testdata/writers/like.py $(BUILD)/like
 	PQGPU_LIKE=$(abspath $(BUILD))/like go test -count=1 $(TESTFLAGS) ./pqgpu -run DuckDB
+	$(PYTHON) testdata/writers/delta.py $(BUILD)/delta
+	PQGPU_DELTA=$(abspath $(BUILD))/delta go test -count=1 $(TESTFLAGS) ./pqgpu -run DeltaRS
 
 # Every package that starts goroutines or serves several, under the race detector. It leaves out
 # the long comparisons of values, whose reads other tests make too.
@@ -105,9 +108,11 @@ test-handoffs: libpqgpu emulator
 	PQGPU_LIBRARY=$(abspath $(BUILD))/libpqgpu.so PQGPU_CONTAINS=$(wildcard $(BUILD)/contains) \
 		$(PYTHON) -m unittest discover -s examples/python
 
-# Object stores and Beam (see docs/stores.md) -----------------------------------------------------
+# Object stores, Beam and Iceberg (see docs/stores.md and docs/tables.md) -------------------------
 
 .PHONY: lint-stores test-stores
+
+MODULES := pqblob pqbeam pqiceberg
 
 # The cloud SDKs and Beam compile faster without optimisation. None of these packages is in the
 # library's own build, whose cache so stays in use. The tag keeps xDS out of Google's storage
@@ -121,13 +126,12 @@ lint-stores test-stores api: export GOGC := 400
 # These two linters, like the vet in "go test", would analyse the source of every dependency.
 STORES_LINTFLAGS ?= --disable govet,staticcheck
 lint-stores:
-	cd pqblob && golangci-lint run $(STORES_LINTFLAGS)
-	cd pqbeam && golangci-lint run $(STORES_LINTFLAGS)
+	for module in $(MODULES); do (cd $$module && golangci-lint run $(STORES_LINTFLAGS)) || exit; done
 
 # The tests have no network, so "go list" first downloads what they import.
 test-stores: emulator
-	for module in pqblob pqbeam; do go -C $$module list -deps -test ./... >/dev/null || exit; done
-	printf '%s\n' pqblob pqbeam | $(WITH_EMULATOR) .ci/isolated \
+	for module in $(MODULES); do go -C $$module list -deps -test ./... >/dev/null || exit; done
+	printf '%s\n' $(MODULES) | $(WITH_EMULATOR) .ci/isolated \
 		xargs -P2 -I{} go -C {} test -count=1 -vet=off $(TESTFLAGS) ./...
 
 # The released interface (see docs/architecture.md) -----------------------------------------------

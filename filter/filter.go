@@ -7,7 +7,11 @@
 // their bytes. Names and types are checked when a read starts.
 package filter
 
-import "github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
+import (
+	"fmt"
+
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
+)
 
 // Predicate is a condition on a row. It never changes, so reads may share it.
 // The zero Predicate keeps every row.
@@ -20,8 +24,27 @@ type Predicate syntax.Handle
 // An error gives the position of the fault. docs/filters.md has the grammar.
 func Parse(text string) (Predicate, error) {
 	root, err := syntax.Parse(text)
-	return Predicate(syntax.HandleOf(root)), err
+	if err != nil {
+		return Predicate{}, &Error{Err: err}
+	}
+	return Predicate(syntax.HandleOf(root)), nil
 }
+
+// Error reports a filter that does not parse, or that does not fit the columns of a read.
+type Error struct {
+	Column string // or "" if the fault is not about one
+	Err    error
+}
+
+func (e *Error) Error() string {
+	if e.Column == "" {
+		return fmt.Sprintf("filter: %v", e.Err)
+	}
+	return fmt.Sprintf("filter: column %q: %v", e.Column, e.Err)
+}
+
+// Unwrap returns Err.
+func (e *Error) Unwrap() error { return e.Err }
 
 // String returns text that Parse reads as the same filter.
 func (p Predicate) String() string { return p.root().String() }

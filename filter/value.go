@@ -1,10 +1,6 @@
 package filter
 
 import (
-	"math"
-	"reflect"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
@@ -28,33 +24,9 @@ type Value interface {
 type Number string
 
 func literal(value any) syntax.Literal {
-	switch v := value.(type) {
-	case Number:
-		return syntax.Literal{Kind: syntax.Number, Text: string(v)}
-	case time.Time:
-		return syntax.Literal{Kind: syntax.Timestamp, Text: v.UTC().Format(time.RFC3339Nano)}
-	case time.Duration:
-		return syntax.Literal{Kind: syntax.Interval, Text: v.String()}
+	if number, ok := value.(Number); ok {
+		return syntax.Literal{Kind: syntax.Number, Text: string(number)}
 	}
-	switch v := reflect.ValueOf(value); {
-	case v.CanInt():
-		return syntax.Literal{Kind: syntax.Number, Text: strconv.FormatInt(v.Int(), 10)}
-	case v.CanUint():
-		return syntax.Literal{Kind: syntax.Number, Text: strconv.FormatUint(v.Uint(), 10)}
-	case v.CanFloat():
-		return syntax.Literal{Kind: syntax.Number, Text: floatText(v.Float(), v.Type().Bits())}
-	case v.Kind() == reflect.Bool:
-		return syntax.Literal{Kind: syntax.Bool, Text: strconv.FormatBool(v.Bool())}
-	case v.Kind() == reflect.String:
-		return syntax.Literal{Kind: syntax.String, Text: v.String()}
-	default:
-		return syntax.Literal{Kind: syntax.String, Text: string(v.Bytes())}
-	}
-}
-
-func floatText(f float64, bits int) string {
-	if f == math.Trunc(f) && math.Abs(f) <= 1<<64 { // The shortest form of 2^63 is another integer.
-		return strconv.FormatFloat(f, 'f', 0, 64)
-	}
-	return strings.ToLower(strings.TrimPrefix(strconv.FormatFloat(f, 'g', -1, bits), "+"))
+	l, _ := syntax.LiteralOf(value)
+	return l
 }

@@ -14,7 +14,7 @@ func (s *store) ReadRange(ctx context.Context, object pqgpu.Object, data []byte,
 	read := rangeRead{store: s, object: object, rest: data, offset: offset, proven: true}
 	err := s.retry(ctx, func() error { return read.request(ctx) })
 	switch {
-	case err == nil && !read.proven:
+	case err == nil && !read.proven && object.Version != "":
 		// Only a look after the last byte shows that all of them are of one version.
 		return s.checkVersion(ctx, object)
 	case sdk.Status(err) == http.StatusPreconditionFailed:

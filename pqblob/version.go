@@ -58,7 +58,8 @@ func (s *store) checkVersion(ctx context.Context, object pqgpu.Object) error {
 	if err != nil {
 		return err
 	}
-	same := object.Version == version(now) || len(now.MD5) > 0 && object.Version == digestVersion(now.MD5, now.ModTime)
+	same := object.Version == "" || object.Version == version(now) ||
+		len(now.MD5) > 0 && object.Version == digestVersion(now.MD5, now.ModTime)
 	if !same || now.Size != object.Size {
 		return changed(object)
 	}
@@ -66,5 +67,8 @@ func (s *store) checkVersion(ctx context.Context, object pqgpu.Object) error {
 }
 
 func changed(object pqgpu.Object) error {
+	if object.Version == "" {
+		return fmt.Errorf("%w: %q does not have %d bytes", pqgpu.ErrChanged, object.Name, object.Size)
+	}
 	return fmt.Errorf("%w: %q is no longer at version %s", pqgpu.ErrChanged, object.Name, object.Version)
 }

@@ -22,12 +22,13 @@ import (
 // Columns match by name, in structs too. One that a file lacks is null, and one whose
 // types differ is read as the type that holds them all. Folders named key=value add a
 // column after the others: of int64 if all its values are integers, and otherwise of
-// strings. Where files store such a key, their type and their values win. An error in
-// one file is an *fs.PathError that names it.
+// strings. Where files store such a key, their type and their values win. [WithSchema] reads
+// to a schema of the caller's instead. An error in one file is an *fs.PathError that names it.
 type Dataset struct {
-	files  *dataset.Dataset
-	limits Limits
-	remote bool
+	files    *dataset.Dataset
+	declared []DataFile // as OpenFiles was given them
+	limits   Limits
+	remote   bool
 }
 
 // OpenDataset lists the files that some paths stand for in a store, such as
@@ -93,7 +94,7 @@ func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {
 func (d *Dataset) Records(ctx context.Context, options ...ReadOption) (*RecordReader, error) {
 	r := new(RecordReader)
 	if err := d.start(ctx, &r.reader, true, options); err != nil {
-		return nil, noteof.Error(err)
+		return nil, planError(err)
 	}
 	return r, nil
 }
@@ -103,7 +104,7 @@ func (d *Dataset) Records(ctx context.Context, options ...ReadOption) (*RecordRe
 func (d *Dataset) Batches(ctx context.Context, options ...ReadOption) (*BatchReader, error) {
 	r := new(BatchReader)
 	if err := d.start(ctx, &r.reader, false, options); err != nil {
-		return nil, noteof.Error(err)
+		return nil, planError(err)
 	}
 	return r, nil
 }

@@ -25,22 +25,11 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
-	"github.com/pqgpu/parquet-gpu/pages"
-)
-
-// The errors that describe a file, which match with errors.As. Package pages has
-// their fields and codes.
-type (
-	// CorruptError reports bytes that break the Parquet format.
-	CorruptError = pages.CorruptError
-	// UnsupportedError reports a feature that this reader does not implement.
-	UnsupportedError = pages.UnsupportedError
-	// LimitError reports a file that needs other options, and names the option.
-	LimitError = pages.LimitError
 )
 
 // File is an open Parquet file. Any number of reads may use it at once.
 type File struct {
+	name   string
 	source *store.Source
 	closer io.Closer // or nil
 	footer *footer.File
@@ -85,6 +74,9 @@ func OpenReader(ctx context.Context, source io.ReaderAt, size int64, options ...
 		return nil, err
 	}
 	f := &File{limits: settings.limits}
+	if named, ok := source.(interface{ Name() string }); ok {
+		f.name = named.Name()
+	}
 	var closeSource func()
 	f.source, closeSource = store.SourceOf(source, size).Closable()
 	f.footer, err = footer.Read(f.source.Timing(source), size, limit.Limits(f.limits), settings.decryption)

@@ -80,7 +80,8 @@ func (b *bucket) ReadRange(ctx context.Context, object pqgpu.Object, data []byte
 			return err
 		}
 	}
-	if b.request(); object != b.object(object.Name) {
+	now := b.object(object.Name)
+	if b.request(); object.Size != now.Size || object.Version != "" && object.Version != now.Version {
 		return pqgpu.ErrChanged
 	}
 	copy(data, b.objects[object.Name][offset:offset+int64(len(data))])

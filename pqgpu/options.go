@@ -24,6 +24,7 @@ type readSettings struct {
 	memory       int64
 	budget       *MemoryBudget
 	allocator    memory.Allocator
+	err          error // of the first option that was given something wrong
 }
 
 func defaultRead() readSettings {

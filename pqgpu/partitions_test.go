@@ -91,7 +91,9 @@ func TestKeysThatOnlySomePathsOrFilesHave(t *testing.T) {
 	r.gives(r.dataset(b, "id=5", "id=6"), "[null,1] [0,6]")
 	r.gives(r.dataset(b, "id=5", "bare"), "[0,1]")
 	r.gives(r.dataset(b, "id=5", "bare"), "[0]", where("id = 0"))
-	mentions(t, r.try(r.dataset(b, "id=6", "bare")).err, "id=6/0", `"id"`, "other files store it")
+	r.gives(r.dataset(b, "id=6", "bare"), "[1,null] [6,1]")
+	b.objects["id=six/0"] = b.objects["id=6/0"]
+	mentions(t, r.try(r.dataset(b, "id=six", "bare")).err, "id=six/0", `"id"`, `"six" is not a value of type int64`)
 	r.gives(r.dataset(b, "k=*"), "[2] [null]", where("k is null or k = 'a' or k = 1"), pqgpu.WithDictionaries("k"))
 }
 

@@ -26,7 +26,7 @@ import (
 func (f *File) Records(ctx context.Context, options ...ReadOption) (*RecordReader, error) {
 	r := new(RecordReader)
 	if err := f.start(ctx, &r.reader, true, options); err != nil {
-		return nil, noteof.Error(err)
+		return nil, planError(err)
 	}
 	return r, nil
 }
@@ -36,7 +36,7 @@ func (f *File) Records(ctx context.Context, options ...ReadOption) (*RecordReade
 func (f *File) Batches(ctx context.Context, options ...ReadOption) (*BatchReader, error) {
 	r := new(BatchReader)
 	if err := f.start(ctx, &r.reader, false, options); err != nil {
-		return nil, noteof.Error(err)
+		return nil, planError(err)
 	}
 	return r, nil
 }
@@ -161,6 +161,8 @@ type Stats struct {
 	RowGroupsSkippedByDictionary int64
 	// RowsRejected had the filter's columns decoded, and failed it.
 	RowsRejected int64
+	// RowsDeleted were left out by WithDeletedRows, from the row groups that no filter ruled out.
+	RowsDeleted int64
 
 	// Those of GPUPages for which the host did a step that has no kernel.
 	HostDecrypted, HostDecompressed, HostDecoded int64
@@ -181,7 +183,7 @@ func (r *reader) Stats() Stats {
 		Pages: s.Pages, GPUPages: s.GPUPages,
 		HostDecrypted: s.Host.Decrypted, HostDecompressed: s.Host.Decompressed, HostDecoded: s.Host.Decoded,
 		FilesSkipped: skipped.Files, RowGroupsSkipped: skipped.RowGroups, RowsSkipped: skipped.Rows,
-		RowGroupsSkippedByDictionary: skipped.ByDictionary, RowsRejected: s.RowsRejected,
+		RowGroupsSkippedByDictionary: skipped.ByDictionary, RowsRejected: s.RowsRejected, RowsDeleted: skipped.Deleted,
 		GPUOutOfMemory: s.OutOfMemory, GPULost: s.Lost,
 	}
 	if r.demandsGPU || s.GPUPages > 0 {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -45,6 +46,16 @@ func randomSelection(r *rand.Rand, whole randomfile.Result) (options []pqgpu.Rea
 		f := randomfilter.New(r, whole.Schema, whole.Rows)
 		options, rows = append(options, pqgpu.WithFilter(f.Predicate)), slices.DeleteFunc(rows, func(row int64) bool { return !f.Keeps(whole.Rows[row]) })
 	}
+	if oneIn := 1 + r.IntN(100); r.IntN(2) == 0 {
+		var deleted []int64
+		for _, row := range r.Perm(len(whole.Rows)) {
+			if r.IntN(oneIn) == 0 || oneIn%4 == 0 && row/200%2 == 0 {
+				deleted = append(deleted, int64(row))
+			}
+		}
+		options = append(options, deleting(deleted...))
+		rows = slices.DeleteFunc(rows, func(row int64) bool { return slices.Contains(deleted, row) })
+	}
 	if limit := r.IntN(len(rows) + 2); r.IntN(3) == 0 {
 		options, rows = append(options, pqgpu.WithLimit(int64(limit))), rows[:min(limit, len(rows))]
 	}
@@ -56,6 +67,8 @@ func randomSelection(r *rand.Rand, whole randomfile.Result) (options []pqgpu.Rea
 	}
 	return options, rows
 }
+
+var shortPath = strings.NewReplacer(".list.element", "", ".key_value", "")
 
 func TestEverySelectionIsAFullReadFilteredAfterwards(t *testing.T) {
 	defer schedule.AlwaysTwoPasses.Store(false)
@@ -69,11 +82,26 @@ func TestEverySelectionIsAFullReadFilteredAfterwards(t *testing.T) {
 				columns := file.Select(r)
 				columns.RowGroups, columns.Rows = nil, nil
 				options, rows := randomSelection(r, whole)
-				options = append(options, optionsOf(columns)...)
 				want, every := make([]any, len(rows)), file.Expect(columns).Rows
+				numbered := r.IntN(2) == 0
 				for i, row := range rows {
-					want[i] = every[row]
+					if want[i] = every[row]; numbered {
+						want[i] = append(slices.Clone(every[row].([]any)), string(binary.LittleEndian.AppendUint64(nil, uint64(row))))
+					}
 				}
+				if numbered {
+					options = append(options, pqgpu.WithRowPositions("position"))
+				}
+				if r.IntN(3) == 0 { // Its own schema must change nothing.
+					options = append(options, pqgpu.WithSchema(f.Schema()))
+					for i, name := range columns.Columns {
+						columns.Columns[i] = shortPath.Replace(name)
+					}
+					for i, name := range columns.Dictionaries {
+						columns.Dictionaries[i] = shortPath.Replace(name)
+					}
+				}
+				options = append(options, optionsOf(columns)...)
 				var got result
 				switch limited := append(slices.Clone(options), pqgpu.WithMemoryLimit(10*int64(levels)<<r.IntN(12))); {
 				case (int(seed)+round)%4 == 0:

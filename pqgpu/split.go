@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 )
 
@@ -25,11 +24,11 @@ func (d *Dataset) Splits(ctx context.Context, size int64, options ...ReadOption)
 	}
 	s, err := d.readWith(ctx, options)
 	if err != nil {
-		return nil, noteof.Error(err)
+		return nil, planError(err)
 	}
 	planned, err := d.files.Splits(ctx, size, &s.query)
 	if err != nil {
-		return nil, noteof.Error(err)
+		return nil, planError(err)
 	}
 	splits := make([]Split, len(planned))
 	for i := range planned {

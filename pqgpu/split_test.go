@@ -100,8 +100,32 @@ func TestSplitOfFormat1StillReads(t *testing.T) {
 	}
 }
 
+// It has every extension of its format.
+const goldenSplit2 = "testdata/split-format-2.bin"
+
+func TestSplitOfFormat2StillReads(t *testing.T) {
+	r, b := rig{T: t, backend: pqgpu.CPU}, goldenBucket()
+	files := r.dataset(b, ".").Files()
+	files[1].Partition["k"] = "NULL"
+	planned := columntest.Must(columntest.Must(pqgpu.OpenFiles(t.Context(), b, files)).Splits(t.Context(), 1<<20,
+		schemaOf(withID(1, "n", int64Type), nullable("K", stringType)), pqgpu.WithNameMapping(map[int][]string{1: {"ID"}}),
+		pqgpu.WithCaseInsensitiveNames(), pqgpu.WithDefault("K", "none"), pqgpu.WithRowPositions("at"), pqgpu.WithFileNames("file"),
+		deleting(1), where("n > 0"), pqgpu.WithLimit(5), pqgpu.WithStringViews(), pqgpu.WithoutStatistics(), pqgpu.WithoutCalendarRebase()))
+	golden := columntest.Must(os.ReadFile(goldenSplit2))
+	r.gives(r.elsewhere(b, golden), `[1,3,1,3,1] [null,null,"NULL","NULL","none"] [0,2,0,2,0] `+
+		`["k=__HIVE_DEFAULT_PARTITION__/0","k=__HIVE_DEFAULT_PARTITION__/0","k=a/0","k=a/0","z"]`)
+	if !bytes.Equal(columntest.Must(planned[0].MarshalBinary()), golden) {
+		t.Error("the format has changed")
+	}
+}
+
 func TestDamagedSplits(t *testing.T) {
-	golden, b := columntest.Must(os.ReadFile(goldenSplit)), goldenBucket()
+	damageSplit(t, columntest.Must(os.ReadFile(goldenSplit)))
+	damageSplit(t, columntest.Must(os.ReadFile(goldenSplit2)))
+}
+
+func damageSplit(t *testing.T, golden []byte) {
+	b := goldenBucket()
 	r := rig{T: t, backend: pqgpu.CPU}
 	var split pqgpu.Split
 	if _, err := pqgpu.OpenSplit(t.Context(), b, split); err == nil {

@@ -6,13 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"reflect"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
-	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
@@ -30,13 +28,7 @@ func (f *File) start(ctx context.Context, r *reader, records bool, options []Rea
 	if err != nil {
 		return err
 	}
-	input := plan.File{Source: f.source, Footer: f.footer, Tree: f.tree}
-	if !reflect.DeepEqual(s.query.Schema, dataset.Everything().Schema) {
-		if input.Tree, err = schema.Build(f.footer.Meta, s.query.Schema); err != nil {
-			return err
-		}
-	}
-	p, err := dataset.PlanFile(input, &s.query)
+	p, err := dataset.PlanFile(plan.File{Source: f.source, Footer: f.footer, Tree: f.tree}, f.name, &s.query)
 	if err != nil {
 		return err
 	}
@@ -56,6 +48,8 @@ func readWith(ctx context.Context, options []ReadOption) (*readSettings, error) 
 	switch unit := s.query.Schema.Int96Unit; {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
+	case s.err != nil:
+		return nil, s.err
 	case s.memory <= 0:
 		return nil, fmt.Errorf("the memory limit is %d, and must be positive", s.memory)
 	case s.budget != nil && (s.budget.budget == nil || s.budget.budget.Total() <= 0):

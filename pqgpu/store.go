@@ -17,7 +17,8 @@ var ErrChanged = store.ErrChanged
 type Object struct {
 	Name string // with slashes between folders
 	Size int64
-	// Version is any text that changes whenever the bytes do, such as an ETag.
+	// Version is any text that changes whenever the bytes do, such as an ETag. It is empty
+	// if the caller of [OpenFiles] does not know it, and a store then takes any version.
 	Version string
 }
 
@@ -31,7 +32,7 @@ type Store interface {
 	// List yields all objects whose names start with prefix, at any depth and in any
 	// order. It stops after an error.
 	List(ctx context.Context, prefix string) iter.Seq2[Object, error]
-	// ReadRange fills data from an offset of an object, as Stat or List described it,
+	// ReadRange fills data from an offset of an object, as Stat, List or [OpenFiles] described it,
 	// perhaps in another process. The range is not empty, and lies within the object.
 	// If that version is gone, the error matches [ErrChanged] or fs.ErrNotExist.
 	ReadRange(ctx context.Context, object Object, data []byte, offset int64) error

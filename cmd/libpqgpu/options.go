@@ -41,6 +41,8 @@ var setters = map[string]func(s *scan, value string) error{
 		predicate, err := filter.Parse(value)
 		return s.add(pqgpu.WithFilter(predicate), err)
 	},
+	"row_positions": func(s *scan, value string) error { return s.add(pqgpu.WithRowPositions(value), nil) },
+	"file_names":    func(s *scan, value string) error { return s.add(pqgpu.WithFileNames(value), nil) },
 	"dictionary": func(s *scan, value string) error {
 		s.dictionaries = append(s.dictionaries, value)
 		return nil

@@ -108,6 +108,8 @@ struct ArrowDeviceArrayStream {
 //   "rows"           FROM:TO for rows [FROM, TO) of those row groups; all by default
 //   "row_indices"    ascending numbers of rows of those row groups, as in 3,7,9; all by default
 //   "limit"          the most rows to give, counted after any filter
+//   "row_positions"  the name of a column to add, with each row's number in its file
+//   "file_names"     the name of a column to add, with each row's file
 //   "dictionary"     a field to read as a dictionary array; this option alone may be repeated
 //   "large_offsets"  true for strings and lists with 64-bit offsets
 //   "string_views"   true for string and binary views

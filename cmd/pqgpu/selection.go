@@ -15,6 +15,8 @@ type selection struct {
 	columns []string // or nil for all
 	filters []pqgpu.ReadOption
 	rows    pqgpu.ReadOption // or nil for all
+
+	positions, fileNames string
 }
 
 func selectionFlags(flags *pflag.FlagSet) *selection {
@@ -22,6 +24,8 @@ func selectionFlags(flags *pflag.FlagSet) *selection {
 	flags.StringSliceVarP(&s.columns, "columns", "c", nil, "read only the fields `a,b`; a dotted path reaches into a struct")
 	flags.FuncP("where", "w", "read only the rows that pass `FILTER`, such as \"id > 5 and name is not null\"", s.addFilter)
 	flags.Func("rows", "read only the rows `3,7,9` or FROM:TO, counted from 0 and before any filter; TO is left out", s.setRows)
+	flags.StringVar(&s.positions, "row-positions", "", "add a column `NAME` with each row's number in its file")
+	flags.StringVar(&s.fileNames, "file-names", "", "add a column `NAME` with each row's file")
 	return s
 }
 
@@ -66,6 +70,9 @@ func (s *selection) selected() (options []pqgpu.ReadOption) {
 	}
 	if s.rows != nil {
 		options = append(options, s.rows)
+	}
+	if s.positions != "" || s.fileNames != "" {
+		options = append(options, pqgpu.WithRowPositions(s.positions), pqgpu.WithFileNames(s.fileNames))
 	}
 	return append(options, s.filters...)
 }

@@ -87,6 +87,9 @@ func (f *File) NumRowGroups() int { return len(f.groups) }
 // Rows returns the number of rows in a row group.
 func (f *File) Rows(rowGroup int) int64 { return f.groups[rowGroup].rows }
 
+// FirstRow returns the number of rows before a row group.
+func (f *File) FirstRow(rowGroup int) int64 { return f.groups[rowGroup].firstRow }
+
 // NumRows returns the rows of all row groups. The footer's own total is not
 // used, because some writers leave it at zero.
 func (f *File) NumRows() int64 { return f.rows }
@@ -111,7 +114,7 @@ func (f *File) count() (*File, error) {
 			place := pages.Place{RowGroup: i, Page: -1, Offset: -1}
 			return nil, corrupt(place, pages.BadFooter, "%d rows after %d in earlier row groups", group.rows, f.rows)
 		}
-		f.rows += group.rows
+		f.groups[i].firstRow, f.rows = f.rows, f.rows+group.rows
 	}
 	f.padded = f.Meta.WriterVersion().LessThan(metadata.Parquet816FixedVersion)
 	return f, nil

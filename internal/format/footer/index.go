@@ -43,6 +43,7 @@ var (
 // rowGroup is what a footer's index says of one row group.
 type rowGroup struct {
 	rows       int64
+	firstRow   int64 // in the file
 	ordinal    int16
 	hasOrdinal bool
 	start, end int32   // in the footer

@@ -38,6 +38,7 @@ const (
 	WithDecryption   = "pqgpu.WithDecryption"
 	WithInt96Unit    = "pqgpu.WithInt96Unit"
 	WithLargeOffsets = "pqgpu.WithLargeOffsets"
+	WithSchema       = "pqgpu.WithSchema"
 
 	WithoutCalendarRebase = "pqgpu.WithoutCalendarRebase"
 )

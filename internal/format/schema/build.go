@@ -33,6 +33,8 @@ type Options struct {
 	Int96Unit arrow.TimeUnit
 	// StoredCalendar takes all dates and timestamps to be Gregorian, whatever the footer says.
 	StoredCalendar bool
+	// Matching is for Fit, where the fields are a caller's own. Otherwise it is nil.
+	Matching *Matching
 }
 
 // Build maps the selected part of a file's schema to Arrow. The footer comes
@@ -169,7 +171,7 @@ func (b *builder) listType(f *field, element *Node) arrow.DataType {
 		return t
 	case f.fixedSize() > 0:
 		return arrow.FixedSizeListOfField(f.fixedSize(), element.Field)
-	case b.options.LargeOffsets || f.large || f.storedLarge():
+	case b.options.LargeOffsets || f.isLarge():
 		return arrow.LargeListOfField(element.Field)
 	}
 	return arrow.ListOfField(element.Field)
@@ -188,8 +190,8 @@ func (b *builder) leaf(f *field, tiers []Tier) (*Leaf, arrow.DataType, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	t = restoreLeaf(t, f.storedType())
-	if b.options.LargeOffsets || f.large || f.storedLarge() {
+	t = inWantedZone(restoreLeaf(t, f.storedType()), f.wanted, leaf.Physical)
+	if b.options.LargeOffsets || f.isLarge() {
 		t = withLargeOffsets(t)
 	}
 	if leaf.Calendar = b.calendars.of(leaf.Physical, t); f.wanted != nil && !same(t, f.wanted) {
@@ -205,6 +207,17 @@ func (b *builder) leaf(f *field, tiers []Tier) (*Leaf, arrow.DataType, error) {
 	}
 	b.leaves = append(b.leaves, leaf)
 	return leaf, t, nil
+}
+
+// inWantedZone gives instants another zone, which changes none of them. INT96 does not say
+// whether it has instants.
+func inWantedZone(t, wanted arrow.DataType, physical parquet.Type) arrow.DataType {
+	have, _ := t.(*arrow.TimestampType)
+	want, _ := wanted.(*arrow.TimestampType)
+	if have == nil || want == nil || physical != parquet.Types.Int96 && (have.TimeZone == "" || want.TimeZone == "") {
+		return t
+	}
+	return &arrow.TimestampType{Unit: have.Unit, TimeZone: want.TimeZone}
 }
 
 func newLeaf(node *pqschema.PrimitiveNode, column, index, maxDef int, tiers []Tier) (*Leaf, error) {

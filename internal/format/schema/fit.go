@@ -9,13 +9,6 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 )
 
-// Origin says where one file has a field of a dataset.
-type Origin struct {
-	Field    arrow.Field // as the dataset has it
-	Node     int         // among the nodes at its place in the file's tree, or -1 if it is missing
-	Children []Origin    // unless it is missing
-}
-
 // Identity is equal for two footers that give the same trees. It is a hash of 128 bits, with
 // a seed that no file can know.
 type Identity [2]uint64
@@ -51,85 +44,124 @@ func Locate(meta *metadata.FileMetaData, names []string) map[string]string {
 	return tops
 }
 
-// Fit returns the tree that reads what a file has of a dataset's fields, which are the
-// result of Merge, and the origin of each field in that tree. The fields take the place of the
-// options that select and shape columns.
-func Fit(meta *metadata.FileMetaData, fields []arrow.Field, options Options) (*Tree, []Origin, error) {
+// Fit returns the tree that reads what a file has of some fields, and the origin of each field in
+// that tree. The fields take the place of the options that select and shape columns. Unless the
+// options have a Matching, they are the result of Merge.
+//
+// A top-level field that is missing may yet get a value, so the caller must see that it is nullable.
+func Fit(meta *metadata.FileMetaData, fields []arrow.Field, options Options, defaultOf DefaultFunc) (*Tree, []Origin, error) {
 	tree, err := fitTree(meta, fields, options)
 	if err != nil {
 		return nil, nil, err
 	}
-	origins, err := originsOf(fields, tree.Fields)
+	origins, err := tracer{defaultOf}.originsOf(fields, tree.Fields, "")
 	return tree, origins, err
 }
 
 func fitTree(meta *metadata.FileMetaData, fields []arrow.Field, options Options) (*Tree, error) {
-	l := newLayout(meta.Schema)
-	return l.build(fitFields(nil, l.fields, fields), meta, Options{Int96Unit: options.Int96Unit, StoredCalendar: options.StoredCalendar})
+	l, fit := newLayout(meta.Schema), fitter{matching: options.Matching}
+	if err := fit.fields(l.fields, fields, fit.matching, ""); err != nil {
+		return nil, err
+	}
+	return l.build(fit.columns, meta, Options{Int96Unit: options.Int96Unit, StoredCalendar: options.StoredCalendar})
 }
 
-// fitFields appends the leaf columns that the wanted fields need.
-func fitFields(columns []int, have []*field, wanted []arrow.Field) []int {
-	for i, j := range pair(wanted, len(have), func(j int) string { return have[j].name }) {
-		if j >= 0 {
-			columns = have[j].fit(columns, Storage(wanted[i].Type))
+// fitter tells a file's fields what is wanted of them, and collects the leaf columns that that takes.
+type fitter struct {
+	matching *Matching
+	columns  []int
+}
+
+func (t *fitter) fields(have []*field, wanted []arrow.Field, by *Matching, parent string) error {
+	pairs, err := by.pair(wanted, have, parent)
+	for i := 0; i < len(pairs) && err == nil; i++ {
+		if j := pairs[i]; j >= 0 {
+			err = t.field(have[j], Storage(wanted[i].Type), below(parent, wanted[i].Name), t.matching)
 		}
 	}
-	return columns
+	return err
 }
 
-func (f *field) fit(columns []int, t arrow.DataType) []int {
-	if dictionary, ok := t.(*arrow.DictionaryType); ok {
-		f.dictionary, t = true, Storage(dictionary.ValueType)
+// field pairs the members of a struct in the given way.
+func (t *fitter) field(f *field, wanted arrow.DataType, path string, by *Matching) (err error) {
+	if dictionary, ok := wanted.(*arrow.DictionaryType); ok {
+		f.dictionary, wanted = true, Storage(dictionary.ValueType)
 	}
-	f.wanted, f.large = t, t.ID() == arrow.LARGE_LIST || arrow.IsLargeBinaryLike(t.ID())
-	before := len(columns)
-	switch children := Children(t); {
+	f.wanted = wanted
+	before := len(t.columns)
+	switch children := Children(wanted); {
 	case f.kind == structKind:
-		columns = fitFields(columns, f.children, children)
-	case f.kind != leafKind && len(children) == 1:
-		columns = f.children[0].fit(columns, Storage(children[0].Type))
+		err = t.fields(f.children, children, by, path)
+	case f.kind == mapKind && len(children) == 1: // A key and a value are known by their places, and named by them.
+		err = t.field(f.children[0], Storage(children[0].Type), path, nil)
+	case f.kind == listKind && len(children) == 1:
+		err = t.field(f.children[0], Storage(children[0].Type), path, by)
 	}
 	// A struct that has none of the wanted fields still has nulls, which any leaf gives.
-	if len(columns) == before {
-		columns = append(columns, f.first)
+	if len(t.columns) == before {
+		t.columns = append(t.columns, f.first)
 	}
-	return columns
+	return err
 }
 
-func originsOf(fields []arrow.Field, nodes []*Node) ([]Origin, error) {
+// below returns the dotted path of a member of a struct, or of the schema if that is "".
+func below(parent, name string) string {
+	if parent == "" {
+		return name
+	}
+	return parent + "." + name
+}
+
+// DefaultFunc returns the Value of a field that is missing, or nil.
+type DefaultFunc func(path string, t arrow.DataType) ([]byte, error)
+
+// tracer finds origins.
+type tracer struct{ defaultOf DefaultFunc } // or nil
+
+func (t tracer) originsOf(fields []arrow.Field, nodes []*Node, parent string) ([]Origin, error) {
 	origins := make([]Origin, len(fields))
 	for i, j := range pair(fields, len(nodes), func(j int) string { return nodes[j].Field.Name }) {
 		var err error
-		if origins[i], err = originOf(fields[i], nodes, j); err != nil {
+		path := below(parent, fields[i].Name)
+		if origins[i], err = t.originOf(fields[i], nodes, j, path); err == nil && parent != "" {
+			err = origins[i].CheckRequired(path)
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	return origins, nil
 }
 
-// originOf checks that a node's array can stand for a field. A split brings its
-// schema from elsewhere, so that is not certain.
-func originOf(f arrow.Field, nodes []*Node, j int) (o Origin, err error) {
+// CheckRequired refuses nulls in place of a field that is not nullable.
+func (o *Origin) CheckRequired(path string) error {
+	if o.IsNull() && !o.Field.Nullable {
+		return fmt.Errorf("the file has no values for column %q, which is not nullable", path)
+	}
+	return nil
+}
+
+// originOf checks that a node's array can stand for a field. Whether it has nulls that the
+// field must not have shows only once it is decoded.
+func (t tracer) originOf(f arrow.Field, nodes []*Node, j int, path string) (o Origin, err error) {
 	if j < 0 || nodes[j].Field.Type.ID() == arrow.NULL && f.Type.ID() != arrow.NULL {
-		if !f.Nullable {
-			err = fmt.Errorf("the file has no values for column %q, which is not nullable", f.Name)
+		if o = (Origin{Field: f, Node: -1}); j < 0 && t.defaultOf != nil {
+			o.Value, err = t.defaultOf(path, f.Type)
 		}
-		return Origin{Field: f, Node: -1}, err
+		return o, err
 	}
 	o, node := Origin{Field: f, Node: j}, nodes[j]
-	want, have := Storage(f.Type), Storage(node.Field.Type)
-	switch {
-	case node.Field.Nullable && !f.Nullable:
-		err = fmt.Errorf("column %q is nullable in the file, and not in the dataset", f.Name)
+	switch want, have := Storage(f.Type), Storage(node.Field.Type); {
 	case node.Leaf != nil && same(want, have):
 	case want.ID() == arrow.STRUCT && have.ID() == arrow.STRUCT:
-		o.Children, err = originsOf(Children(want), node.Children)
+		o.Children, err = t.originsOf(Children(want), node.Children, path)
 	case want.ID() == have.ID() && sameKindOfList(want, have):
 		o.Children = make([]Origin, 1)
-		o.Children[0], err = originOf(Children(want)[0], node.Children, 0)
+		if o.Children[0], err = t.originOf(Children(want)[0], node.Children, 0, path); err == nil {
+			err = o.Children[0].CheckRequired(path)
+		}
 	default:
-		err = &ConflictError{Path: f.Name, First: f.Type.String(), Second: node.Field.Type.String()}
+		err = fmt.Errorf("column %q is %s in the file, which cannot be read as %s", path, node.Field.Type, f.Type)
 	}
 	return o, err
 }

@@ -37,9 +37,9 @@ type field struct {
 	primitive  *pqschema.PrimitiveNode // of a leaf
 	stored     arrow.Field             // from ARROW:schema; its Type is nil if there is none
 
-	// What a dataset asks for.
-	large, dictionary bool
-	wanted            arrow.DataType // or nil
+	// What Fit asks for.
+	dictionary bool
+	wanted     arrow.DataType // or nil
 }
 
 func newLayout(s *pqschema.Schema) *layout {

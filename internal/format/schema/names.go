@@ -5,6 +5,14 @@ import (
 	"strings"
 )
 
+// UnknownError reports a name that stands for no field.
+type UnknownError struct {
+	Name string
+	In   string // "file", "dataset" or "schema"
+}
+
+func (e *UnknownError) Error() string { return fmt.Sprintf("the %s has no column %q", e.In, e.Name) }
+
 // selectNames returns the leaf columns of the named fields, in the order named.
 func (l *layout) selectNames(names []string) ([]int, error) {
 	columns := make([]int, 0, len(l.top))
@@ -49,7 +57,7 @@ func (l *layout) eachColumn(names []string, visit func(name string, column int) 
 	for _, name := range names {
 		fields := l.resolve(topLevel, name)
 		if fields == nil {
-			return fmt.Errorf("the file has no column %q", name)
+			return &UnknownError{Name: name, In: "file"}
 		}
 		for _, f := range fields {
 			for column := f.first; column < f.end; column++ {

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 
@@ -43,9 +44,9 @@ func (f *field) attach(stored arrow.Field) {
 // storedType returns the storage type of the stored field, or nil.
 func (f *field) storedType() arrow.DataType { return Storage(f.stored.Type) }
 
-// storedLarge reports whether the stored field has 64-bit offsets.
-func (f *field) storedLarge() bool {
-	switch f.storedType().(type) {
+// isLarge reports whether a field is wanted with 64-bit offsets, or else was stored with them.
+func (f *field) isLarge() bool {
+	switch cmp.Or(f.wanted, f.storedType()).(type) {
 	case *arrow.LargeStringType, *arrow.LargeBinaryType, *arrow.LargeListType, *arrow.LargeListViewType:
 		return true
 	}

@@ -34,7 +34,9 @@ func WithChildren(t arrow.DataType, children []arrow.Field) arrow.DataType {
 	switch t := t.(type) {
 	case *arrow.MapType:
 		entry := children[0].Type.(*arrow.StructType)
-		return arrow.MapOfFields(entry.Field(0), entry.Field(1))
+		built := arrow.MapOfFields(entry.Field(0), entry.Field(1))
+		built.KeysSorted = t.KeysSorted
+		return built
 	case *arrow.ListType:
 		return arrow.ListOfField(children[0])
 	case *arrow.LargeListType:

@@ -7,16 +7,28 @@ import (
 )
 
 // WithViews returns a schema whose strings and binaries are views, at any depth. Dictionaries
-// and extension types stay as they are.
-func WithViews(s *arrow.Schema) *arrow.Schema {
-	return arrow.NewSchema(viewFields(s.Fields()), new(s.Metadata()))
+// and extension types stay as they are. It returns the same schema if nothing changes.
+func WithViews(s *arrow.Schema) *arrow.Schema { return withLeaves(s, viewType) }
+
+// WithoutViews is the inverse of WithViews, with 32-bit offsets.
+func WithoutViews(s *arrow.Schema) *arrow.Schema { return withLeaves(s, offsetType) }
+
+func withLeaves(s *arrow.Schema, change func(arrow.DataType) arrow.DataType) *arrow.Schema {
+	if fields := s.Fields(); changeLeaves(fields, change) {
+		return arrow.NewSchema(fields, new(s.Metadata()))
+	}
+	return s
 }
 
-func viewFields(fields []arrow.Field) []arrow.Field {
+func changeLeaves(fields []arrow.Field, change func(arrow.DataType) arrow.DataType) (changed bool) {
 	for i := range fields {
-		fields[i].Type = viewType(fields[i].Type)
+		t := change(fields[i].Type)
+		if children := slices.Clone(Children(t)); t.ID() != arrow.EXTENSION && changeLeaves(children, change) {
+			t = WithChildren(t, children)
+		}
+		changed, fields[i].Type = changed || t != fields[i].Type, t
 	}
-	return fields
+	return changed
 }
 
 func viewType(t arrow.DataType) arrow.DataType {
@@ -25,12 +37,16 @@ func viewType(t arrow.DataType) arrow.DataType {
 		return arrow.BinaryTypes.StringView
 	case arrow.BINARY, arrow.LARGE_BINARY:
 		return arrow.BinaryTypes.BinaryView
-	case arrow.STRUCT, arrow.LIST, arrow.LARGE_LIST, arrow.FIXED_SIZE_LIST, arrow.MAP:
-		viewed := WithChildren(t, viewFields(slices.Clone(Children(t))))
-		if m, ok := viewed.(*arrow.MapType); ok {
-			m.KeysSorted = t.(*arrow.MapType).KeysSorted
-		}
-		return viewed
+	}
+	return t
+}
+
+func offsetType(t arrow.DataType) arrow.DataType {
+	switch t.ID() {
+	case arrow.STRING_VIEW:
+		return arrow.BinaryTypes.String
+	case arrow.BINARY_VIEW:
+		return arrow.BinaryTypes.Binary
 	}
 	return t
 }
@@ -48,24 +64,24 @@ func ownOrigins(nodes []*Node) (origins []Origin) {
 	return origins
 }
 
-// WithViews returns copies of a tree and of the origins in it, for the schema that the function
-// WithViews makes. Only the leaves of the copy have their new types: the origins give the others.
-func (t *Tree) WithViews(origins []Origin) (*Tree, []Origin) {
+// WithViews returns copies of a tree and of the origins in it, for the same fields but that some
+// have views. Only the leaves of the copy have their new types: the origins give the others.
+func (t *Tree) WithViews(origins []Origin, fields []arrow.Field) (*Tree, []Origin) {
 	viewed := &Tree{Arrow: t.Arrow, Leaves: slices.Clone(t.Leaves)}
-	viewed.Fields, origins = viewed.viewNodes(t.Fields, origins)
+	viewed.Fields, origins = viewed.viewNodes(t.Fields, origins, fields)
 	return viewed, origins
 }
 
-func (t *Tree) viewNodes(nodes []*Node, origins []Origin) ([]*Node, []Origin) {
+func (t *Tree) viewNodes(nodes []*Node, origins []Origin, fields []arrow.Field) ([]*Node, []Origin) {
 	nodes, origins = slices.Clone(nodes), slices.Clone(origins)
 	for i := range origins {
 		o := &origins[i]
-		if o.Field.Type = viewType(o.Field.Type); o.Node < 0 || o.Field.Type.ID() == arrow.EXTENSION {
+		if o.Field = fields[i]; o.Node < 0 || o.Field.Type.ID() == arrow.EXTENSION {
 			continue
 		}
 		node := new(*nodes[o.Node])
 		nodes[o.Node] = node
-		if node.Children, o.Children = t.viewNodes(node.Children, o.Children); IsView(o.Field.Type) {
+		if node.Children, o.Children = t.viewNodes(node.Children, o.Children, Children(o.Field.Type)); IsView(o.Field.Type) {
 			node.Field.Type, node.Leaf = o.Field.Type, new(*node.Leaf)
 			node.Leaf.Views, t.Leaves[node.Leaf.Index] = true, node.Leaf
 		}

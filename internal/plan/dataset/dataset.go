@@ -3,8 +3,8 @@
 package dataset
 
 import (
-	"fmt"
 	"io/fs"
+	"strconv"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -20,6 +20,7 @@ type Dataset struct {
 	files      []*file
 	partitions []arrow.Field
 	inFiles    map[string]bool // the keys that files are known to store
+	declared   bool            // a caller gave the partition values, which so need no second look
 	split      *Split          // or nil; it has settled the query
 }
 
@@ -43,6 +44,40 @@ func New(s store.Store, found []store.Found, many *footer.Many) (*Dataset, error
 	return d, nil
 }
 
+// Declare returns the dataset of some files whose partitions a caller has given.
+func Declare(s store.Store, objects []store.Object, partitions []arrow.Field, values []store.Values, many *footer.Many) *Dataset {
+	d := &Dataset{store: s, footers: newFooters(many), partitions: partitions, declared: true}
+	for i := range objects {
+		d.add(objects[i], values[i])
+	}
+	return d
+}
+
+// Files yields each file with its partition values: nil, an int64 if its key is of that type, or a string.
+func (d *Dataset) Files(yield func(store.Object, map[string]any) bool) {
+	for _, f := range d.files {
+		var values map[string]any
+		for _, key := range d.partitions {
+			text, ok := f.values[key.Name]
+			if ok && values == nil {
+				values = map[string]any{}
+			}
+			switch {
+			case !ok:
+			case d.isNull(text):
+				values[key.Name] = nil
+			case key.Type == arrow.PrimitiveTypes.Int64:
+				values[key.Name], _ = strconv.ParseInt(*text, 10, 64) // The type says that it parses.
+			default:
+				values[key.Name] = *text
+			}
+		}
+		if !yield(f.Object, values) {
+			return
+		}
+	}
+}
+
 func (d *Dataset) add(object store.Object, values store.Values) {
 	f := &file{Object: object, values: values, source: *store.ObjectSource(d.store, object, d.footers.Remote)}
 	f.source.Order = len(d.files)
@@ -53,8 +88,3 @@ func (d *Dataset) add(object store.Object, values store.Values) {
 func (d *Dataset) IsSplit() bool { return d.split != nil }
 
 func (f *file) blame(err error) error { return &fs.PathError{Op: "open", Path: f.Name, Err: err} }
-
-// unknownError reports a name that none of the files that were opened has.
-type unknownError string
-
-func (e unknownError) Error() string { return fmt.Sprintf("the dataset has no column %q", string(e)) }

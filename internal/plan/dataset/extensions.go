@@ -1,6 +1,12 @@
 package dataset
 
-import "math"
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+)
 
 // extension is an option that a split's bytes have only if it is in use.
 type extension struct {
@@ -11,56 +17,113 @@ type extension struct {
 
 // allExtensions is indexed by their tags, which never change.
 var allExtensions = []extension{
-	flag(func(q *Query) *bool { return &q.NoStatistics }),
-	flag(func(q *Query) *bool { return &q.Schema.StoredCalendar }),
+	flag(func(c *common) *bool { return &c.query.NoStatistics }),
+	flag(func(c *common) *bool { return &c.query.Schema.StoredCalendar }),
 	{
 		used:  func(s *Split) bool { return s.query.Limit != math.MaxInt64 },
 		write: func(e *encoder, s *Split) { e.number(s.query.Limit) },
 		read:  func(d *decoder, s *Split) { s.query.Limit = d.number(math.MaxInt64) },
 	},
-	{used: func(s *Split) bool {
-		return len(s.files) > 0 && len(s.files[0].ranges) > 0 && s.files[0].ranges[0].indices != nil
-	}, write: writeIndices, read: readIndices},
-	flag(func(q *Query) *bool { return &q.Views }),
+	{used: hasRuns, write: writeRuns, read: readRuns},
+	flag(func(c *common) *bool { return &c.query.Views }),
+	flag(func(c *common) *bool { return &c.declared }),
+	name(func(c *common) *string { return &c.query.Positions }),
+	name(func(c *common) *string { return &c.query.FileNames }),
+	{used: func(s *Split) bool { return s.query.Schema.Matching != nil }, write: writeMatching, read: readMatching},
 }
 
-// writeIndices writes a list for each range, of how many rows are passed over before each of its own.
-func writeIndices(e *encoder, s *Split) {
+func hasRuns(s *Split) bool {
+	return slices.ContainsFunc(s.files, func(f splitFile) bool {
+		return slices.ContainsFunc(f.ranges, func(r splitRange) bool { return r.runs != nil })
+	})
+}
+
+// writeRuns writes a list for each range, of how many rows to pass over and to keep in turn. An
+// empty one keeps all.
+func writeRuns(e *encoder, s *Split) {
 	for _, f := range s.files {
 		for _, r := range f.ranges {
-			e.count(len(r.indices))
-			next := r.from
-			for _, row := range r.indices {
-				e.number(row - next)
-				next = row + 1
+			e.count(len(r.runs) / 2)
+			last := r.from
+			for _, edge := range r.runs {
+				e.number(edge - last)
+				last = edge
 			}
 		}
 	}
 }
 
-func readIndices(d *decoder, s *Split) {
+func readRuns(d *decoder, s *Split) {
 	for _, f := range s.files {
 		for i := range f.ranges {
 			r := &f.ranges[i]
-			r.indices = nil
-			for n, next := d.count(), r.from; n > 0 && d.err == nil; n-- {
-				if next >= r.to {
+			r.runs = nil
+			for n, last := d.count(), r.from; n > 0 && d.err == nil; n-- {
+				start := last + d.number(r.to-last)
+				if last = start + d.number(r.to-start); last == start {
 					d.fail(errDamagedSplit)
 				}
-				next += d.number(r.to-next-1) + 1
-				r.indices = append(r.indices, next-1)
-			}
-			if r.indices == nil {
-				d.fail(errDamagedSplit)
+				r.runs = append(r.runs, start, last)
 			}
 		}
 	}
 }
 
-func flag(field func(*Query) *bool) extension {
+// writeMatching writes: ignore-case [id] has-names [id [name]] [path default].
+func writeMatching(e *encoder, s *Split) {
+	m := s.query.Schema.Matching
+	e.boolean(m.IgnoreCase)
+	e.count(len(m.IDs))
+	for _, id := range m.IDs {
+		e.count(id)
+	}
+	e.boolean(m.Names != nil)
+	ids := slices.DeleteFunc(slices.Compact(slices.Clone(m.IDs)), func(id int) bool { return m.Names[id] == nil })
+	e.count(len(ids))
+	for _, id := range ids {
+		e.count(id)
+		e.texts(m.Names[id])
+	}
+	defaults := s.query.Given.Defaults
+	e.count(len(defaults))
+	for _, path := range slices.Sorted(maps.Keys(defaults)) {
+		e.text(path)
+		e.text(defaults[path])
+	}
+}
+
+func readMatching(d *decoder, s *Split) {
+	m := &schema.Matching{IgnoreCase: d.boolean(), Names: map[int][]string{}}
+	s.query.Given.Defaults = map[string]string{}
+	for n := d.count(); n > 0 && d.err == nil; n-- {
+		m.IDs = append(m.IDs, int(d.number(math.MaxInt32)))
+	}
+	hasNames := d.boolean()
+	for n := d.count(); n > 0 && d.err == nil; n-- {
+		id := int(d.number(math.MaxInt32))
+		m.Names[id] = d.texts()
+	}
+	for n := d.count(); n > 0 && d.err == nil; n-- {
+		path := d.text()
+		s.query.Given.Defaults[path] = d.text()
+	}
+	if s.query.Schema.Matching = m; !hasNames {
+		m.Names = nil
+	}
+}
+
+func flag(field func(*common) *bool) extension {
 	return extension{
-		used: func(s *Split) bool { return *field(&s.query) },
-		read: func(_ *decoder, s *Split) { *field(&s.query) = true },
+		used: func(s *Split) bool { return *field(s.common) },
+		read: func(_ *decoder, s *Split) { *field(s.common) = true },
+	}
+}
+
+func name(field func(*common) *string) extension {
+	return extension{
+		used:  func(s *Split) bool { return *field(s.common) != "" },
+		write: func(e *encoder, s *Split) { e.text(*field(s.common)) },
+		read:  func(d *decoder, s *Split) { *field(s.common) = d.text() },
 	}
 }
 

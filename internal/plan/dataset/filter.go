@@ -2,12 +2,11 @@ package dataset
 
 import (
 	"context"
-	"strings"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/filter"
-	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
@@ -31,7 +30,11 @@ func (d *Dataset) candidates(ctx context.Context, q *Query) (files []*file, _ er
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
-		if _, may := prune.Constants(bound, d.scalars(f, partitions)); may {
+		_, may := prune.Constants(bound, func(path []string) ([]byte, bool) {
+			value, ok, err := d.partitionValue(f, partitions.Field(partitions.FieldIndices(path[0])[0]), q.Schema.Matching)
+			return value, ok && err == nil // If the file needs the value, its read says what is wrong.
+		})
+		if may {
 			files = append(files, f)
 		}
 	}
@@ -62,27 +65,20 @@ func (d *Dataset) isOnlyInFolders(name string) bool { return d.isPartition(name)
 
 // bind completes a plan that has its schemas and its spans.
 func (p *Plan) bind() (err error) {
-	p.schema = p.query.batches(p.output)
+	q := p.query
+	p.schema, p.fitted, p.left = q.batches(p.output), schema.WithoutViews(p.output), q.Limit
 	for _, s := range p.spans {
 		p.rows += float64(s.to - s.from)
 	}
-	if p.query.Filters == nil {
+	if q.Filters == nil {
 		return nil
 	}
-	if p.Filter, err = predicate.Bind(p.query.filter(), p.decoded); err == nil {
-		p.tested = arrow.NewSchema(p.Filter.Fields(p.decoded), nil)
+	if q.Limit > 0 {
+		p.left = math.MaxInt64
 	}
-	return err
-}
-
-// fitFilter adds how the files of a fitting give the fields that the filter tests.
-func (p *Plan) fitFilter(fit *fitting, f *footer.File) error {
-	if p.Filter == nil {
-		return nil
-	}
-	tree, origins, err := schema.Fit(f.Meta, p.tested.Fields(), p.query.Schema)
-	if err == nil {
-		fit.tested, fit.testedOrigins = plan.NewColumns(tree, fit.tree), origins
+	decoded := schema.WithoutViews(p.decoded)
+	if p.Filter, err = predicate.Bind(q.filter(), decoded); err == nil {
+		p.tested = arrow.NewSchema(p.Filter.Fields(decoded), nil)
 	}
 	return err
 }
@@ -92,16 +88,11 @@ func (p *Plan) settle(in *input, fit *fitting) error {
 	if p.Filter == nil {
 		return nil
 	}
-	target, values, err := p.target(in.file, p.tested, fit.testedOrigins)
+	target, err := p.target(in, p.tested, fit.testedOrigins)
 	if err != nil {
 		return err
 	}
-	for _, test := range p.Filter.Tests() {
-		if name := strings.Join(test.Path, "."); values[name] == nil && lacks(target.Origins, test.Path) {
-			values[name] = nil
-		}
-	}
-	switch rest, may := prune.Constants(p.Filter, values); {
+	switch rest, may := prune.Constants(p.Filter, target.Constant); {
 	case !may:
 		in.ruledOut = true
 		p.skip(Skipped{Files: 1})

@@ -2,31 +2,32 @@ package dataset
 
 import (
 	"context"
-	"fmt"
-	"maps"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/scalar"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
-	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
 // input is a file as one read sees it.
 type input struct {
 	plan.File
+	name     string
 	file     *file // or nil outside a dataset
 	ruledOut bool  // by its constants
+
+	deleted []int64 // the positions, ascending, while it has spans left
+	asked   bool    // for those
 }
 
 // fitting is how all files of one schema give the fields of a read, and those that its filter tests.
 type fitting struct {
 	tree                   *schema.Tree
 	tested                 *plan.Columns
-	origins, testedOrigins []schema.Origin
+	origins, testedOrigins []schema.Origin // the first is nil if batches are as the tree has them
 }
 
 // mostFittings bounds those that a plan keeps. Most datasets need one, and some one for each file.
@@ -53,59 +54,101 @@ func (p *Plan) input(f *file, read *footer.File) (in *input, err error) {
 		if p.fittings == nil || len(p.fittings) == mostFittings {
 			p.fittings = map[schema.Identity]*fitting{}
 		}
-		fit = new(fitting)
-		if fit.tree, fit.origins, err = schema.Fit(read.Meta, p.output.Fields(), p.query.Schema); err != nil {
-			return nil, err
-		}
-		if p.query.Views {
-			fit.tree, fit.origins = fit.tree.WithViews(fit.origins)
-		}
-		if err := p.fitFilter(fit, read); err != nil {
+		if fit, err = p.fit(read, nil); err != nil {
 			return nil, err
 		}
 		p.fittings[id] = fit
 	}
-	in = &input{file: f, File: plan.File{Source: &f.source, Footer: read, Tree: fit.tree}}
-	if in.Target, _, err = p.target(f, p.output, fit.origins); err != nil {
-		return nil, err
-	}
-	in.Target.Schema = p.schema
-	return in, p.settle(in, fit)
+	in = &input{name: f.Name, file: f, File: plan.File{Source: &f.source, Footer: read}}
+	return in, p.complete(in, fit)
 }
 
-// target returns how a file, which is nil outside a dataset, gives some fields. It also returns
-// the values of the partitions among them that the file does not store.
-func (p *Plan) target(f *file, s *arrow.Schema, origins []schema.Origin) (target *schema.Target, values map[string]scalar.Scalar, err error) {
-	target, values = &schema.Target{Schema: s, Origins: origins}, map[string]scalar.Scalar{}
-	if f != nil {
-		maps.Copy(values, p.dataset.scalars(f, s))
-		maps.DeleteFunc(values, func(key string, _ scalar.Scalar) bool { return !lacks(origins, []string{key}) })
-		target.Constants, err = f.constants(target, values)
+// fit returns a file's fitting. Selected is its tree of the fields that it stores, or nil if that is not known.
+func (p *Plan) fit(f *footer.File, selected *schema.Tree) (fit *fitting, err error) {
+	switch fit = (&fitting{tree: selected}); {
+	case selected == nil:
+		if fit.tree, fit.origins, err = p.fitFields(f, p.fitted); err != nil {
+			return nil, err
+		}
+	case selected.Arrow != p.schema:
+		fit.origins = p.query.withGeneratedOrigins(selected.Origins(), p.fitted)
 	}
-	return target, values, err
+	if p.schema != p.fitted {
+		fit.tree, fit.origins = fit.tree.WithViews(fit.origins, p.schema.Fields())
+	}
+	if p.Filter != nil {
+		tree, origins, err := p.fitFields(f, p.tested)
+		if err != nil {
+			return nil, err
+		}
+		fit.tested, fit.testedOrigins = plan.NewColumns(tree, fit.tree), origins
+	}
+	return fit, nil
 }
 
-// constants returns the file's partition values as a target has them.
-func (f *file) constants(target *schema.Target, values map[string]scalar.Scalar) (constants map[int][]byte, err error) {
-	for _, key := range slices.Sorted(maps.Keys(f.values)) {
-		text, indices := f.values[key], target.Schema.FieldIndices(key)
-		if store.IsNull(text) || len(indices) == 0 || target.Origins[indices[0]].Node >= 0 {
+func (p *Plan) fitFields(f *footer.File, s *arrow.Schema) (*schema.Tree, []schema.Origin, error) {
+	stored := slices.DeleteFunc(s.Fields(), func(f arrow.Field) bool { return p.query.generates(f.Name) })
+	tree, origins, err := schema.Fit(f.Meta, stored, p.query.Schema, p.query.Given.defaultOf)
+	if err != nil {
+		return nil, nil, err
+	}
+	return tree, p.query.withGeneratedOrigins(origins, s), nil
+}
+
+// withGeneratedOrigins returns the origins of all of a schema's fields, given those of the stored ones.
+func (q *Query) withGeneratedOrigins(stored []schema.Origin, s *arrow.Schema) []schema.Origin {
+	all := make([]schema.Origin, s.NumFields())
+	for i := range all {
+		if f := s.Field(i); q.generates(f.Name) {
+			all[i] = schema.Origin{Field: f, Node: -1, Position: f.Name == q.Positions}
+		} else {
+			all[i], stored = stored[0], stored[1:]
+		}
+	}
+	return all
+}
+
+// complete gives an input its tree, its target and what is left of the filter.
+func (p *Plan) complete(in *input, fit *fitting) (err error) {
+	if in.Tree = fit.tree; fit.origins != nil {
+		if in.Target, err = p.target(in, p.schema, fit.origins); err != nil {
+			return err
+		}
+	}
+	return p.settle(in, fit)
+}
+
+// target adds a file's own constants to the origins that it shares with others.
+func (p *Plan) target(in *input, s *arrow.Schema, shared []schema.Origin) (*schema.Target, error) {
+	origins := shared
+	for i := range shared {
+		if shared[i].Node >= 0 || shared[i].Position {
 			continue
 		}
-		value, ok := values[key].(interface{ Data() []byte })
-		if !ok {
-			return nil, fmt.Errorf("column %q has the value %q in the file's path, but other files store it, as %v",
-				key, *text, target.Schema.Field(indices[0]).Type)
+		value, ok, err := p.constant(in, shared[i].Field)
+		if err != nil {
+			return nil, err
 		}
-		if constants == nil {
-			constants = map[int][]byte{}
+		if ok {
+			if &origins[0] == &shared[0] {
+				origins = slices.Clone(shared)
+			}
+			origins[i].Value = value
 		}
-		constants[indices[0]] = append([]byte{}, value.Data()...)
+		if err := origins[i].CheckRequired(origins[i].Field.Name); err != nil {
+			return nil, err
+		}
 	}
-	return constants, nil
+	return &schema.Target{Schema: s, Origins: origins}, nil
 }
 
-func lacks(origins []schema.Origin, path []string) bool {
-	i := slices.IndexFunc(origins, func(o schema.Origin) bool { return o.Field.Name == path[0] })
-	return i >= 0 && (origins[i].Node < 0 || len(path) > 1 && lacks(origins[i].Children, path[1:]))
+// constant returns the value, or nil for a null, that a file has for a field which it does not store.
+func (p *Plan) constant(in *input, field arrow.Field) (value []byte, ok bool, _ error) {
+	switch {
+	case p.query.generates(field.Name):
+		return append([]byte{}, strings.ToValidUTF8(in.name, "\uFFFD")...), true, nil
+	case in.file == nil:
+		return nil, false, nil
+	}
+	return p.dataset.partitionValue(in.file, field, p.query.Schema.Matching)
 }

@@ -41,14 +41,7 @@ func (p *Plan) narrow(ctx context.Context, spans []span) ([]plan.Range, error) {
 }
 
 func (s span) whole() plan.Range {
-	r := plan.Range{File: &s.File, RowGroup: s.rowGroup, From: s.from, To: s.to}
-	if s.indices != nil {
-		rows := new(rowset.Set)
-		for _, row := range s.indices {
-			rows.AddRange(row, row+1)
-		}
-		r, _ = r.With(rows)
-	}
+	r, _ := plan.Range{File: &s.File, RowGroup: s.rowGroup, From: s.from, To: s.to}.With(s.rows)
 	return r
 }
 
@@ -61,11 +54,7 @@ func narrow(r *plan.Range, file io.ReaderAt) (Skipped, error) {
 	}
 	rows := new(rowset.Set)
 	for _, part := range parts {
-		if from, to := max(part.From, r.From), min(part.To, r.To); r.Rows == nil {
-			rows.AddRange(from, to)
-		} else {
-			rows.Add(r.Rows, from, to)
-		}
+		rows.Add(r.Rows, max(part.From, r.From), min(part.To, r.To))
 	}
 	skipped := Skipped{RowGroups: 1, Rows: all}
 	if narrowed, some := r.With(rows); some {

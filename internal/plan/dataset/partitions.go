@@ -2,13 +2,11 @@ package dataset
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
-	"strconv"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/scalar"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
@@ -89,51 +87,41 @@ func storedType(files layouts, name string) (_ arrow.DataType, ok bool) {
 
 // foldersGive reports whether each file's path has a value of a field, beyond doubt.
 func (d *Dataset) foldersGive(key arrow.Field) bool {
+	id := predicate.ValueType(key.Type).ID()
+	plain := id == arrow.STRING || id == arrow.LARGE_STRING || id == arrow.DATE32 || arrow.IsInteger(id)
 	return key.Type.ID() != arrow.EXTENSION && !slices.ContainsFunc(d.files, func(f *file) bool {
-		text, ok := f.values[key.Name]
-		return !ok || text != nil && scalarOf(text, key.Type) == nil
+		value, ok, _ := d.partitionValue(f, key, nil)
+		return !ok || f.values[key.Name] != nil && (value == nil || !plain)
 	})
 }
 
-// scalars returns the values that a file's path gives to the partitions among some fields.
-func (d *Dataset) scalars(f *file, fields *arrow.Schema) map[string]scalar.Scalar {
-	values := map[string]scalar.Scalar{}
-	for key, text := range f.values {
-		if indices := fields.FieldIndices(key); len(indices) > 0 && d.isPartition(key) {
-			values[key] = scalarOf(text, fields.Field(indices[0]).Type)
-		}
-	}
-	return values
+// typedAs returns the dataset with those fields of a caller's schema for partitions that it has keys for.
+func (d *Dataset) typedAs(s *arrow.Schema, q *Query) *Dataset {
+	typed, m := *d, q.Schema.Matching
+	typed.inFiles = map[string]bool{}
+	typed.partitions = slices.DeleteFunc(s.Fields(), func(f arrow.Field) bool {
+		return q.generates(f.Name) || !slices.ContainsFunc(d.partitions, func(key arrow.Field) bool { return m.Fold(key.Name) == m.Fold(f.Name) })
+	})
+	return &typed
 }
 
-// scalarOf returns a partition value, or nil if it is null or not of the type.
-func scalarOf(text *string, t arrow.DataType) scalar.Scalar {
-	if store.IsNull(text) {
-		return nil
-	}
-	var value scalar.Scalar
-	var err error
-	t = predicate.ValueType(t)
-	switch bits := 8 * predicate.DomainOf(t).Width; {
-	case t.ID() == arrow.STRING, t.ID() == arrow.LARGE_STRING:
-		value = scalar.NewStringScalar(*text)
-	case t.ID() == arrow.DATE32:
-		var day time.Time
-		day, err = time.Parse(time.DateOnly, *text)
-		value = scalar.NewDate32Scalar(arrow.Date32FromTime(day))
-	case arrow.IsSignedInteger(t.ID()):
-		var n int64
-		if n, err = strconv.ParseInt(*text, 10, bits); err == nil {
-			value, err = scalar.MakeIntegerScalar(n, bits)
-		}
-	case arrow.IsUnsignedInteger(t.ID()):
-		var n uint64
-		if n, err = strconv.ParseUint(*text, 10, bits); err == nil {
-			value, err = scalar.MakeUnsignedIntegerScalar(n, bits)
+func (d *Dataset) isNull(text *string) bool { return text == nil || !d.declared && store.IsNull(text) }
+
+// partitionValue returns a file's value of a field, or nil for a null, if it has one.
+func (d *Dataset) partitionValue(f *file, field arrow.Field, m *schema.Matching) (value []byte, ok bool, err error) {
+	text, ok := f.values[field.Name]
+	if !ok && m != nil && m.IgnoreCase {
+		for _, key := range slices.Sorted(maps.Keys(f.values)) {
+			if m.Fold(key) == m.Fold(field.Name) {
+				text, ok = f.values[key], true
+			}
 		}
 	}
-	if err != nil {
-		return nil
+	if d.isNull(text) {
+		return nil, ok, nil
 	}
-	return value
+	if value, err = predicate.ParseValue(*text, field.Type); err != nil {
+		err = fmt.Errorf("the partition value of column %q: %w", field.Name, err)
+	}
+	return value, true, err
 }

@@ -4,66 +4,32 @@ import (
 	"context"
 	"errors"
 	"math"
+	"reflect"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 )
 
-// Query is what a read selects.
-type Query struct {
-	Schema    schema.Options
-	RowGroups []int   // counted through all files, or nil for all
-	From, To  int64   // rows of those, before any filter
-	Indices   []int64 // likewise, or nil for all
-	Filters   []filter.Predicate
-	Limit     int64 // on the rows that pass
-
-	NoStatistics bool // nothing is skipped by what a file says of its values
-	Views        bool // batches have string and binary views, though the plan's schemas do not
-}
-
-// Everything is the query of a read with no options.
-func Everything() Query {
-	return Query{Schema: schema.Options{Int96Unit: arrow.Nanosecond}, To: math.MaxInt64, Limit: math.MaxInt64}
-}
-
-func (q *Query) filter() filter.Predicate { return filter.And(q.Filters...) }
-
-// batches returns the schema of the batches, given that to which the files are read.
-func (q *Query) batches(output *arrow.Schema) *arrow.Schema {
-	if q.Views {
-		return schema.WithViews(output)
-	}
-	return output
-}
-
-// decoded returns the options that add the filter's columns, if it needs any more.
-func (q *Query) decoded() (_ schema.Options, more bool) {
-	options := q.Schema
-	if options.Columns != nil && q.Filters != nil {
-		options.Also = predicate.Columns(q.filter())
-	}
-	return options, options.Also != nil
-}
-
 // Plan is the work of one read. It is a plan.Ranges.
 type Plan struct {
 	Filter *predicate.Bound // or nil
 
-	output  *arrow.Schema // that the files are read to
-	schema  *arrow.Schema // of the batches
-	dataset *Dataset      // or nil for one file
+	dataset *Dataset // or nil for one file
 	footers reading
 	query   *Query        // as it was planned
-	decoded *arrow.Schema // the output, and the filter's other fields
-	tested  *arrow.Schema // the part of that which the filter tests
+	output  *arrow.Schema // the selected fields
+	decoded *arrow.Schema // those, and the filter's others
+	schema  *arrow.Schema // of the batches
+	fitted  *arrow.Schema // that files are fitted to: the same without views
+	tested  *arrow.Schema // the fields that the filter tests, without views
 
 	spans    []span // those that Next has not reached
+	unopened unopened
+	left     int64 // of the limit, where the plan applies that
 	fittings map[schema.Identity]*fitting
 	err      error
 
@@ -73,19 +39,34 @@ type Plan struct {
 	skipped Skipped
 }
 
-// PlanFile plans a read of one file. The input's tree is that of the query's Schema.
-func PlanFile(file plan.File, q *Query) (_ *Plan, err error) {
-	p, in := &Plan{output: file.Tree.Arrow, query: q}, &input{File: file}
-	p.decoded, p.spans = p.output, make([]span, in.Footer.NumRowGroups())
-	if options, more := q.decoded(); more {
-		tree, err := schema.Build(in.Footer.Meta, options)
-		if err != nil {
-			return nil, err
-		}
-		p.decoded = tree.Arrow
+// PlanFile plans a read of one file, whose tree is that of a read with no options.
+func PlanFile(file plan.File, name string, asked *Query) (*Plan, error) {
+	q, err := asked.checked()
+	if err != nil {
+		return nil, err
 	}
-	for group := range p.spans {
-		p.spans[group] = span{input: in, rowGroup: group, to: in.Footer.Rows(group)}
+	p, in := &Plan{query: q}, &input{File: file, name: name}
+	var selected *schema.Tree
+	p.output, p.decoded, err = q.schemas(func(options schema.Options) (_ *arrow.Schema, err error) {
+		if q.Given.Schema != nil {
+			return schema.Project(q.Given.Schema, options)
+		}
+		tree := file.Tree
+		if !reflect.DeepEqual(options, Everything().Schema) {
+			if tree, err = schema.Build(file.Footer.Meta, options); err != nil {
+				return nil, err
+			}
+		}
+		if selected == nil {
+			selected = tree
+		}
+		return tree.Arrow, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	for group := range in.Footer.NumRowGroups() {
+		p.spans = append(p.spans, span{input: in, rowGroup: group, to: in.Footer.Rows(group)})
 	}
 	if p.spans, err = q.selectSpans(p.spans, "file"); err != nil {
 		return nil, err
@@ -93,15 +74,15 @@ func PlanFile(file plan.File, q *Query) (_ *Plan, err error) {
 	if err := p.bind(); err != nil {
 		return nil, err
 	}
-	fit := &fitting{tree: in.Tree}
-	if q.Views {
-		fit.tree, fit.origins = in.Tree.WithViews(in.Tree.Origins())
-		in.Tree, in.Target = fit.tree, &schema.Target{Schema: p.schema, Origins: fit.origins}
+	if q.Given.Schema != nil { // One schema serves many files, so say which does not fit it.
+		in.Source = new(*in.Source)
+		in.Source.Name = name
 	}
-	if err := p.fitFilter(fit, in.Footer); err != nil {
-		return nil, err
+	fit, err := p.fit(in.Footer, selected)
+	if err == nil {
+		err = p.complete(in, fit)
 	}
-	return p, p.settle(in, fit)
+	return p, in.Source.Blame(err)
 }
 
 // Schema returns that of the batches.
@@ -113,39 +94,34 @@ func (p *Plan) Limit() int64 { return p.query.Limit }
 // UsesIndexes reports whether the read may believe offset indexes.
 func (p *Plan) UsesIndexes() bool { return !p.query.NoStatistics }
 
-// Plan plans a read within a memory limit. It opens only the files whose partitions may match.
+// Plan plans a read within a memory limit. It opens only the files whose partitions may match,
+// and with a given schema none until it gets to them, unless the query counts rows.
 func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, error) {
 	p := &Plan{dataset: d, footers: d.footers.within(memory)}
 	if d.split != nil {
 		return p, p.ofSplit(asked.NoStatistics)
 	}
-	p.query = d.withStringTests(asked)
-	files, unbound := d.candidates(ctx, p.query) // The filter may yet fit the types that files store.
-	sample := files
-	if len(files) == 0 {
-		sample = d.files[:1]
-	}
-	typed, err := d.typedBy(ctx, p.footers, sample)
-	switch {
-	case err != nil:
-		return nil, err
-	case typed != d:
-		return typed.Plan(ctx, asked, memory)
-	case unbound != nil:
-		return nil, unbound
-	}
-	p.skipped.Files = int64(len(d.files) - len(files))
-	err = p.shape(ctx, sample)
-	if errors.As(err, new(unknownError)) && len(sample) < len(d.files) { // Another file may have it.
-		err = p.shape(ctx, d.files)
-	}
+	q, err := asked.checked()
 	if err != nil {
 		return nil, err
 	}
+	shape := p.shapeByFiles
+	if q.Given.Schema != nil {
+		shape = p.shapeAsGiven
+	}
+	files, err := shape(ctx, q)
+	if err != nil {
+		return nil, err
+	}
+	if p.skipped.Files = int64(len(d.files) - len(files)); q.Given.Schema != nil && !q.countsRows() {
+		p.unopened = newUnopened(files)
+		return p, p.bind()
+	}
+	if err := p.footers.summarize(ctx, files); err != nil {
+		return nil, err
+	}
 	for _, f := range files {
-		for group, rows := range f.summary.Load().rows {
-			p.spans = append(p.spans, span{file: f, rowGroup: group, to: rows})
-		}
+		p.spans = f.appendSpans(p.spans, nil)
 	}
 	if p.spans, err = p.query.selectSpans(p.spans, "dataset"); err != nil {
 		return nil, err
@@ -155,14 +131,68 @@ func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, 
 
 // Schema returns the schema of a read with no options.
 func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {
-	if d.split != nil {
-		return d.split.query.batches(d.split.output), nil
-	}
 	p, err := d.Plan(ctx, new(Everything()), math.MaxInt64)
 	if err != nil {
 		return nil, err
 	}
-	return p.output, nil
+	return p.schema, nil
+}
+
+// shapeAsGiven gives a plan its query and the caller's schema, and returns the files that may match.
+func (p *Plan) shapeAsGiven(ctx context.Context, q *Query) (_ []*file, err error) {
+	p.query = q
+	p.output, p.decoded, err = q.schemas(func(options schema.Options) (*arrow.Schema, error) {
+		return schema.Project(q.Given.Schema, options)
+	})
+	if err != nil {
+		return nil, err
+	}
+	typed := p.dataset.typedAs(schema.WithoutViews(p.decoded), q)
+	files, err := typed.candidates(ctx, q)
+	if err != nil || len(files) == len(typed.files) || typed.declared {
+		return files, err
+	}
+	// A folder may misspell what its files store, so see if one of them does.
+	read, err := p.footers.get(ctx, sampleOf(files, typed.files)[0])
+	if err != nil {
+		return nil, err
+	}
+	_, origins, unfit := schema.Fit(read.Meta, typed.partitions, q.Schema, nil)
+	for i, key := range typed.partitions {
+		typed.inFiles[key.Name] = unfit != nil || origins[i].Node >= 0
+	}
+	return typed.candidates(ctx, q)
+}
+
+// sampleOf returns the files that may match, or else any one.
+func sampleOf(candidates, all []*file) []*file {
+	if len(candidates) == 0 {
+		return all[:min(len(all), 1)]
+	}
+	return candidates
+}
+
+// shapeByFiles gives a plan its query and the schema of the files that may match, and returns those.
+func (p *Plan) shapeByFiles(ctx context.Context, q *Query) ([]*file, error) {
+	d := p.dataset
+	p.query = d.withStringTests(q)
+	files, unbound := d.candidates(ctx, p.query) // The filter may yet fit the types that files store.
+	sample := sampleOf(files, d.files)
+	typed, err := d.typedBy(ctx, p.footers, sample)
+	switch {
+	case err != nil:
+		return nil, err
+	case typed != d:
+		p.dataset = typed
+		return p.shapeByFiles(ctx, q)
+	case unbound != nil:
+		return nil, unbound
+	}
+	err = p.shape(ctx, sample)
+	if errors.As(err, new(*schema.UnknownError)) && len(sample) < len(d.files) { // Another file may have it.
+		err = p.shape(ctx, d.files)
+	}
+	return files, err
 }
 
 // shape gives a plan the schemas of some files.
@@ -172,15 +202,10 @@ func (p *Plan) shape(ctx context.Context, files []*file) error {
 		return err
 	}
 	d, q := p.dataset, p.query
-	if p.output, err = d.schemaOf(layouts, q.Schema); err != nil {
-		return err
-	}
-	p.decoded = p.output
-	if options, more := q.decoded(); more {
-		p.decoded, err = d.schemaOf(layouts, options)
-	} else if q.Filters != nil && q.Schema.Columns == nil { // Only to see that some file has each name.
-		options.Columns, options.Also, options.Dictionaries = []string{}, predicate.Columns(q.filter()), nil
-		_, err = d.schemaOf(layouts, options)
+	p.output, p.decoded, err = q.schemas(func(options schema.Options) (*arrow.Schema, error) { return d.schemaOf(layouts, options) })
+	if err == nil && q.Filters != nil && q.Schema.Columns == nil { // Only to see that some file has each name.
+		_, err = d.schemaOf(layouts, schema.Options{Columns: []string{}, Also: q.stored(predicate.Columns(q.filter()))})
+		err = inFilter(err)
 	}
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
+	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
@@ -17,14 +18,15 @@ type span struct {
 	*input
 	rowGroup int
 	from, to int64
-	indices  []int64 // the only rows of those that it has, or nil
+	rows     *rowset.Set // the only rows of those that it has, or nil
 }
 
-// Skipped counts what a filter ruled out, and what that cost.
+// Skipped counts what a plan has left out, and what that cost.
 type Skipped struct {
 	Files, RowGroups, Rows int64
 	ByDictionary           int64 // of the row groups
 	IndexBytes             int64
+	Deleted                int64 // rows, which are not among Rows
 }
 
 // Skipped returns what has been ruled out so far. Any goroutine may call it.
@@ -39,13 +41,13 @@ func (p *Plan) skip(more Skipped) {
 	defer p.mu.Unlock()
 	s := &p.skipped
 	s.Files, s.RowGroups, s.Rows, s.IndexBytes = s.Files+more.Files, s.RowGroups+more.RowGroups, s.Rows+more.Rows, s.IndexBytes+more.IndexBytes
-	s.ByDictionary += more.ByDictionary
+	s.ByDictionary, s.Deleted = s.ByDictionary+more.ByDictionary, s.Deleted+more.Deleted
 }
 
 // Next returns the next rows to decode, as a plan.Ranges does. For a filter it reads bloom
 // filters, page indexes and dictionaries. It repeats an error.
 func (p *Plan) Next(ctx context.Context) (ranges []plan.Range, _ error) {
-	for len(ranges) == 0 && len(p.spans) > 0 && p.err == nil {
+	for len(ranges) == 0 && p.hasMore() && p.err == nil {
 		var spans []span
 		if spans, p.err = p.nextSpans(ctx); p.err == nil {
 			ranges, p.err = p.narrow(ctx, spans)
@@ -55,19 +57,46 @@ func (p *Plan) Next(ctx context.Context) (ranges []plan.Range, _ error) {
 	return ranges, p.err
 }
 
-// RowsLeft takes a filter to rule out as much of the later rows as it has so far.
+func (p *Plan) hasMore() bool { return len(p.spans)+len(p.unopened.files) > 0 && p.left > 0 }
+
+// RowsLeft takes the unopened files to be like the others, and a filter to rule out as much of
+// the later rows as it has so far.
 func (p *Plan) RowsLeft() float64 {
-	return max(p.rows-p.rowsSeen, 0) * (p.rowsKept + 1) / (p.rowsSeen + 1)
+	rows := p.rows * (1 + p.unopened.bytes/max(p.unopened.opened, 1))
+	return min(max(rows-p.rowsSeen, 0)*(p.rowsKept+1)/(p.rowsSeen+1), float64(p.left))
 }
 
 // mostSpans bounds the row groups whose indexes are read before any of them is decoded.
 const mostSpans = 1 << 10
 
-// nextSpans opens some more files, and returns those of their spans that the footers do not rule out.
+// nextSpans returns some more spans, but for what footers rule out, deleted rows, and those beyond the limit.
 func (p *Plan) nextSpans(ctx context.Context) ([]span, error) {
+	spans, err := p.takeSpans(ctx)
+	spans = slices.DeleteFunc(spans, func(s span) bool { return ctx.Err() == nil && p.rulesOut(s) })
+	if err = cmp.Or(err, context.Cause(ctx)); err == nil && p.query.Deleted != nil {
+		spans, err = p.withoutDeleted(ctx, spans)
+	}
+	if err != nil || p.Filter != nil {
+		return spans, err
+	}
+	for i := range spans {
+		spans[i].keepFirst(p.left)
+		p.left -= spans[i].count()
+	}
+	return withRows(spans), nil
+}
+
+// takeSpans opens some more files, and returns their spans.
+func (p *Plan) takeSpans(ctx context.Context) ([]span, error) {
+	if len(p.spans) == 0 {
+		if err := p.openMore(ctx); err != nil {
+			return nil, err
+		}
+	}
 	var files []*file
 	count := 0
-	for ; count < min(len(p.spans), mostSpans); count++ {
+	for left := p.left; count < min(len(p.spans), mostSpans) && left > 0; count++ {
+		left -= p.spans[count].count()
 		if s := p.spans[count]; s.input == nil && (count == 0 || s.file != p.spans[count-1].file) {
 			if len(files) == p.footers.atOnce() {
 				break
@@ -90,13 +119,13 @@ func (p *Plan) nextSpans(ctx context.Context) ([]span, error) {
 			return nil, s.file.blame(fmt.Errorf("%w: row group %d has no rows [%d, %d)", store.ErrChanged, s.rowGroup, s.from, s.to))
 		}
 	}
-	return slices.DeleteFunc(spans, func(s span) bool { return ctx.Err() == nil && p.rulesOut(s) }), context.Cause(ctx)
+	return spans, nil
 }
 
 func (p *Plan) rulesOut(s span) bool {
 	if f := s.Filter; !s.ruledOut && (f == nil || p.query.NoStatistics || prune.RowGroup(f.Bound, s.Footer, f.Tree, s.rowGroup)) {
 		return false
 	}
-	p.skip(Skipped{RowGroups: 1, Rows: s.rows()})
+	p.skip(Skipped{RowGroups: 1, Rows: s.count()})
 	return true
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
 )
 
 // countsRows reports whether a query selects rows by their places, which takes every footer.
@@ -13,12 +15,7 @@ func (q *Query) countsRows() bool {
 
 // selectSpans returns the selected rows of each row group that has some, given all.
 func (q *Query) selectSpans(spans []span, whole string) (_ []span, err error) {
-	switch {
-	case q.From < 0 || q.To < q.From:
-		return nil, fmt.Errorf("rows [%d, %d) are not a range", q.From, q.To)
-	case q.Limit < 0:
-		return nil, fmt.Errorf("the limit is %d, and must not be negative", q.Limit)
-	case q.RowGroups != nil:
+	if q.RowGroups != nil {
 		if spans, err = selectGroups(spans, q.RowGroups, whole); err != nil {
 			return nil, err
 		}
@@ -28,17 +25,17 @@ func (q *Query) selectSpans(spans []span, whole string) (_ []span, err error) {
 			return nil, err
 		}
 	}
-	from, to, left := q.From, q.To, q.Limit
+	from, to := q.From, q.To
 	for i := range spans {
 		s, rows := &spans[i], spans[i].to
-		s.keep(min(from, rows), min(to, rows))
+		s.from, s.to = min(from, rows), min(to, rows)
 		from, to = max(from-rows, 0), max(to-rows, 0)
-		if q.Filters == nil || left == 0 {
-			s.keepFirst(left)
-			left -= s.rows()
-		}
 	}
-	return slices.DeleteFunc(spans, func(s span) bool { return s.rows() == 0 }), nil
+	return withRows(spans), nil
+}
+
+func withRows(spans []span) []span {
+	return slices.DeleteFunc(spans, func(s span) bool { return s.count() == 0 })
 }
 
 func selectGroups(all []span, groups []int, whole string) (spans []span, _ error) {
@@ -66,41 +63,24 @@ func placeIndices(spans []span, indices []int64) error {
 		}
 	}
 	var first int64
-	left := slices.Clone(indices)
 	for i := range spans {
-		n := 0
-		for ; n < len(left) && left[n]-first < spans[i].to; n++ {
-			left[n] -= first
+		s := &spans[i]
+		for s.rows = new(rowset.Set); len(indices) > 0 && indices[0]-first < s.to; indices = indices[1:] {
+			s.rows.AddRange(indices[0]-first, indices[0]-first+1)
 		}
-		spans[i].indices, left, first = left[:n:n], left[n:], first+min(spans[i].to, math.MaxInt64-first)
+		first += min(s.to, math.MaxInt64-first)
 	}
-	if len(left) > 0 {
-		return fmt.Errorf("there is no row %d: the selected row groups have %d", left[0], first)
+	if len(indices) > 0 {
+		return fmt.Errorf("there is no row %d: the selected row groups have %d", indices[0], first)
 	}
 	return nil
 }
 
-// rows returns how many the span has.
-func (s *span) rows() int64 {
-	if s.indices != nil {
-		return int64(len(s.indices))
-	}
-	return s.to - s.from
-}
-
-// keep narrows a span to rows [from, to), which it covers.
-func (s *span) keep(from, to int64) {
-	first, _ := slices.BinarySearch(s.indices, from)
-	end, _ := slices.BinarySearch(s.indices, to)
-	s.from, s.to, s.indices = from, to, s.indices[first:end]
-}
+// count returns how many rows the span has.
+func (s *span) count() int64 { return s.rows.Count(s.from, s.to) }
 
 func (s *span) keepFirst(rows int64) {
-	switch {
-	case rows >= s.rows():
-	case s.indices != nil:
-		s.keep(s.from, s.indices[rows])
-	default:
-		s.to = s.from + rows
+	if rows < s.count() {
+		s.to = s.rows.Row(s.rows.Rank(s.from) + rows)
 	}
 }

@@ -61,7 +61,7 @@ func (d *Dataset) schemaOf(files layouts, options schema.Options) (*arrow.Schema
 				return nil, fmt.Errorf("column %q is selected twice", name)
 			}
 		} else if _, ok := tops[name]; !ok {
-			return nil, unknownError(name)
+			return nil, &schema.UnknownError{Name: name, In: "dataset"}
 		}
 	}
 	fields = append(fields, d.partitionFields(options)...)

@@ -9,7 +9,6 @@ import (
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
-	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
 // withStringTests returns a query in which each comparison of a partition of strings with a
@@ -40,7 +39,7 @@ func (d *Dataset) stringTests(n *syntax.Node) *syntax.Node {
 	}
 	texts := map[string]bool{}
 	for _, f := range d.files {
-		if text := f.values[n.Column]; !store.IsNull(text) {
+		if text := f.values[n.Column]; !d.isNull(text) {
 			texts[*text] = true
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
@@ -27,6 +28,7 @@ type common struct {
 	stored          [2][]byte // those two in IPC form; the second is empty if they are the same
 	query           Query     // without what the schemas and the ranges have settled
 	keys            []string  // of the partitions
+	declared        bool      // as for a Dataset
 }
 
 type splitFile struct {
@@ -37,11 +39,12 @@ type splitFile struct {
 
 type splitRange struct {
 	rowGroup, from, to int64
-	indices            []int64 // or nil
+	runs               []int64 // the edges of the only rows of those that it has, or nil
 }
 
 // Splits cuts a plan, between row groups, into splits of at most size stored bytes or
-// of one row group. A limit on the rows that pass a filter takes one split for all. It leaves bloom filters and page indexes to their readers.
+// of one row group. A limit on the rows that pass a filter takes one split for all. It leaves
+// bloom filters and page indexes to their readers.
 func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*Split, err error) {
 	p, err := d.Plan(ctx, q, math.MaxInt64)
 	if err != nil {
@@ -69,14 +72,18 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 			split.files, last = append(split.files, splitFile{Object: s.file.Object, values: s.file.values}), s.input
 		}
 		f := &split.files[len(split.files)-1]
-		f.ranges, split.Size = append(f.ranges, splitRange{int64(s.rowGroup), s.from, s.to, s.indices}), split.Size+bytes
+		r := splitRange{rowGroup: int64(s.rowGroup), from: s.from, to: s.to}
+		if s.count() < s.to-s.from {
+			r.runs = s.rows.Runs(s.from, s.to)
+		}
+		f.ranges, split.Size = append(f.ranges, r), split.Size+bytes
 	}
 	return splits, nil
 }
 
 func (p *Plan) allSpans(ctx context.Context) iter.Seq2[span, error] {
 	return func(yield func(span, error) bool) {
-		for len(p.spans) > 0 {
+		for p.hasMore() {
 			spans, err := p.nextSpans(ctx)
 			if err != nil {
 				yield(span{}, err)
@@ -99,8 +106,9 @@ func (p *Plan) common() (_ *common, err error) {
 		return &c, nil
 	}
 	q := p.query
-	c := &common{output: p.output, decoded: p.decoded, query: Query{
-		Schema:  schema.Options{Int96Unit: q.Schema.Int96Unit, StoredCalendar: q.Schema.StoredCalendar},
+	c := &common{output: p.output, decoded: p.decoded, declared: d.declared, query: Query{
+		Schema: schema.Options{Int96Unit: q.Schema.Int96Unit, StoredCalendar: q.Schema.StoredCalendar, Matching: q.Schema.Matching},
+		Given:  Given{Defaults: q.Given.Defaults}, Positions: q.Positions, FileNames: q.FileNames,
 		Filters: slices.Clip(q.Filters), NoStatistics: q.NoStatistics, Views: q.Views, Limit: math.MaxInt64,
 	}}
 	if q.Filters != nil {
@@ -131,7 +139,7 @@ func OpenSplit(s store.Store, split *Split, many *footer.Many) (*Dataset, error)
 	if split == nil {
 		return nil, errZeroSplit
 	}
-	d := &Dataset{store: s, footers: newFooters(many), split: split}
+	d := &Dataset{store: s, footers: newFooters(many), declared: split.declared, split: split}
 	for _, key := range split.keys {
 		d.partitions = append(d.partitions, arrow.Field{Name: key})
 	}
@@ -150,7 +158,11 @@ func (p *Plan) ofSplit(noStatistics bool) error {
 	p.query.NoStatistics = p.query.NoStatistics || noStatistics
 	for i, f := range p.dataset.files {
 		for _, r := range split.files[i].ranges {
-			p.spans = append(p.spans, span{file: f, rowGroup: int(min(r.rowGroup, math.MaxInt32)), from: r.from, to: r.to, indices: r.indices})
+			s := span{file: f, rowGroup: int(min(r.rowGroup, math.MaxInt32)), from: r.from, to: r.to}
+			if r.runs != nil {
+				s.rows = rowset.FromRuns(r.runs)
+			}
+			p.spans = append(p.spans, s)
 		}
 	}
 	return p.bind()

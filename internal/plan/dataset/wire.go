@@ -46,6 +46,21 @@ func (e *encoder) text(s string) {
 	*e = append(*e, s...)
 }
 
+func (e *encoder) texts(list []string) {
+	e.count(len(list))
+	for _, s := range list {
+		e.text(s)
+	}
+}
+
+func (e *encoder) boolean(b bool) {
+	if b {
+		e.number(1)
+	} else {
+		e.number(0)
+	}
+}
+
 // Marshal returns the split's bytes.
 func (s *Split) Marshal() ([]byte, error) {
 	if s == nil {
@@ -62,10 +77,7 @@ func (s *Split) Marshal() ([]byte, error) {
 	for _, f := range s.query.Filters {
 		e.text(f.String())
 	}
-	e.count(len(s.keys))
-	for _, key := range s.keys {
-		e.text(key)
-	}
+	e.texts(s.keys)
 	e.count(len(s.files))
 	for i := range s.files {
 		e.file(&s.files[i], s.keys)
@@ -143,6 +155,15 @@ func (d *decoder) text() string {
 	return text
 }
 
+func (d *decoder) texts() (list []string) {
+	for n := d.count(); n > 0 && d.err == nil; n-- {
+		list = append(list, d.text())
+	}
+	return list
+}
+
+func (d *decoder) boolean() bool { return d.number(1) == 1 }
+
 // UnmarshalSplit parses what Marshal returns, and does not keep it.
 func UnmarshalSplit(data []byte) (*Split, error) {
 	end := len(data) - crc32.Size
@@ -166,13 +187,25 @@ func UnmarshalSplit(data []byte) (*Split, error) {
 			allExtensions[d.number(int64(len(allExtensions)-1))].read(&d, s)
 		}
 	}
-	if len(d.data) > 0 {
+	if len(d.data) > 0 || d.err == nil && !s.hasGenerated() {
 		d.fail(errDamagedSplit)
 	}
 	if d.err != nil {
 		return nil, d.err
 	}
 	return s, nil
+}
+
+// hasGenerated reports whether the schemas have the columns that the read generates, as it does.
+func (c *common) hasGenerated() bool {
+	for _, want := range c.query.generated() {
+		for _, s := range []*arrow.Schema{c.output, c.decoded} {
+			if fields, _ := s.FieldsByName(want.Name); len(fields) != 1 || !fields[0].Equal(want) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 func (d *decoder) common() *common {
@@ -187,9 +220,7 @@ func (d *decoder) common() *common {
 		c.query.Filters = append(c.query.Filters, f)
 		d.fail(err)
 	}
-	for n := d.count(); n > 0 && d.err == nil; n-- {
-		c.keys = append(c.keys, d.text())
-	}
+	c.keys = d.texts()
 	if c.output == nil || c.decoded == nil || c.decoded != c.output && c.query.Filters == nil {
 		d.fail(errDamagedSplit)
 	}

@@ -118,7 +118,7 @@ func Columns(p filter.Predicate) (names []string) {
 func Bind(p filter.Predicate, s *arrow.Schema) (*Bound, error) {
 	root := syntax.Handle(p).Root()
 	if root.Depth > syntax.MaxDepth {
-		return nil, fmt.Errorf("filter: nested more than %d deep", syntax.MaxDepth)
+		return nil, &filter.Error{Err: fmt.Errorf("nested more than %d deep", syntax.MaxDepth)}
 	}
 	return bind(root, s.Fields(), false)
 }
@@ -140,7 +140,7 @@ func bind(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error) {
 	}
 	b, err := bindTest(n, fields, negated)
 	if err != nil {
-		return nil, fmt.Errorf("filter: column %q: %w", n.Column, err)
+		return nil, &filter.Error{Column: n.Column, Err: err}
 	}
 	return b, nil
 }
@@ -167,6 +167,16 @@ func bindTest(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error
 	return &Bound{Test: test}, nil
 }
 
+// NoFieldError is why a filter's column was not found.
+type NoFieldError struct{ name, otherCase string }
+
+func (e *NoFieldError) Error() string {
+	if e.otherCase != "" {
+		return fmt.Sprintf("there is no field %q; did you mean %q?", e.name, e.otherCase)
+	}
+	return fmt.Sprintf("there is no field %q", e.name)
+}
+
 // resolve follows a dotted path. Names may contain dots, and a whole name wins.
 func resolve(fields []arrow.Field, name string) (path []string, t arrow.DataType, err error) {
 	named := func(name string) func(arrow.Field) bool { return func(f arrow.Field) bool { return f.Name == name } }
@@ -179,10 +189,10 @@ func resolve(fields []arrow.Field, name string) (path []string, t arrow.DataType
 	if i := slices.IndexFunc(fields, named(name)); i >= 0 {
 		return []string{name}, fields[i].Type, unique(i)
 	}
-	err = fmt.Errorf("there is no field %q", name)
+	err = &NoFieldError{name: name}
 	for i, f := range fields {
 		if strings.EqualFold(f.Name, name) {
-			err = fmt.Errorf("there is no field %q; did you mean %q?", name, f.Name)
+			err = &NoFieldError{name, f.Name}
 		}
 		rest, ok := strings.CutPrefix(name, f.Name+".")
 		if !ok {

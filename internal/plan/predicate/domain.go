@@ -47,7 +47,7 @@ func DomainOf(t arrow.DataType) Domain {
 	switch id := t.ID(); {
 	case id == arrow.BOOL:
 		return Domain{Boolean, 1}
-	case arrow.IsBaseBinary(id) || id == arrow.FIXED_SIZE_BINARY:
+	case arrow.IsBaseBinary(id) || id == arrow.FIXED_SIZE_BINARY || schema.IsView(t):
 		return Domain{Order: Bytewise}
 	case arrow.IsUnsignedInteger(id):
 		order = Unsigned

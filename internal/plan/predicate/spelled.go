@@ -2,7 +2,6 @@ package predicate
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -28,7 +27,7 @@ types:
 			continue
 		}
 		for _, text := range texts {
-			literal := syntax.Literal{Kind: kind, Text: strings.Replace(strings.ToLower(text), "infinity", "inf", 1)}
+			literal := spelling(kind, text)
 			at, err := locate(literal, t, DomainOf(t))
 			if err != nil || at.from == at.to || kind == syntax.Bool && literal.Text != "true" && literal.Text != "false" {
 				continue types

@@ -6,45 +6,27 @@ package prune
 import (
 	"io"
 	"slices"
-	"strings"
-
-	"github.com/apache/arrow-go/v18/arrow/scalar"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 )
 
-// Constants settles the tests of columns that have one value, given by dotted
-// path. A nil scalar is null, as is everything inside it. It returns what is
-// left of the filter, and whether any row may match.
-func Constants(b *predicate.Bound, values map[string]scalar.Scalar) (rest *predicate.Bound, may bool) {
+// Constants settles the tests of the columns that have one value, which is as in an Arrow
+// buffer, or nil for a null. It returns what is left of the filter, and whether any row may match.
+func Constants(b *predicate.Bound, valueAt func(path []string) (value []byte, ok bool)) (rest *predicate.Bound, may bool) {
 	rest = b.Settle(func(t *predicate.Test) (passes, known bool) {
-		for depth := range t.Path {
-			value, ok := values[strings.Join(t.Path[:depth+1], ".")]
-			switch {
-			case !ok:
-			case value == nil || !value.IsValid():
-				return t.Null, true
-			case depth == len(t.Path)-1:
-				return passesScalar(t, value)
-			}
+		switch value, ok := valueAt(t.Path); {
+		case value == nil || !ok:
+			return t.Null, ok
+		case !t.Compares():
+			return t.Values.Lowest, true
+		default:
+			key, ok := littleEndianKey(t.Domain, value)
+			return t.Passes([]byte(key)), ok
 		}
-		return false, false
 	})
 	return rest, rest.Holds(func(*predicate.Test) bool { return true })
-}
-
-func passesScalar(t *predicate.Test, value scalar.Scalar) (passes, known bool) {
-	if !t.Compares() {
-		return t.Values.Lowest, true
-	}
-	data, ok := value.(interface{ Data() []byte })
-	if !ok || predicate.DomainOf(value.DataType()) != t.Domain {
-		return false, false
-	}
-	key, ok := littleEndianKey(t.Domain, data.Data())
-	return t.Passes([]byte(key)), ok
 }
 
 // RowGroup reports whether the footer's statistics let a row group have a

@@ -257,7 +257,10 @@ func TestTheIndexAndTheHeadersLocateTheSamePages(t *testing.T) {
 
 func TestConstantsSettleTheirTests(t *testing.T) {
 	f := open(sample(), nil)
-	values := map[string]scalar.Scalar{"even": scalar.NewInt64Scalar(-4), "text": scalar.NewStringScalar("a b"), "float": nil}
+	values := func(path []string) ([]byte, bool) {
+		value, ok := map[string][]byte{"even": scalar.NewInt64Scalar(-4).Data(), "text": []byte("a b"), "float": nil}[path[0]]
+		return value, ok
+	}
 	for where, want := range map[string]string{
 		"even < 0 and text like 'a%'": "true 0", "even = 4": "false 0", "not float = 1": "false 0", "float is null": "true 0",
 		"even = 4 or price = 1": "true 1", "even = -4 or price = 1": "true 0", "price = 1 and text = ''": "false 0",

@@ -13,6 +13,7 @@ const (
 	allOnes  = ^uint64(0)
 	// A bitmap is short, so that counting within it is quick, and bridges a few empty words.
 	mostWords, mostEmptyWords = 64, 4
+	leastFullWords            = 16 // that are worth a part of their own
 )
 
 // Set is some rows. A nil Set has every row, and the zero Set none. Rows are added in ascending order.
@@ -38,9 +39,13 @@ func (s *Set) AddRange(from, to int64) {
 	}
 	first, last := from/wordRows, (to-1)/wordRows
 	s.addWord(first, within(first, from, to))
-	if first+1 < last {
+	if last-first > leastFullWords {
 		s.parts = append(s.parts, part{from: first + 1, to: last, before: s.count, at: full})
 		s.count += (last - first - 1) * wordRows
+	} else {
+		for index := first + 1; index < last; index++ {
+			s.addWord(index, allOnes)
+		}
 	}
 	if first < last {
 		s.addWord(last, within(last, from, to))
@@ -49,9 +54,37 @@ func (s *Set) AddRange(from, to int64) {
 
 // Add adds the rows that another set has in [from, to).
 func (s *Set) Add(other *Set, from, to int64) {
-	for index, word := range other.wordsIn(from, to) {
-		s.addWord(index, word)
+	for r := range other.stretches(from, to) {
+		if r.full {
+			s.AddRange(r.from, r.to)
+			continue
+		}
+		for index, word := range other.wordsIn(r.from, r.to) {
+			s.addWord(index, word)
+		}
 	}
+}
+
+// Without returns the set's rows in [from, to) but for some among them, which must not descend.
+// Those are numbered from first, where the set's are from 0.
+func (s *Set) Without(from, to int64, rows []int64, first int64) *Set {
+	kept := new(Set)
+	for len(rows) > 0 {
+		index, word := (rows[0]-first)/wordRows, allOnes
+		if start := index * wordRows; s == nil {
+			kept.AddRange(from, start)
+		} else {
+			kept.Add(s, from, start)
+			word = s.wordAt(index)
+		}
+		for ; len(rows) > 0 && (rows[0]-first)/wordRows == index; rows = rows[1:] {
+			word &^= 1 << uint((rows[0]-first)%wordRows)
+		}
+		kept.addWord(index, word&within(index, from, to))
+		from = min(index*wordRows+wordRows-1, to-1) + 1
+	}
+	kept.Add(s, from, to)
+	return kept
 }
 
 // AddMasked adds some of the rows that another set has in [from, to). The mask has a bit for each of them.
@@ -110,6 +143,13 @@ func (s *Set) word(p *part, index int64) uint64 {
 		return allOnes
 	}
 	return s.words[p.at+int(index-p.from)]
+}
+
+func (s *Set) wordAt(index int64) uint64 {
+	if i := s.reaching(index); i < len(s.parts) && s.parts[i].from <= index {
+		return s.word(&s.parts[i], index)
+	}
+	return 0
 }
 
 // wordsIn yields the words that have any of rows [from, to), with only those rows.
@@ -183,26 +223,4 @@ func (s *Set) Bitmap(from, to int64) (bitmap []uint64, first int64) {
 		bitmap[index-from/wordRows] = word
 	}
 	return bitmap, from - from%wordRows
-}
-
-// LongestGap returns the most rows in a row that the set lacks in [from, to), or up to 63 more,
-// but all of them only if it has none.
-func (s *Set) LongestGap(from, to int64) (longest int64) {
-	if s.Count(from, to) == to-from {
-		return 0
-	}
-	next := from
-	for i := s.reaching(from / wordRows); i < len(s.parts) && s.parts[i].from <= (to-1)/wordRows; i++ {
-		start, end := max(s.parts[i].from*wordRows, from), min((s.parts[i].to-1)*wordRows+wordRows-1, to-1)+1
-		if s.parts[i].at == full {
-			longest, next = max(longest, start-next), end
-			continue
-		}
-		for index, word := range s.wordsIn(start, end) {
-			low, high := bits.TrailingZeros64(word), bits.Len64(word)
-			longest = max(longest, index*wordRows+int64(low)-next, int64(high-low-bits.OnesCount64(word)))
-			next = index*wordRows + int64(high)
-		}
-	}
-	return max(longest, to-next)
 }

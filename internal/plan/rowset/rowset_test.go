@@ -99,3 +99,29 @@ func TestHugeRangesTakeLittleMemory(t *testing.T) {
 		t.Errorf("got %+v", s)
 	}
 }
+
+func TestRowsAreTakenOutAndRunsGoBothWays(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 3))
+	for i := range 100 {
+		s, all := random(r)
+		from, to := r.Int64N(3000), 3000+r.Int64N(17_000)
+		if i%3 == 0 {
+			s, all = nil, rowsOf(FromRuns([]int64{from, to}))
+		}
+		const first = 12_345
+		var out []int64
+		for row, step := from+r.Int64N(2), int64(2)<<r.IntN(13); row < to; row += r.Int64N(step) {
+			out = append(out, first+row)
+		}
+		want := slices.DeleteFunc(between(all, from, to), func(row int64) bool { _, ok := slices.BinarySearch(out, first+row); return ok })
+		kept := s.Without(from, to, out, first)
+		if !slices.Equal(rowsOf(kept), want) || !slices.Equal(rowsOf(FromRuns(kept.Runs(from, to))), want) {
+			t.Fatalf("set %d differs", i)
+		}
+	}
+	huge := (*Set)(nil).Without(0, math.MaxInt64, []int64{5, math.MaxInt64 - 1}, 0)
+	var copied Set
+	if copied.Add(huge, 1, math.MaxInt64); !slices.Equal(copied.Runs(0, math.MaxInt64), []int64{1, 5, 6, math.MaxInt64 - 1}) {
+		t.Errorf("got %v", copied.Runs(0, math.MaxInt64))
+	}
+}

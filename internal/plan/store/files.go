@@ -116,7 +116,7 @@ func (f Files) ReadRange(ctx context.Context, object Object, data []byte, offset
 
 func sameVersion(file fs.File, object Object) error {
 	info, err := file.Stat()
-	if err == nil && objectOf(object.Name, info) != object {
+	if err == nil && (info.Size() != object.Size || object.Version != "" && objectOf(object.Name, info) != object) {
 		return fmt.Errorf("%w: it has another size or modification time", ErrChanged)
 	}
 	return err

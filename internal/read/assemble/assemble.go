@@ -14,6 +14,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -27,6 +28,14 @@ type Slice struct {
 	// KeepIndices makes a dictionary array, whatever the tree says, of strings that have more
 	// indices than their dictionary has entries. Such a batch is for a filter to test.
 	KeepIndices bool
+	Positions   Positions
+}
+
+// Positions says which rows of its file a slice has: those of a row group's set, from a rank on.
+type Positions struct {
+	Rows     *rowset.Set
+	Rank     int64
+	FirstRow int64 // of the row group
 }
 
 // storage returns the layout of a node's array.
@@ -157,7 +166,7 @@ func (a *assembly) plan(slice Slice) *builder {
 		b.batch.Columns = append(b.batch.Columns, b.array(node, parent{}))
 	}
 	if t := slice.Target; t != nil {
-		b.batch.Schema, b.batch.Columns = t.Schema, b.conform(t.Origins, b.batch.Columns, slice.Rows, t.Constants)
+		b.batch.Schema, b.batch.Columns = t.Schema, b.conform(t.Origins, b.batch.Columns, slice.Rows)
 		b.shareZeros()
 	}
 	b.statusesTo = len(a.reporters)
@@ -228,7 +237,9 @@ func (b *builder) damage(statuses []pages.Code) error {
 			first, code = p, statuses[i]
 		}
 	}
-	switch {
+	switch t := b.slice.Target; {
+	case first == nil && t != nil:
+		return b.checkRequired(t.Origins, b.slice.Tree.Fields, b.batch.Columns, 0)
 	case first == nil:
 		return nil
 	case first.explain != nil:

@@ -84,9 +84,8 @@ func TestATargetAddsConstantsAndNulls(t *testing.T) {
 			{Name: "missing", Type: arrow.ListOf(arrow.PrimitiveTypes.Int8), Nullable: true},
 		}
 		slices[0].Target = &schema.Target{
-			Schema:    arrow.NewSchema(fields, nil),
-			Origins:   []schema.Origin{{Field: fields[0], Node: -1}, {Field: fields[1]}, {Field: fields[2], Node: -1}},
-			Constants: map[int][]byte{0: []byte("xy")},
+			Schema:  arrow.NewSchema(fields, nil),
+			Origins: []schema.Origin{{Field: fields[0], Node: -1, Value: []byte("xy")}, {Field: fields[1]}, {Field: fields[2], Node: -1}},
 		}
 		holds(t, q, columntest.Must(assemble.Batches(q, slices, assemble.Options{}))[0], `["xy", "xy"]`, `[0, 1]`, `[null, null]`)
 	})

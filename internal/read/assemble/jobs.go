@@ -16,6 +16,7 @@ type jobs struct {
 	check     []nesting.CheckJob
 	covers    []nesting.CoverJob
 	count     []bits.CountJob
+	positions []bits.PositionsJob
 	expand    []delta.ExpandJob
 	fixed     []gather.FixedJob
 	rebase    []convert.RebaseJob
@@ -33,6 +34,7 @@ func (j *jobs) run(q backend.Queue) {
 	backend.Run(q, nesting.Check, j.check)
 	backend.Run(q, nesting.Cover, j.covers)
 	backend.Run(q, bits.Count, j.count)
+	backend.Run(q, bits.Positions, j.positions)
 	backend.Run(q, delta.Expand, j.expand)
 	backend.Run(q, gather.Fixed, j.fixed)
 	backend.Run(q, convert.Rebase, j.rebase)
@@ -45,7 +47,7 @@ func (j *jobs) run(q backend.Queue) {
 
 func (j *jobs) recycle() {
 	*j = jobs{
-		j.build[:0], j.check[:0], j.covers[:0], j.count[:0],
+		j.build[:0], j.check[:0], j.covers[:0], j.count[:0], j.positions[:0],
 		j.expand[:0], j.fixed[:0], j.rebase[:0], j.widenings[:0], j.ends[:0], j.chars[:0], j.viewJobs[:0], j.validate[:0],
 	}
 	spareJobs.Put(j)

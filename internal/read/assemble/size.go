@@ -7,7 +7,6 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
-	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
 	"github.com/pqgpu/parquet-gpu/internal/stages/nesting"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -34,14 +33,7 @@ func Measure(slice Slice) (Size, error) {
 		s.node(node)
 	}
 	if t := slice.Target; t != nil {
-		s.missing(t.Origins, slice.Tree.Fields, uint64(slice.Rows))
-		for field, value := range t.Constants {
-			if schema.IsView(t.Origins[field].Field.Type) {
-				s.add(uint64(slice.Rows), gather.ViewSize)
-			} else {
-				s.add(uint64(slice.Rows), len(value))
-			}
-		}
+		s.missing(t.Origins, slice.Tree.Fields, uint64(slice.Rows), nil)
 	}
 	return s.Size, s.err
 }

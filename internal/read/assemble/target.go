@@ -2,6 +2,7 @@ package assemble
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -9,30 +10,81 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
+	"github.com/pqgpu/parquet-gpu/pages"
 )
 
-// conform returns the dataset's arrays, given those of the file at the same place.
-func (b *builder) conform(origins []schema.Origin, have []*column.Array, length int64, constants map[int][]byte) []*column.Array {
+// conform returns the target's arrays, given those of the file at the same place.
+func (b *builder) conform(origins []schema.Origin, have []*column.Array, length int64) []*column.Array {
 	arrays := make([]*column.Array, len(origins))
 	for i := range origins {
-		o := &origins[i]
-		if o.Node >= 0 {
+		switch o := &origins[i]; {
+		case o.Node >= 0:
 			a := have[o.Node]
 			if arrays[i], a.Type = a, o.Field.Type; o.Children != nil {
-				a.Children = b.conform(o.Children, a.Children, a.Len, nil)
+				a.Children = b.conform(o.Children, a.Children, a.Len)
 			} else if t, ok := a.Type.(*arrow.DictionaryType); ok {
 				a.Dictionary.Type = t.ValueType
 			}
-		} else if value, ok := constants[i]; ok {
-			arrays[i] = b.constant(o.Field.Type, length, value)
-		} else {
+		case o.Position:
+			arrays[i] = b.rowPositions()
+		case o.Value != nil:
+			arrays[i] = b.constant(o.Field.Type, length, o.Value)
+		default:
 			arrays[i] = b.blank(o.Field, length)
 		}
 	}
 	return arrays
+}
+
+// checkRequired refuses a null in a field that is nullable only in the file. A slot below a
+// null struct is null too, and excused is how many of those there are.
+func (b *builder) checkRequired(origins []schema.Origin, nodes []*schema.Node, arrays []*column.Array, excused int64) error {
+	for i := range origins {
+		o, a := &origins[i], arrays[i]
+		if o.Node < 0 {
+			continue
+		}
+		node, below := nodes[o.Node], max(excused, a.Nulls)
+		if !o.Field.Nullable && node.Field.Nullable && a.Nulls > excused {
+			place := b.slice.under(node)[0].Page.Place
+			place.Page, place.Offset = -1, -1
+			return &pages.LimitError{
+				Place: place, Option: limit.WithSchema, Detail: fmt.Sprintf("field %q has a null, and is not nullable in the schema", o.Field.Name),
+			}
+		}
+		if t := schema.Storage(o.Field.Type); t.ID() != arrow.STRUCT {
+			below *= int64(fixedSize(t))
+		}
+		if err := b.checkRequired(o.Children, node.Children, a.Children, below); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rowPositions plans the number of each row in its file. Only a bitmap of them is uploaded.
+func (b *builder) rowPositions() *column.Array {
+	p, rows := b.slice.Positions, b.slice.Rows
+	array := b.newArray(arrow.PrimitiveTypes.Int64, uint64(rows))
+	out := b.addBuffer(array, 8*rows, false)
+	from, to := p.Rows.Row(p.Rank), p.Rows.Row(p.Rank+rows-1)+1
+	if to-from == rows {
+		b.later(func() {
+			b.positions = bits.AppendSequence(b.positions, kernel.Ptr[int64](out.Data), p.FirstRow+from, rows)
+		})
+		return array
+	}
+	bitmap, first := p.Rows.Bitmap(from, to)
+	src := table(b.assembly, bitmap)
+	b.later(func() {
+		b.positions = bits.AppendPositions(b.positions, kernel.Ptr[int64](out.Data), *src, bitmap, p.FirstRow+first)
+	})
+	return array
 }
 
 // blank plans an array of nulls, or of zeros if it is a required field below nulls.
@@ -91,95 +143,23 @@ func (b *builder) shareZeros() {
 	})
 }
 
-// run is the slots of one job of a constant. To the gathering stages it is a page of
-// so many indices 0, with a dictionary of one entry.
-const run = 4 << 10
-
-// constant plans an array of one value. Only that value is uploaded.
-func (b *builder) constant(t arrow.DataType, length int64, value []byte) *column.Array {
-	array := b.newArray(t, uint64(length))
-	if dictionary, ok := t.(*arrow.DictionaryType); ok {
-		b.addBuffer(array, 4*length, true)
-		array.Dictionary = b.constant(dictionary.ValueType, 1, value)
-		return array
-	}
-	if schema.IsView(t) {
-		b.constantViews(array, value)
-		return array
-	}
-	width := int64(len(value))
-	if arrow.IsBaseBinary(t.ID()) {
-		b.multiples(b.addBuffer(array, (length+1)*int64(offsetWidth(t)), width == 0), length, width, hasLargeOffsets(t))
-	}
-	b.repeat(b.addBuffer(array, length*width, false), length, value)
-	return array
-}
-
-// repeat fills a buffer with one value.
-func (b *builder) repeat(out *column.Buffer, length int64, value []byte) {
-	width := len(value)
-	if width == 0 {
-		return
-	}
-	if b.zeros == nil {
-		b.zeros = new(kernel.Ptr[uint32])
-		backend.ReserveZeroed(&b.scratch, b.zeros, run)
-	}
-	entry := table(b.assembly, value)
-	b.later(func() {
-		source := gather.Source{Data: *entry, Indices: *b.zeros, Size: uint64(width), Entries: 1, Width: uint32(width)}
-		for first := int64(0); first < length; first += run {
-			b.fixed = gather.AppendFixed(b.fixed, gather.FixedJob{
-				Source: source, Span: runAt(first, length), Out: out.Data, Width: uint32(width),
-			})
-		}
-	})
-}
-
-// multiples plans the offsets of strings of one width.
-func (b *builder) multiples(out *column.Buffer, length, width int64, large bool) {
-	if width == 0 {
-		return
-	}
-	offsets := b.steppings[width]
-	if offsets == nil {
-		steps := make([]uint32, run+1)
-		for i := range steps {
-			steps[i] = uint32(int64(i) * width)
-		}
-		if offsets = table(b.assembly, steps); b.steppings == nil {
-			b.steppings = map[int64]*kernel.Ptr[uint32]{}
-		}
-		b.steppings[width] = offsets
-	}
-	b.later(func() {
-		for first := int64(0); first < length; first += run {
-			b.ends = gather.AppendEnds(b.ends, gather.EndsJob{
-				Span: runAt(first, length), Offsets: *offsets, Out: out.Data, Start: uint64(first * width), Large: large,
-			})
-		}
-	})
-}
-
-func runAt(first, length int64) gather.Span {
-	return gather.Span{First: uint64(first), To: uint64(min(first+run, length))}
-}
-
-// table puts a few values in the scratch memory, and returns where their address will be.
-func table[T any](a *assembly, values []T) *kernel.Ptr[T] {
-	at := new(kernel.Ptr[T])
-	backend.Reserve(&a.scratch, at, int64(len(values)))
-	a.later(func() { backend.Write(a.q, *at, values) })
-	return at
-}
-
-// missing adds the size of the fields that a file lacks among some nodes.
-func (s *sizer) missing(origins []schema.Origin, nodes []*schema.Node, slots uint64) {
+// missing adds the size of the fields that a file lacks among some nodes. Segments gave their
+// number of slots, unless they are the rows.
+func (s *sizer) missing(origins []schema.Origin, nodes []*schema.Node, slots uint64, segments []measure.Segment) {
 	for i := range origins {
-		if o := &origins[i]; o.Node < 0 {
+		switch o := &origins[i]; {
+		case o.Position:
+			s.add(slots, 8)
+		case o.Value != nil:
+			if s.constant(o.Field.Type, slots, o.Value); segments != nil && slots > uint64(o.MostSlots()) {
+				s.Overflow = segments[0].Page
+			}
+		case o.Node < 0:
 			s.blank(o.Field.Type, slots)
-		} else if node := nodes[o.Node]; o.Children != nil {
-			s.missing(o.Children, node.Children, countSlots(s.slice.under(node), node.Depth))
+		case o.Children != nil:
+			node := nodes[o.Node]
+			own := s.slice.under(node)
+			s.missing(o.Children, node.Children, countSlots(own, node.Depth), own)
 		}
 	}
 }

@@ -90,6 +90,7 @@ func (w window) cut(q backend.Queue, most int64) (assemble.Slice, int64, error) 
 			return assemble.Slice{}, 0, err
 		}
 		slice := assemble.Slice{Tree: w.tree, Target: w.target, Rows: rows, Columns: segments, KeepIndices: w.keepIndices}
+		slice.Positions = assemble.Positions{Rows: w.rows, Rank: w.rows.Rank(w.From), FirstRow: w.group.File.Footer.FirstRow(w.group.RowGroup)}
 		size, err := assemble.Measure(slice)
 		if err == nil && rows == 1 {
 			err = w.group.checkRow(size)

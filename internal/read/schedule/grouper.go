@@ -130,9 +130,10 @@ func (g *grouper) refill(ctx, lasting context.Context) (err error) {
 	return err
 }
 
-// needsFirstPass reports whether the next range may be long in coming.
-func (g *grouper) needsFirstPass() bool {
-	return g.firstPass != nil && len(g.waiting)+len(g.undescribed) == 0
+// mustNotWait reports whether a group is to start without the next range, which may be long in
+// coming: after a first pass, or after more footers than the first batch should wait for.
+func (g *grouper) mustNotWait(first bool) bool {
+	return len(g.waiting)+len(g.undescribed) == 0 && (g.firstPass != nil || first)
 }
 
 // group returns the next page group. Groups grow from the start
@@ -153,7 +154,7 @@ func (g *grouper) group(ctx, lasting context.Context) *pageGroup {
 	packer := pagegroup.Packer{Size: size}
 	// A group's pages should take half of their budget, since the footer only gives a guess.
 	perMemory := float64(size) / float64(max(g.budget/2, 1))
-	for more := true; more && !g.needsFirstPass() && g.hasMore(ctx, lasting); {
+	for more, first := true, g.weightBefore < s.ends; more && !g.mustNotWait(first) && g.hasMore(ctx, lasting); {
 		r := g.waiting[0]
 		from, all := max(r.From, g.next), float64(r.To-r.From)
 		cost := max(float64(s.weight(r.load)), perMemory*float64(r.memory)) * float64(r.To-from) / all

@@ -47,7 +47,7 @@ func IsNumber(text string) bool { return number.MatchString(text) }
 // fail records the first error, and makes the rest of the text look empty.
 func (p *parser) fail(at int, format string, args ...any) {
 	if p.err == nil {
-		p.err = fmt.Errorf("filter: at character %d: %s", utf8.RuneCountInString(p.text[:at])+1, fmt.Sprintf(format, args...))
+		p.err = fmt.Errorf("at character %d: %s", utf8.RuneCountInString(p.text[:at])+1, fmt.Sprintf(format, args...))
 	}
 	p.token = token{start: len(p.text), end: len(p.text)}
 }

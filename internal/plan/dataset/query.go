@@ -1,0 +1,165 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/pqgpu/parquet-gpu/filter"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
+)
+
+// Query is what a read selects.
+type Query struct {
+	Schema    schema.Options
+	Given     Given
+	RowGroups []int                                                   // counted through all files, or nil for all
+	From, To  int64                                                   // rows of those, before any filter or deletion
+	Indices   []int64                                                 // likewise, or nil for all
+	Deleted   func(ctx context.Context, file string) ([]int64, error) // or nil
+	Filters   []filter.Predicate
+	Limit     int64 // on the rows that pass
+
+	Positions, FileNames string // the names of the columns that the read generates, or ""
+
+	NoStatistics bool // nothing is skipped by what a file says of its values
+	Views        bool // all strings and binaries of the batches are views
+}
+
+// Given is a caller's own schema, and how files are read to it.
+type Given struct {
+	Schema     *arrow.Schema // or nil to take the files' own
+	IgnoreCase bool
+	Names      map[int][]string
+	Defaults   map[string]string // as text, by dotted path
+}
+
+// Everything is the query of a read with no options.
+func Everything() Query {
+	return Query{Schema: schema.Options{Int96Unit: arrow.Nanosecond}, To: math.MaxInt64, Limit: math.MaxInt64}
+}
+
+// checked returns a copy of a query that is sound, with the Matching of any given schema.
+func (q Query) checked() (_ *Query, err error) {
+	switch g := q.Given; {
+	case q.From < 0 || q.To < q.From:
+		err = fmt.Errorf("rows [%d, %d) are not a range", q.From, q.To)
+	case q.Limit < 0:
+		err = fmt.Errorf("the limit is %d, and must not be negative", q.Limit)
+	case q.Positions != "" && q.Positions == q.FileNames:
+		err = fmt.Errorf("row positions and file names are both called %q", q.Positions)
+	case g.Schema != nil:
+		q.Schema.Matching, err = g.matching()
+	case g.IgnoreCase || g.Names != nil || g.Defaults != nil:
+		err = errors.New("defaults, name mappings and names without case need pqgpu.WithSchema")
+	}
+	return &q, err
+}
+
+func (g *Given) matching() (*schema.Matching, error) {
+	m, types := &schema.Matching{IgnoreCase: g.IgnoreCase, Names: g.Names}, map[string]arrow.DataType{}
+	err := m.Check(g.Schema.Fields(), func(path string, f arrow.Field) { types[path] = f.Type })
+	if err != nil {
+		return nil, err
+	}
+	for _, path := range slices.Sorted(maps.Keys(g.Defaults)) {
+		if types[path] == nil {
+			_, err := schema.Project(g.Schema, schema.Options{Columns: []string{path}})
+			return nil, cmp.Or(err, fmt.Errorf("column %q is nested, and so can have no default but null", path))
+		}
+		if _, err := g.defaultOf(path, types[path]); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+func (g *Given) defaultOf(path string, t arrow.DataType) (value []byte, err error) {
+	if text, ok := g.Defaults[path]; ok {
+		if value, err = predicate.ParseValue(text, t); err != nil {
+			err = fmt.Errorf("the default of column %q: %w", path, err)
+		}
+	}
+	return value, err
+}
+
+func (q *Query) filter() filter.Predicate { return filter.And(q.Filters...) }
+
+// batches returns the schema of the batches, given that of the selected fields.
+func (q *Query) batches(output *arrow.Schema) *arrow.Schema {
+	if q.Views {
+		return schema.WithViews(output)
+	}
+	return output
+}
+
+// generates reports whether a name is that of a column which no file has.
+func (q *Query) generates(name string) bool {
+	return name != "" && (name == q.Positions || name == q.FileNames)
+}
+
+func (q *Query) stored(names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), q.generates)
+}
+
+// schemas returns the selected fields, and those together with the filter's. They are the same
+// schema if the filter needs no more. Build is not asked for the generated columns.
+func (q *Query) schemas(build func(schema.Options) (*arrow.Schema, error)) (output, decoded *arrow.Schema, err error) {
+	options := q.Schema
+	options.Columns, options.Dictionaries = q.stored(options.Columns), q.stored(options.Dictionaries)
+	if output, err = build(options); err == nil {
+		output, err = q.withGenerated(output)
+	}
+	if options.Also = q.stored(predicate.Columns(q.filter())); err != nil || options.Columns == nil || len(options.Also) == 0 {
+		return output, output, err
+	}
+	if decoded, err = build(options); err != nil {
+		return nil, nil, inFilter(err)
+	}
+	decoded, err = q.withGenerated(decoded)
+	return output, decoded, err
+}
+
+// inFilter blames the filter for a name that is unknown.
+func inFilter(err error) error {
+	if unknown, ok := errors.AsType[*schema.UnknownError](err); ok {
+		return &filter.Error{Column: unknown.Name, Err: err}
+	}
+	return err
+}
+
+func (q *Query) generated() []arrow.Field {
+	return slices.DeleteFunc([]arrow.Field{
+		{Name: q.Positions, Type: arrow.PrimitiveTypes.Int64},
+		{Name: q.FileNames, Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}},
+	}, func(f arrow.Field) bool { return f.Name == "" })
+}
+
+// withGenerated adds the generated columns where they are selected by name, or else at the end.
+func (q *Query) withGenerated(s *arrow.Schema) (*arrow.Schema, error) {
+	if q.Positions == "" && q.FileNames == "" {
+		return s, nil
+	}
+	fields, names := s.Fields(), q.Schema.Columns
+	for _, f := range q.generated() {
+		if s.HasField(f.Name) {
+			return nil, fmt.Errorf("there is a column %q already: give the row positions or file names another name", f.Name)
+		}
+		at := len(fields)
+		if named := slices.Index(names, f.Name); named >= 0 {
+			for at > 0 && !slices.ContainsFunc(names[:named], func(name string) bool { return strings.HasPrefix(name+".", fields[at-1].Name+".") }) {
+				at--
+			}
+		}
+		fields = slices.Insert(fields, at, f)
+	}
+	return arrow.NewSchema(fields, new(s.Metadata())), nil
+}

@@ -1,0 +1,44 @@
+package dataset
+
+import "context"
+
+// unopened is the files of a plan whose footers it has not asked for, and that so have no spans yet.
+type unopened struct {
+	files         []*file
+	bytes, opened float64 // of those, and of the ones before them
+	step          int     // how many were opened last
+}
+
+func newUnopened(files []*file) unopened {
+	u := unopened{files: files}
+	for _, f := range files {
+		u.bytes += float64(f.Size)
+	}
+	return u
+}
+
+// openMore gives the plan the spans of its next files: of one at first, so that the first batch
+// comes soon, and then of more and more.
+func (p *Plan) openMore(ctx context.Context) error {
+	const growth = 4
+	u := &p.unopened
+	u.step = min(max(growth*u.step, 1), p.footers.atOnce(), len(u.files))
+	inputs, err := p.inputs(ctx, u.files[:u.step])
+	if err != nil {
+		return err
+	}
+	for _, f := range u.files[:u.step] {
+		p.spans = f.appendSpans(p.spans, inputs[f])
+		p.rows, u.bytes, u.opened = p.rows+float64(inputs[f].Footer.NumRows()), u.bytes-float64(f.Size), u.opened+float64(f.Size)
+	}
+	u.files, p.spans = u.files[u.step:], withRows(p.spans)
+	return nil
+}
+
+// appendSpans appends all row groups of a file that has its summary.
+func (f *file) appendSpans(spans []span, in *input) []span {
+	for group, rows := range f.summary.Load().rows {
+		spans = append(spans, span{file: f, input: in, rowGroup: group, to: rows})
+	}
+	return spans
+}
