@@ -68,23 +68,37 @@ func (s *Set) Add(other *Set, from, to int64) {
 // Without returns the set's rows in [from, to) but for some among them, which must not descend.
 // Those are numbered from first, where the set's are from 0.
 func (s *Set) Without(from, to int64, rows []int64, first int64) *Set {
+	const partRows = mostWords * wordRows
 	kept := new(Set)
 	for len(rows) > 0 {
-		index, word := (rows[0]-first)/wordRows, allOnes
-		if start := index * wordRows; s == nil {
-			kept.AddRange(from, start)
-		} else {
-			kept.Add(s, from, start)
-			word = s.wordAt(index)
+		start := (rows[0] - first) / partRows * partRows
+		end := start + min(partRows, to-start)
+		kept.Add(s, from, start)
+		var words [mostWords]uint64
+		for index, word := range s.wordsIn(max(from, start), end) {
+			words[index%mostWords] = word
 		}
-		for ; len(rows) > 0 && (rows[0]-first)/wordRows == index; rows = rows[1:] {
-			word &^= 1 << uint((rows[0]-first)%wordRows)
+		for ; len(rows) > 0 && rows[0]-first < end; rows = rows[1:] {
+			bit := uint(rows[0] - first - start)
+			words[bit/wordRows] &^= 1 << (bit % wordRows)
 		}
-		kept.addWord(index, word&within(index, from, to))
-		from = min(index*wordRows+wordRows-1, to-1) + 1
+		kept.addBitmap(start/wordRows, words[:(end-start+wordRows-1)/wordRows])
+		from = end
 	}
 	kept.Add(s, from, to)
 	return kept
+}
+
+// addBitmap adds a part that starts at a word.
+func (s *Set) addBitmap(index int64, words []uint64) {
+	before := s.count
+	for _, word := range words {
+		s.count += int64(bits.OnesCount64(word))
+	}
+	if s.count > before {
+		s.parts = append(s.parts, part{from: index, to: index + int64(len(words)), before: before, at: len(s.words)})
+		s.words = append(s.words, words...)
+	}
 }
 
 // AddMasked adds some of the rows that another set has in [from, to). The mask has a bit for each of them.
@@ -143,13 +157,6 @@ func (s *Set) word(p *part, index int64) uint64 {
 		return allOnes
 	}
 	return s.words[p.at+int(index-p.from)]
-}
-
-func (s *Set) wordAt(index int64) uint64 {
-	if i := s.reaching(index); i < len(s.parts) && s.parts[i].from <= index {
-		return s.word(&s.parts[i], index)
-	}
-	return 0
 }
 
 // wordsIn yields the words that have any of rows [from, to), with only those rows.

@@ -21,7 +21,12 @@ type Cuts struct {
 }
 
 // Release frees the pages that were made for the slices. It must follow a Wait or a Close of the queue.
-func (c *Cuts) Release() { c.selection.Release() }
+func (c *Cuts) Release() {
+	if c.selection != nil {
+		c.selection.Release()
+		c.selection = nil
+	}
+}
 
 // Cut returns the next batches of the output, as many as fit in size bytes together. With a
 // filter, the first Rows must have been tested. Reserve is told of the memory that Cut is to allocate.
@@ -45,7 +50,7 @@ func CutTested(q backend.Queue, all []*Rows, size int64, reserve func(int64) err
 }
 
 func cut(q backend.Queue, all []*Rows, viewOf func(*Rows) *view, size int64, reserve func(int64) error) (c Cuts, _ error) {
-	c.selection = new(measure.Selection)
+	c.selection = measure.NewSelection()
 	var windows []window
 	for _, r := range all {
 		v := viewOf(r)

@@ -3,6 +3,7 @@ package measure
 import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/host/recycle"
 	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
 	"github.com/pqgpu/parquet-gpu/internal/stages/delta"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
@@ -18,6 +19,27 @@ type Selection struct {
 	pages   []*selectedPage
 	records kernel.Ptr[nesting.Selected]
 	block   *backend.Block
+	slabs   []*selectedSlab // that hold the pages
+	jobs    []nesting.SelectJob
+}
+
+type selectedSlab [64]selectedPage
+
+var (
+	spareSelections recycle.Pool[Selection]
+	spareSelected   recycle.Pool[selectedSlab]
+)
+
+// NewSelection returns one with no pages.
+func NewSelection() *Selection { return spareSelections.Get() }
+
+func (s *Selection) newPage() *selectedPage {
+	at := len(s.pages) % len(selectedSlab{})
+	if at == 0 {
+		s.slabs = append(s.slabs, spareSelected.Get())
+	}
+	s.pages = append(s.pages, &s.slabs[len(s.slabs)-1][at])
+	return s.pages[len(s.pages)-1]
 }
 
 type mask struct {
@@ -32,6 +54,7 @@ type selectedPage struct {
 	mask    *mask
 	row     int64 // the first that starts in the segment
 	room    uint32
+	source  gather.Source
 	spelled kernel.Ptr[byte] // the values of a DELTA_BYTE_ARRAY page, in full
 }
 
@@ -76,8 +99,8 @@ func (s *Selection) Add(columns [][]Segment, rows *rowset.Set, from, to int64) [
 
 // add plans the page of some rows that start in a segment.
 func (s *Selection) add(of Segment, m *mask, rows int64) *selectedPage {
-	from := of.Page
-	p := &selectedPage{Page: Page{Page: from.Page, Chunk: from.Chunk, Measured: true}, of: of, mask: m, room: uint32(rows)}
+	from, p := of.Page, s.newPage()
+	p.Page.Page, p.Chunk, p.Measured, p.of, p.mask, p.room = from.Page, from.Chunk, true, of, m, uint32(rows)
 	if p.Levels.MaxDef = from.Levels.MaxDef; from.isNested() {
 		p.room = of.To.Levels - of.From.Levels
 		backend.Reserve(&s.plan, &p.Levels.Rep, int64(p.room))
@@ -92,7 +115,6 @@ func (s *Selection) add(of Segment, m *mask, rows int64) *selectedPage {
 	if from.InOrder() {
 		backend.Reserve(&s.plan, &p.spelled, int64(of.Bytes()))
 	}
-	s.pages = append(s.pages, p)
 	return p
 }
 
@@ -111,15 +133,14 @@ func (s *Selection) Run(q backend.Queue) (err error) {
 	for _, m := range s.masks {
 		backend.Write(q, m.at, m.words)
 	}
-	jobs := make([]nesting.SelectJob, len(s.pages))
 	var expand []delta.ExpandJob
 	for i, p := range s.pages {
-		if jobs[i] = p.job(s.records.Add(int64(i))); p.spelled != 0 {
+		if s.jobs = append(s.jobs, p.job(s.records.Add(int64(i)))); p.spelled != 0 {
 			expand = p.of.AppendExpand(expand, q, p.spelled)
 		}
 	}
 	backend.Run(q, delta.Expand, expand)
-	backend.Run(q, nesting.Select, jobs)
+	backend.Run(q, nesting.Select, s.jobs)
 	results := backend.Read(q, s.records, len(s.pages))
 	if err := q.Wait(); err != nil {
 		return err
@@ -154,16 +175,21 @@ func (p *selectedPage) job(record kernel.Ptr[nesting.Selected]) nesting.SelectJo
 		source = p.of.Spelled(p.spelled)
 	}
 	source.Indices = p.indices
-	p.selected, p.record = &source, kernel.Ptr[kernel.Page](record)
+	p.source, p.selected, p.record = source, &p.source, kernel.Ptr[kernel.Page](record)
 	return job
 }
 
-// Release frees the pages. It does nothing to nil.
+// Release frees the pages, and ends the use of the Selection.
 func (s *Selection) Release() {
-	if s != nil {
-		s.block.Release()
-		s.block = nil
+	s.block.Release()
+	for _, slab := range s.slabs {
+		clear(slab[:])
+		spareSelected.Put(slab)
 	}
+	s.plan.Reset()
+	recycle.Empty(&s.pages)
+	*s = Selection{plan: s.plan, pages: s.pages, jobs: s.jobs[:0]}
+	spareSelections.Put(s)
 }
 
 // AppendExpand appends the jobs that write the values of a segment that is InOrder end to end.
