@@ -40,6 +40,7 @@ SELECTIONS = [
     ("webtext-1000-row-groups", "url", "text like '%zebra%'"),
     ("clicks-105-columns", "", "code0 = 2990 and flag0 = 1 and flag1 = 1"),
 ]
+STRUCT_WORKLOADS = {"lineitem-snappy", "logs-zstd", "nested-snappy"}
 
 
 def announced(paths: list[Path]) -> Iterator[Path]:
@@ -124,6 +125,16 @@ def streaming(paths: list[Path], args: argparse.Namespace) -> Table:
     return Table(["Workload", *readers], rows, caption)
 
 
+def structs(paths: list[Path], args: argparse.Namespace) -> Table:
+    readers, rows = ["pqgpu", "parquet-go"], []
+    command = [str(args.programs / "streaming"), "-runs", str(args.peer_runs)]
+    for path in announced([path for path in paths if path.stem in STRUCT_WORKLOADS]):
+        results = [run([*command, f"{r}-{path.stem.split('-')[0]}", str(path)]) for r in readers]
+        rows.append([path.stem, *(cell(result, "ms", memory=True) for result in results)])
+    caption = "Milliseconds to read a file's rows as Go structs, and the process's peak memory."
+    return Table(["Workload", *readers], rows, caption)
+
+
 def new_process_ms(command: list[str], runs: int) -> str:
     times = []
     for _ in range(runs):
@@ -144,7 +155,7 @@ def first(paths: list[Path], args: argparse.Namespace) -> Table:
     return Table(["Workload", "MB", *backends], rows, caption)
 
 
-TABLES = {"whole": whole, "cpu": cpu, "selective": selective, "streaming": streaming}
+TABLES = {table.__name__: table for table in (whole, cpu, selective, streaming, structs)}
 ON_REQUEST = {"first": first}
 
 
@@ -176,8 +187,8 @@ def main() -> int:
 
     failed = False
     for name in args.table or TABLES:
-        if name == "streaming" and not (args.programs / name).exists():
-            print(f"skipped: streaming, since {args.programs} lacks it", file=sys.stderr)
+        if name in ("streaming", "structs") and not (args.programs / "streaming").exists():
+            print(f"skipped: {name}, since {args.programs} lacks streaming", file=sys.stderr)
         elif (table := (TABLES | ON_REQUEST)[name](paths, args)).rows:
             print(table.markdown(), flush=True)
             failed |= table.failed()

@@ -80,6 +80,29 @@ func WithLimit(rows int64) ReadOption {
 	return func(s *readSettings) { s.query.Limit = rows }
 }
 
+// WithOffset passes over the first rows that a read would give, before [WithLimit] counts. So a
+// run resumes with the same options, and the number of rows that it had taken. Without a filter
+// their pages are not read. The default is 0.
+func WithOffset(rows int64) ReadOption {
+	return func(s *readSettings) { s.query.Offset = rows }
+}
+
+// WithShuffle visits the row groups of all files in an order that a seed decides, and that is the
+// same on every machine and in every version. Rows keep their order within a row group. The
+// default is file order.
+func WithShuffle(seed uint64) ReadOption {
+	return func(s *readSettings) { s.query.Seed = &seed }
+}
+
+// WithShard reads one of worldSize consecutive parts of the rows, by its rank from 0. With the same
+// options otherwise, the parts together have every row once, and their sizes differ by at most one.
+// They are cut after any shuffle, without deleted rows and the row groups that a filter rules
+// out by partitions and footers. What is left of a filter comes after that, so it can make them
+// unequal. [WithOffset] and [WithLimit] count within the part. The default is rank 0 of 1.
+func WithShard(rank, worldSize int) ReadOption {
+	return func(s *readSettings) { s.query.Shard, s.query.Shards = int64(rank), int64(worldSize) }
+}
+
 // WithFilter keeps only the rows for which a predicate is true. Its columns need not be
 // selected. Files, row groups and pages without a match may not be read, so damage in
 // them goes unseen. [WithRows] and [WithRowIndices] count rows before the filter.

@@ -21,7 +21,7 @@ import (
 // Records starts a read whose batches are arrow-go records in host memory. The
 // context covers the whole read. The caller must release the reader.
 //
-// Batches come in file order and have one schema. None is empty, and unless [WithBatchSize]
+// Batches come in file order, unless they are shuffled, and have one schema. None is empty, and unless [WithBatchSize]
 // is given none spans two row groups. The rows before a damaged page may come before its error does.
 func (f *File) Records(ctx context.Context, options ...ReadOption) (*RecordReader, error) {
 	r := new(RecordReader)
@@ -74,7 +74,7 @@ type reader struct {
 	demandsGPU bool
 	skipped    func() dataset.Skipped
 	read       *schedule.Reader
-	source     rebatch.Source     // the read, or its first rows
+	source     rebatch.Source     // the read, or some of its rows
 	rebatcher  *rebatch.Rebatcher // or nil
 	ctx        context.Context
 	file       context.Context // ends when the file is closed

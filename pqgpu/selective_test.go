@@ -56,6 +56,9 @@ func randomSelection(r *rand.Rand, whole randomfile.Result) (options []pqgpu.Rea
 		options = append(options, deleting(deleted...))
 		rows = slices.DeleteFunc(rows, func(row int64) bool { return slices.Contains(deleted, row) })
 	}
+	if offset := r.IntN(len(rows) + 2); r.IntN(4) == 0 {
+		options, rows = append(options, pqgpu.WithOffset(int64(offset))), rows[min(offset, len(rows)):]
+	}
 	if limit := r.IntN(len(rows) + 2); r.IntN(3) == 0 {
 		options, rows = append(options, pqgpu.WithLimit(int64(limit))), rows[:min(limit, len(rows))]
 	}

@@ -14,7 +14,7 @@ type Split struct{ split *dataset.Split }
 
 // Splits plans a read as splits of whole row groups, each of at most size stored bytes
 // unless it has only one. In order they give exactly the rows of [Dataset.Records], so
-// there are none if no row can match. [WithLimit] and a filter together give only one, of any size.
+// there are none if no row can match. A filter with [WithOffset] or [WithLimit] gives only one, of any size.
 //
 // They carry the options that decide columns, types and rows. The others, such as
 // [WithDevice], have no effect here: each split's reader chooses its own.

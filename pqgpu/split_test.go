@@ -110,10 +110,10 @@ func TestSplitOfFormat2StillReads(t *testing.T) {
 	planned := columntest.Must(columntest.Must(pqgpu.OpenFiles(t.Context(), b, files)).Splits(t.Context(), 1<<20,
 		schemaOf(withID(1, "n", int64Type), nullable("K", stringType)), pqgpu.WithNameMapping(map[int][]string{1: {"ID"}}),
 		pqgpu.WithCaseInsensitiveNames(), pqgpu.WithDefault("K", "none"), pqgpu.WithRowPositions("at"), pqgpu.WithFileNames("file"),
-		deleting(1), where("n > 0"), pqgpu.WithLimit(5), pqgpu.WithStringViews(), pqgpu.WithoutStatistics(), pqgpu.WithoutCalendarRebase()))
+		deleting(1), where("n > 0"), pqgpu.WithOffset(1), pqgpu.WithLimit(4), pqgpu.WithStringViews(), pqgpu.WithoutStatistics(), pqgpu.WithoutCalendarRebase()))
 	golden := columntest.Must(os.ReadFile(goldenSplit2))
-	r.gives(r.elsewhere(b, golden), `[1,3,1,3,1] [null,null,"NULL","NULL","none"] [0,2,0,2,0] `+
-		`["k=__HIVE_DEFAULT_PARTITION__/0","k=__HIVE_DEFAULT_PARTITION__/0","k=a/0","k=a/0","z"]`)
+	r.gives(r.elsewhere(b, golden), `[3,1,3,1] [null,"NULL","NULL","none"] [2,0,2,0] `+
+		`["k=__HIVE_DEFAULT_PARTITION__/0","k=a/0","k=a/0","z"]`)
 	if !bytes.Equal(columntest.Must(planned[0].MarshalBinary()), golden) {
 		t.Error("the format has changed")
 	}

@@ -28,7 +28,7 @@ func (f *File) start(ctx context.Context, r *reader, records bool, options []Rea
 	if err != nil {
 		return err
 	}
-	p, err := dataset.PlanFile(plan.File{Source: f.source, Footer: f.footer, Tree: f.tree}, f.name, &s.query)
+	p, err := dataset.PlanFile(ctx, plan.File{Source: f.source, Footer: f.footer, Tree: f.tree}, f.name, &s.query)
 	if err != nil {
 		return err
 	}
@@ -89,11 +89,12 @@ func (r *reader) start(ctx, open context.Context, options schedule.Options, p *d
 	if p.Filter != nil {
 		options.Filter = selection.New(p.Filter)
 	}
-	options.Limit, options.UseIndexes = p.Limit(), p.UsesIndexes()
+	from, to := p.Passing()
+	options.Limit, options.UseIndexes = to, p.UsesIndexes()
 	r.schema, r.skipped, r.demandsGPU = p.Schema(), p.Skipped, options.Devices.DemandsGPU()
 	r.read = schedule.Start(ctx, plan.List(ranges, p), options)
-	if r.source = r.read; p.Filter != nil && p.Limit() < math.MaxInt64 {
-		r.source = &rebatch.Head{Source: r.read, Rows: p.Limit(), Stop: func() { r.read.Close(schedule.ErrEnd) }}
+	if r.source = r.read; from > 0 || to < math.MaxInt64 {
+		r.source = &rebatch.Window{Source: r.read, From: from, To: to, Stop: func() { r.read.Close(schedule.ErrEnd) }}
 	}
 	if options.BatchRows > 0 {
 		r.rebatcher = rebatch.New(r.source, options.BatchRows, options.Memory/4, options.Allocator)

@@ -2,6 +2,9 @@
 //
 //	streaming [-runs N] [-batch ROWS] [-buffered] READER FILE
 //
+// READER is pqgpu, drop-in, arrow-go or parquet-go. For Go structs it is pqgpu or parquet-go and
+// then -lineitem, -logs or -nested, for that workload's type.
+//
 // It prints a JSON object with the median time. Run it for one file at a time, so that the
 // process's peak memory is that file's. It is a module of its own because of parquet-go.
 package main
@@ -45,7 +48,7 @@ func main() {
 	log.SetFlags(0)
 	read := readers[flag.Arg(0)]
 	if read == nil || flag.NArg() != 2 || *runs < 1 {
-		log.Fatal("usage: streaming [-runs N] [-batch ROWS] [-buffered] pqgpu|drop-in|arrow-go|parquet-go FILE")
+		log.Fatal("usage: streaming [-runs N] [-batch ROWS] [-buffered] READER FILE")
 	}
 	median, err := timing.Median(*runs, func() error {
 		f, err := os.Open(flag.Arg(1))

@@ -8,7 +8,7 @@ import (
 // UnknownError reports a name that stands for no field.
 type UnknownError struct {
 	Name string
-	In   string // "file", "dataset" or "schema"
+	In   string // such as "file" or "dataset"
 }
 
 func (e *UnknownError) Error() string { return fmt.Sprintf("the %s has no column %q", e.In, e.Name) }

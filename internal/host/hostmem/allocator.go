@@ -2,6 +2,7 @@ package hostmem
 
 import (
 	"strings"
+	"sync"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -37,4 +38,34 @@ func (unzeroed) Allocate(size int) []byte {
 	start := unsafe.StringData(b.String())
 	skip := int(-uintptr(unsafe.Pointer(start)) % alignment)
 	return unsafe.Slice(start, b.Cap())[skip : skip+size : skip+size]
+}
+
+// Pooled is an allocator whose memory is used again as soon as it is freed. It is not zeroed.
+var Pooled memory.Allocator = new(pooled)
+
+type pooled struct{ frees sync.Map } // by first byte
+
+func (p *pooled) Allocate(size int) []byte {
+	if size <= small {
+		return memory.DefaultAllocator.Allocate(size)
+	}
+	data, free, err := Get(int64(size))
+	if err != nil {
+		panic(err) // An allocator has no other way.
+	}
+	p.frees.Store(&data[0], free)
+	return data
+}
+
+func (p *pooled) Reallocate(size int, old []byte) []byte {
+	data := p.Allocate(size)
+	copy(data, old)
+	p.Free(old)
+	return data
+}
+
+func (p *pooled) Free(data []byte) {
+	if free, ok := p.frees.LoadAndDelete(unsafe.SliceData(data)); ok {
+		free.(func())()
+	}
 }

@@ -19,7 +19,7 @@ type ballast struct {
 
 var sharedBallast ballast
 
-// Collectable notes that a read has made some bytes of records in Go's heap. While
+// Collectable notes that a read has made some bytes of records or rows in Go's heap. While
 // reads make over allowed bytes in a recycle.Period, that much more garbage may gather.
 func Collectable(size, allowed int64) { sharedBallast.add(size, allowed) }
 

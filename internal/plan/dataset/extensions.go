@@ -30,6 +30,11 @@ var allExtensions = []extension{
 	name(func(c *common) *string { return &c.query.Positions }),
 	name(func(c *common) *string { return &c.query.FileNames }),
 	{used: func(s *Split) bool { return s.query.Schema.Matching != nil }, write: writeMatching, read: readMatching},
+	{
+		used:  func(s *Split) bool { return s.query.Offset != 0 },
+		write: func(e *encoder, s *Split) { e.number(s.query.Offset) },
+		read:  func(d *decoder, s *Split) { s.query.Offset = d.number(math.MaxInt64) },
+	},
 }
 
 func hasRuns(s *Split) bool {

@@ -66,15 +66,15 @@ func (d *Dataset) isOnlyInFolders(name string) bool { return d.isPartition(name)
 // bind completes a plan that has its schemas and its spans.
 func (p *Plan) bind() (err error) {
 	q := p.query
-	p.schema, p.fitted, p.left = q.batches(p.output), schema.WithoutViews(p.output), q.Limit
+	p.schema, p.fitted = q.batches(p.output), schema.WithoutViews(p.output)
 	for _, s := range p.spans {
 		p.rows += float64(s.to - s.from)
 	}
-	if q.Filters == nil {
+	if p.wanted = (window{q.Offset, q.Limit}); q.Filters == nil {
 		return nil
 	}
 	if q.Limit > 0 {
-		p.left = math.MaxInt64
+		p.wanted = window{left: math.MaxInt64}
 	}
 	decoded := schema.WithoutViews(p.decoded)
 	if p.Filter, err = predicate.Bind(q.filter(), decoded); err == nil {

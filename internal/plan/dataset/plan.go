@@ -29,7 +29,8 @@ type Plan struct {
 
 	spans    []span // those that Next has not reached
 	unopened unopened
-	left     int64 // of the limit, where the plan applies that
+	wanted   window // what is left of the offset and the limit, unless a filter must come first
+	sifted   bool   // the spans have only rows that no footer rules out and that are not deleted
 	fittings map[schema.Identity]*fitting
 	err      error
 
@@ -40,7 +41,7 @@ type Plan struct {
 }
 
 // PlanFile plans a read of one file, whose tree is that of a read with no options.
-func PlanFile(file plan.File, name string, asked *Query) (*Plan, error) {
+func PlanFile(ctx context.Context, file plan.File, name string, asked *Query) (*Plan, error) {
 	q, err := asked.checked()
 	if err != nil {
 		return nil, err
@@ -82,20 +83,29 @@ func PlanFile(file plan.File, name string, asked *Query) (*Plan, error) {
 	if err == nil {
 		err = p.complete(in, fit)
 	}
-	return p, in.Source.Blame(err)
+	if err != nil {
+		return nil, in.Source.Blame(err)
+	}
+	return p, p.rearrange(ctx)
 }
 
 // Schema returns that of the batches.
 func (p *Plan) Schema() *arrow.Schema { return p.schema }
 
-// Limit returns how many of the rows that pass a filter the read wants. The plan has no others without one.
-func (p *Plan) Limit() int64 { return p.query.Limit }
+// Passing returns which of the rows that pass the filter the read wants, as [from, to). Without a
+// filter the plan has no others.
+func (p *Plan) Passing() (from, to int64) {
+	if p.Filter == nil {
+		return 0, math.MaxInt64
+	}
+	return p.query.Offset, (&window{p.query.Offset, p.query.Limit}).end()
+}
 
 // UsesIndexes reports whether the read may believe offset indexes.
 func (p *Plan) UsesIndexes() bool { return !p.query.NoStatistics }
 
 // Plan plans a read within a memory limit. It opens only the files whose partitions may match,
-// and with a given schema none until it gets to them, unless the query counts rows.
+// and with a given schema none until it gets to them, unless the query counts rows or rearranges them.
 func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, error) {
 	p := &Plan{dataset: d, footers: d.footers.within(memory)}
 	if d.split != nil {
@@ -113,7 +123,7 @@ func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, 
 	if err != nil {
 		return nil, err
 	}
-	if p.skipped.Files = int64(len(d.files) - len(files)); q.Given.Schema != nil && !q.countsRows() {
+	if p.skipped.Files = int64(len(d.files) - len(files)); q.Given.Schema != nil && !q.countsRows() && !q.rearranges() {
 		p.unopened = newUnopened(files)
 		return p, p.bind()
 	}
@@ -126,7 +136,10 @@ func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, 
 	if p.spans, err = p.query.selectSpans(p.spans, "dataset"); err != nil {
 		return nil, err
 	}
-	return p, p.bind()
+	if err := p.bind(); err != nil {
+		return nil, err
+	}
+	return p, p.rearrange(ctx)
 }
 
 // Schema returns the schema of a read with no options.

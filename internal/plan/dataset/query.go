@@ -26,7 +26,10 @@ type Query struct {
 	Indices   []int64                                                 // likewise, or nil for all
 	Deleted   func(ctx context.Context, file string) ([]int64, error) // or nil
 	Filters   []filter.Predicate
-	Limit     int64 // on the rows that pass
+
+	Seed          *uint64 // that shuffles the row groups, or nil
+	Shard, Shards int64   // which part of the rows to read, of how many
+	Offset, Limit int64   // in the rows that pass
 
 	Positions, FileNames string // the names of the columns that the read generates, or ""
 
@@ -44,7 +47,7 @@ type Given struct {
 
 // Everything is the query of a read with no options.
 func Everything() Query {
-	return Query{Schema: schema.Options{Int96Unit: arrow.Nanosecond}, To: math.MaxInt64, Limit: math.MaxInt64}
+	return Query{Schema: schema.Options{Int96Unit: arrow.Nanosecond}, To: math.MaxInt64, Shards: 1, Limit: math.MaxInt64}
 }
 
 // checked returns a copy of a query that is sound, with the Matching of any given schema.
@@ -54,6 +57,10 @@ func (q Query) checked() (_ *Query, err error) {
 		err = fmt.Errorf("rows [%d, %d) are not a range", q.From, q.To)
 	case q.Limit < 0:
 		err = fmt.Errorf("the limit is %d, and must not be negative", q.Limit)
+	case q.Offset < 0:
+		err = fmt.Errorf("the offset is %d, and must not be negative", q.Offset)
+	case q.Shard < 0 || q.Shard >= q.Shards:
+		err = fmt.Errorf("there is no shard of rank %d in a world of %d: ranks count from 0", q.Shard, q.Shards)
 	case q.Positions != "" && q.Positions == q.FileNames:
 		err = fmt.Errorf("row positions and file names are both called %q", q.Positions)
 	case g.Schema != nil:

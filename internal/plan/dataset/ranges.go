@@ -57,37 +57,42 @@ func (p *Plan) Next(ctx context.Context) (ranges []plan.Range, _ error) {
 	return ranges, p.err
 }
 
-func (p *Plan) hasMore() bool { return len(p.spans)+len(p.unopened.files) > 0 && p.left > 0 }
+func (p *Plan) hasMore() bool { return len(p.spans)+len(p.unopened.files) > 0 && p.wanted.left > 0 }
 
 // RowsLeft takes the unopened files to be like the others, and a filter to rule out as much of
 // the later rows as it has so far.
 func (p *Plan) RowsLeft() float64 {
 	rows := p.rows * (1 + p.unopened.bytes/max(p.unopened.opened, 1))
-	return min(max(rows-p.rowsSeen, 0)*(p.rowsKept+1)/(p.rowsSeen+1), float64(p.left))
+	return min(max(rows-p.rowsSeen, 0)*(p.rowsKept+1)/(p.rowsSeen+1), float64(p.wanted.left))
 }
 
 // mostSpans bounds the row groups whose indexes are read before any of them is decoded.
 const mostSpans = 1 << 10
 
-// nextSpans returns some more spans, but for what footers rule out, deleted rows, and those beyond the limit.
+// nextSpans returns some more of the spans that may have rows of the read.
 func (p *Plan) nextSpans(ctx context.Context) ([]span, error) {
-	spans, err := p.takeSpans(ctx)
-	spans = slices.DeleteFunc(spans, func(s span) bool { return ctx.Err() == nil && p.rulesOut(s) })
-	if err = cmp.Or(err, context.Cause(ctx)); err == nil && p.query.Deleted != nil {
-		spans, err = p.withoutDeleted(ctx, spans)
+	spans, err := p.nextCandidates(ctx, p.wanted.end())
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || p.Filter != nil {
+	return p.wanted.cut(spans), nil
+}
+
+// nextCandidates goes through spans of up to about so many rows, and leaves out what footers rule out and deleted rows.
+func (p *Plan) nextCandidates(ctx context.Context, rows int64) ([]span, error) {
+	spans, err := p.takeSpans(ctx, rows)
+	if err != nil || p.sifted {
 		return spans, err
 	}
-	for i := range spans {
-		spans[i].keepFirst(p.left)
-		p.left -= spans[i].count()
+	spans = slices.DeleteFunc(spans, func(s span) bool { return ctx.Err() == nil && p.rulesOut(s) })
+	if ctx.Err() != nil || p.query.Deleted == nil {
+		return spans, context.Cause(ctx)
 	}
-	return withRows(spans), nil
+	return p.withoutDeleted(ctx, spans)
 }
 
 // takeSpans opens some more files, and returns their spans.
-func (p *Plan) takeSpans(ctx context.Context) ([]span, error) {
+func (p *Plan) takeSpans(ctx context.Context, rows int64) ([]span, error) {
 	if len(p.spans) == 0 {
 		if err := p.openMore(ctx); err != nil {
 			return nil, err
@@ -95,8 +100,8 @@ func (p *Plan) takeSpans(ctx context.Context) ([]span, error) {
 	}
 	var files []*file
 	count := 0
-	for left := p.left; count < min(len(p.spans), mostSpans) && left > 0; count++ {
-		left -= p.spans[count].count()
+	for ; count < min(len(p.spans), mostSpans) && rows > 0; count++ {
+		rows -= p.spans[count].count()
 		if s := p.spans[count]; s.input == nil && (count == 0 || s.file != p.spans[count-1].file) {
 			if len(files) == p.footers.atOnce() {
 				break

@@ -79,8 +79,24 @@ func placeIndices(spans []span, indices []int64) error {
 // count returns how many rows the span has.
 func (s *span) count() int64 { return s.rows.Count(s.from, s.to) }
 
-func (s *span) keepFirst(rows int64) {
-	if rows < s.count() {
-		s.to = s.rows.Row(s.rows.Rank(s.from) + rows)
+// window is some consecutive rows among those of many spans.
+type window struct{ skip, left int64 }
+
+// cut returns what the window has of the next spans.
+func (w *window) cut(spans []span) []span {
+	for i := range spans {
+		s := &spans[i]
+		first, count := s.rows.Rank(s.from), s.count()
+		skipped := min(w.skip, count)
+		kept := min(w.left, count-skipped)
+		if w.skip, w.left = w.skip-skipped, w.left-kept; kept == 0 {
+			s.to = s.from
+		} else {
+			s.from, s.to = s.rows.Row(first+skipped), s.rows.Row(first+skipped+kept-1)+1
+		}
 	}
+	return withRows(spans)
 }
+
+// end returns how many rows lie before the window's end, or the most that can be counted.
+func (w *window) end() int64 { return w.skip + min(w.left, math.MaxInt64-w.skip) }

@@ -43,7 +43,7 @@ type splitRange struct {
 }
 
 // Splits cuts a plan, between row groups, into splits of at most size stored bytes or
-// of one row group. A limit on the rows that pass a filter takes one split for all. It leaves
+// of one row group. An offset or a limit in the rows that pass a filter takes one split for all. It leaves
 // bloom filters and page indexes to their readers.
 func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*Split, err error) {
 	p, err := d.Plan(ctx, q, math.MaxInt64)
@@ -64,7 +64,7 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 		if err != nil {
 			return nil, err
 		}
-		if split == nil || bytes > size-split.Size && shared.query.Limit == math.MaxInt64 {
+		if split == nil || bytes > size-split.Size && shared.query.Limit == math.MaxInt64 && shared.query.Offset == 0 {
 			split, last = &Split{common: shared}, nil
 			splits = append(splits, split)
 		}
@@ -112,7 +112,7 @@ func (p *Plan) common() (_ *common, err error) {
 		Filters: slices.Clip(q.Filters), NoStatistics: q.NoStatistics, Views: q.Views, Limit: math.MaxInt64,
 	}}
 	if q.Filters != nil {
-		c.query.Limit = q.Limit
+		c.query.Offset, c.query.Limit = q.Offset, q.Limit
 	}
 	for _, f := range d.partitions {
 		c.keys = append(c.keys, f.Name)

@@ -4,12 +4,12 @@ import (
 	"math"
 	"math/big"
 	"strconv"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
-	"github.com/apache/arrow-go/v18/arrow/float16"
+
+	"github.com/pqgpu/parquet-gpu/internal/host/number"
 )
 
 // A kind is what a format must know about a value's text in order to quote it.
@@ -86,7 +86,7 @@ func numberColumn(values arrow.Array) column {
 	}
 	switch a := values.(type) {
 	case *array.Float16:
-		return floatColumn(32, func(i int) float32 { return widen(a.Value(i)) })
+		return floatColumn(32, func(i int) float32 { return number.Half(a.Value(i)) })
 	case *array.Float32:
 		return floatColumn(32, a.Value)
 	case *array.Float64:
@@ -101,19 +101,6 @@ func numberColumn(values arrow.Array) column {
 		return decimalColumn(a, func(i int) *big.Int { return a.Value(i).BigInt() })
 	}
 	return nil
-}
-
-// widen converts a half float. arrow-go's own conversion is wrong for subnormal ones.
-func widen(half float16.Num) float32 {
-	const sign, smallestNormal = 0x8000, 0x0400
-	steps := half.Uint16() &^ sign
-	if steps >= smallestNormal {
-		return half.Float32()
-	}
-	if half.Uint16()&sign != 0 {
-		return float32(steps) * -0x1p-24
-	}
-	return float32(steps) * 0x1p-24
 }
 
 // floatColumn gives the fewest digits that read back as the same number, laid out as JavaScript does.
@@ -134,22 +121,9 @@ func floatColumn[T float32 | float64](bits int, value func(int) T) column {
 	}
 }
 
-// decimalColumn places the point in the digits itself: arrow-go's own text goes through a float.
 func decimalColumn(values arrow.Array, unscaled func(int) *big.Int) column {
 	scale := int(values.DataType().(arrow.DecimalType).GetScale())
 	return func(dst []byte, i int) ([]byte, kind) {
-		digits, negative := strings.CutPrefix(unscaled(i).String(), "-")
-		if negative {
-			dst = append(dst, '-')
-		}
-		switch point := len(digits) - scale; {
-		case scale < 0:
-			digits += "e" + strconv.Itoa(-scale)
-		case point <= 0:
-			digits = "0." + strings.Repeat("0", -point) + digits
-		case scale > 0:
-			digits = digits[:point] + "." + digits[point:]
-		}
-		return append(dst, digits...), kindNumber
+		return number.AppendDecimal(dst, unscaled(i), scale), kindNumber
 	}
 }

@@ -1,0 +1,71 @@
+package dataset
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/bits"
+	"math/rand/v2"
+)
+
+// rearranges reports whether a query must know all of its spans before it gives the first.
+func (q *Query) rearranges() bool { return q.Seed != nil || q.Shards > 1 }
+
+// rearrange shuffles the plan's spans, and keeps those of its shard. First it leaves out all that
+// it can without decoding, so that shards are equal in what remains.
+func (p *Plan) rearrange(ctx context.Context) error {
+	q := p.query
+	if !q.rearranges() {
+		return nil
+	}
+	if p.Filter != nil || q.Deleted != nil {
+		if err := p.sift(ctx); err != nil {
+			return err
+		}
+	}
+	if q.Seed != nil {
+		shuffle(p.spans, *q.Seed)
+	}
+	var all int64
+	for _, s := range p.spans {
+		if all += s.count(); all < 0 {
+			return errors.New("the files claim too many rows to count")
+		}
+	}
+	from, to := part(all, q.Shard, q.Shards), part(all, q.Shard+1, q.Shards)
+	shard := window{skip: from, left: to - from}
+	p.spans, p.rows, p.rowsSeen = shard.cut(p.spans), float64(to-from), 0
+	return nil
+}
+
+// sift takes all spans through their footers and their deleted rows, and lets go of the footers.
+func (p *Plan) sift(ctx context.Context) error {
+	var kept []span
+	for len(p.spans) > 0 {
+		spans, err := p.nextCandidates(ctx, math.MaxInt64)
+		if err != nil {
+			return err
+		}
+		for _, s := range spans {
+			if s.file != nil {
+				s.input = nil
+			}
+			kept = append(kept, s)
+		}
+	}
+	p.spans, p.sifted = kept, true
+	return nil
+}
+
+// shuffle must give the same order in every version, since runs resume by it. So it takes only
+// the generator from the standard library.
+func shuffle(spans []span, seed uint64) {
+	random := rand.NewPCG(seed, 0)
+	for i := len(spans) - 1; i > 0; i-- {
+		j, _ := bits.Mul64(random.Uint64(), uint64(i+1))
+		spans[i], spans[j] = spans[j], spans[i]
+	}
+}
+
+// part returns where the i-th of n equal parts of some rows starts. The first ones get any left over.
+func part(rows, i, n int64) int64 { return rows/n*i + min(rows%n, i) }

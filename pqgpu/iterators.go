@@ -1,0 +1,45 @@
+package pqgpu
+
+import (
+	"context"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/pqgpu/parquet-gpu/arrowdev"
+)
+
+// Source is a [File] or a [Dataset].
+type Source interface {
+	Records(ctx context.Context, options ...ReadOption) (*RecordReader, error)
+	Batches(ctx context.Context, options ...ReadOption) (*BatchReader, error)
+}
+
+// Records is [File.Records] as a loop, each run of which is a new read. An error comes last, with no
+// record. A record is valid until the loop moves on, unless it is retained, and leaving the loop ends the read.
+func Records(ctx context.Context, source Source, options ...ReadOption) iter.Seq2[arrow.RecordBatch, error] {
+	return each(func() (*RecordReader, error) { return source.Records(ctx, options...) }, (*RecordReader).RecordBatch)
+}
+
+// Batches is like [Records] for batches in GPU memory.
+func Batches(ctx context.Context, source Source, options ...ReadOption) iter.Seq2[*arrowdev.Batch, error] {
+	return each(func() (*BatchReader, error) { return source.Batches(ctx, options...) }, (*BatchReader).Batch)
+}
+
+func each[R arrowdev.Reader, T any](start func() (R, error), current func(R) T) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		reader, err := start()
+		if err == nil {
+			defer reader.Release()
+			for reader.Next() {
+				if !yield(current(reader), nil) {
+					return
+				}
+			}
+			err = reader.Err()
+		}
+		if err != nil {
+			yield(*new(T), err)
+		}
+	}
+}

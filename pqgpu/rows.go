@@ -1,0 +1,106 @@
+package pqgpu
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/util"
+
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
+	"github.com/pqgpu/parquet-gpu/internal/read/gostruct"
+)
+
+// rowsMemory is enough to stay ahead of a loop over rows, which is one goroutine.
+const rowsMemory = 32 << 20
+
+// Rows reads rows as values of a struct type T, or of a pointer to one, and reads only the columns
+// that T has fields for. An error comes last, with a zero T. Values stay valid for good, and
+// leaving the loop ends the read. The memory limit is 32 MiB unless an option changes it.
+//
+// A field takes the column that its `parquet:"name"` tag or else its name gives, in any case if
+// none has that very name, and tags mean what they do in parquet-go. A null is nil in a pointer,
+// slice or map, not Valid in the Null types of database/sql, and zero in anything else. A field
+// that cannot take its column's type is an error before the first row, and so is one without a
+// column, unless it can show a null or is tagged optional. A number that does not fit is an error
+// at its row. docs/structs.md lists the types.
+func Rows[T any](ctx context.Context, source Source, options ...ReadOption) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		if err := readRows(ctx, source, options, yield); err != nil {
+			yield(*new(T), err)
+		}
+	}
+}
+
+func readRows[T any](ctx context.Context, source Source, options []ReadOption, yield func(T, error) bool) error {
+	// No record outlives its rows, so none need wait for the collector.
+	options = slices.Concat([]ReadOption{WithMemoryLimit(rowsMemory), WithAllocator(hostmem.Pooled)}, options)
+	s, err := readWith(ctx, options)
+	if err != nil {
+		return planError(err)
+	}
+	d, _ := source.(*Dataset)
+	chosen := s.query.Schema.Columns != nil || d != nil && d.files.IsSplit()
+	if !chosen {
+		columns, err := columnsFor[T](ctx, source, options)
+		if err != nil {
+			return err
+		}
+		options = append(options, WithColumns(columns...))
+	}
+	reader, err := source.Records(ctx, options...)
+	if err != nil {
+		return err
+	}
+	defer reader.Release()
+	plan, err := gostruct.NewPlan[T](reader.Schema(), chosen)
+	if err != nil {
+		return err
+	}
+	for reader.Next() {
+		hostmem.Collectable(util.TotalRecordSize(reader.RecordBatch()), min(s.memory, rowsMemory)/4)
+		for rows, err := range plan.Rows(reader.RecordBatch()) {
+			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+				return planError(err)
+			}
+			for i := range rows {
+				if !yield(rows[i], nil) {
+					return nil
+				}
+			}
+		}
+	}
+	return reader.Err()
+}
+
+// columnsFor returns the paths that a type has fields for. It looks first under the fields' own
+// names, since files may disagree on the types of other columns.
+func columnsFor[T any](ctx context.Context, source Source, options []ReadOption) ([]string, error) {
+	schemaWith := func(more ...ReadOption) (*arrow.Schema, error) {
+		reader, err := source.Records(ctx, slices.Concat(options, more, []ReadOption{onlySchema})...)
+		if err != nil {
+			return nil, err
+		}
+		defer reader.Release()
+		return reader.Schema(), nil
+	}
+	s, err := schemaWith(WithColumns(gostruct.Names[T]()...))
+	if errors.As(err, new(*UnknownColumnError)) {
+		s, err = schemaWith()
+	}
+	if err != nil {
+		return nil, err
+	}
+	plan, err := gostruct.NewPlan[T](s, false)
+	if err != nil {
+		return nil, planError(err)
+	}
+	return plan.Columns, nil
+}
+
+func onlySchema(s *readSettings) {
+	s.query.Limit, s.query.Seed, s.query.Shard, s.query.Shards, s.backend = 0, nil, 0, 1, CPU
+}
