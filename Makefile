@@ -29,10 +29,10 @@ test-large: $(BUILD)/gotestsum
 lint:
 	golangci-lint run
 	git ls-files '*.cu' '*.cuh' '*.cc' '*.c' '*.h' | xargs clang-format --dry-run --Werror
-	ruff check bench examples testdata
-	ruff format --check bench examples testdata
-	mypy --config-file bench/pyproject.toml bench
-	mypy --config-file examples/pyproject.toml examples/python
+	ruff check bench examples python testdata
+	ruff format --check bench examples python testdata
+	MYPYPATH=python mypy --config-file bench/pyproject.toml bench
+	mypy --config-file python/pyproject.toml python/pqgpu examples/python
 
 # Holds what reads believe of statistics against the values, for each type from six other writers,
 # text search against DuckDB, and a Delta table against delta-rs. PYTHON needs pyarrow, Polars,
@@ -42,7 +42,7 @@ test-writers:
 	rm -rf $(BUILD)/writers && mkdir -p $(BUILD)/writers
 	go -C testdata/writers run . $(abspath $(BUILD))/writers
 	$(PYTHON) testdata/writers/write.py $(BUILD)/writers
-	PQGPU_WRITERS=$(abspath $(BUILD))/writers go test -count=1 $(TESTFLAGS) ./cmd/pqgpu -run OtherWriters
+	PQGPU_WRITERS=$(abspath $(BUILD))/writers go test -count=1 $(TESTFLAGS) ./internal/cli -run OtherWriters
 	$(PYTHON) testdata/writers/like.py $(BUILD)/like
 	PQGPU_LIKE=$(abspath $(BUILD))/like go test -count=1 $(TESTFLAGS) ./pqgpu -run DuckDB
 	$(PYTHON) testdata/writers/delta.py $(BUILD)/delta
@@ -53,7 +53,7 @@ test-writers:
 LONG_TESTS := Corpus|Random|IndexAccepts|EverySelection|SkippingPages|TablesAndSeeks|SplitsCarry|PeaksAt|Over32767
 .PHONY: race
 race: emulator $(BUILD)/gotestsum
-	$(WITH_EMULATOR) $(GO_TEST) -race -skip '$(LONG_TESTS)' ./pqgpu/... ./arrowdev ./cmd/pqgpu/... \
+	$(WITH_EMULATOR) $(GO_TEST) -race -skip '$(LONG_TESTS)' ./pqgpu/... ./arrowdev ./pqhttp ./internal/cli/... \
 		./internal/device/... ./internal/format/... ./internal/host/... ./internal/plan/... ./internal/read/... \
 		./internal/testing/emulator
 
@@ -86,13 +86,19 @@ fuzz-selftest: emulator $(FUZZ)
 
 # Hand-offs (see docs/handoffs.md) ----------------------------------------------------------------
 
-.PHONY: libpqgpu pqcu test-handoffs
+.PHONY: libpqgpu wheel pqcu test-handoffs
 
 # Go writes a header of its own beside the library, which is not ours.
 libpqgpu:
 	go build -buildmode=c-shared -o $(BUILD)/libpqgpu.so \
 		-ldflags='-extldflags=-Wl,--version-script=$(CURDIR)/cmd/libpqgpu/exports.map' ./cmd/libpqgpu
 	rm $(BUILD)/libpqgpu.h
+
+# PYTHON needs pip, setuptools and its own headers.
+wheel: libpqgpu
+	rm -rf $(BUILD)/python $(BUILD)/*.whl && cp -r python $(BUILD)/python
+	cp $(BUILD)/libpqgpu.so cmd/libpqgpu/pqgpu.h $(BUILD)/python/pqgpu/ && cp LICENSE $(BUILD)/python/
+	$(PYTHON) -m pip wheel --quiet --no-index --no-build-isolation --wheel-dir $(BUILD) $(abspath $(BUILD))/python
 
 # CUDA is a toolkit of version 12. Unlike CGO_CFLAGS, these variables leave Go's cache in use.
 CUDA ?= /usr/local/cuda
@@ -103,10 +109,13 @@ pqcu:
 	go -C pqcu vet ./...
 	go -C pqcu build -o $(abspath $(BUILD))/contains ./contains
 
-test-handoffs: libpqgpu emulator
+# The tests import the wheel, from a folder outside the checkout.
+test-handoffs: wheel emulator
+	set -e; site=$$(mktemp -d); trap 'rm -rf $$site' EXIT; \
+	$(PYTHON) -m pip install --quiet --no-index --root-user-action ignore --target $$site $(BUILD)/*.whl; \
 	nvidia-smi -L >/dev/null 2>&1 || export $(WITH_EMULATOR); \
-	PQGPU_LIBRARY=$(abspath $(BUILD))/libpqgpu.so PQGPU_CONTAINS=$(wildcard $(BUILD)/contains) \
-		$(PYTHON) -m unittest discover -s examples/python
+	PYTHONPATH=$$site:examples/python PQGPU_CONTAINS=$(wildcard $(BUILD)/contains) \
+		$(PYTHON) -m unittest discover -s python/tests
 
 # Object stores, Beam and Iceberg (see docs/stores.md and docs/tables.md) -------------------------
 

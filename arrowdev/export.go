@@ -73,6 +73,19 @@ func (a *Array) Export(array, schema unsafe.Pointer, options ...ExportOption) er
 	return cdevice.Export(cdevice.OfArray(a.inner()), applyExport(options), (*cdevice.DeviceArray)(array), (*cdevice.Schema)(schema))
 }
 
+// ExportDLPack hands the array to a tensor library without a copy, as a read-only [DLPack] tensor.
+// It returns a struct DLManagedTensorVersioned, whose deleter the consumer must call. That is
+// like the release of [Batch.Export] in every way.
+//
+// Integers and floats give one dimension, and lists of them two. A null or lists of unequal lengths
+// are an error, and any other type one that matches [errors.ErrUnsupported].
+//
+// [DLPack]: https://dmlc.github.io/dlpack/latest/
+func (a *Array) ExportDLPack() (unsafe.Pointer, error) {
+	tensor, err := cdevice.ExportTensor(cdevice.OfArray(a.inner()))
+	return unsafe.Pointer(tensor), err
+}
+
 // Reader is what the two kinds of reader in package pqgpu have in common. For its
 // current item it also has one of these methods:
 //

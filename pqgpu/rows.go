@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/util"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/read/gostruct"
@@ -61,7 +60,7 @@ func readRows[T any](ctx context.Context, source Source, options []ReadOption, y
 		return err
 	}
 	for reader.Next() {
-		hostmem.Collectable(util.TotalRecordSize(reader.RecordBatch()), min(s.memory, rowsMemory)/4)
+		hostmem.Collectable(reader.RecordBatch().NumRows()*plan.RowSize(), min(s.memory, rowsMemory)/4)
 		for rows, err := range plan.Rows(reader.RecordBatch()) {
 			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 				return planError(err)

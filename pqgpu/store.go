@@ -30,7 +30,7 @@ type Store interface {
 	// error matches fs.ErrNotExist.
 	Stat(ctx context.Context, name string) (Object, error)
 	// List yields all objects whose names start with prefix, at any depth and in any
-	// order. It stops after an error.
+	// order. It stops after an error, which matches errors.ErrUnsupported if the store has no listing.
 	List(ctx context.Context, prefix string) iter.Seq2[Object, error]
 	// ReadRange fills data from an offset of an object, as Stat, List or [OpenFiles] described it,
 	// perhaps in another process. The range is not empty, and lies within the object.

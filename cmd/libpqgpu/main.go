@@ -3,13 +3,14 @@
 // Libpqgpu is the C library that pqgpu.h describes. "make libpqgpu" builds it.
 package main
 
-// #include "pqgpu.h"
+// #include "fork.h"
 import "C"
 
 import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"syscall"
 	"unicode/utf8"
 	"unsafe"
@@ -20,17 +21,48 @@ import (
 
 func main() {}
 
+// guard makes every callback safe in a forked child.
+var guard = sync.OnceValue(func() error {
+	return cdevice.Wrap(func(callbacks *cdevice.Callbacks) {
+		C.guard_callbacks((*C.struct_callbacks)(unsafe.Pointer(callbacks)))
+	})
+})
+
+// call runs the work of one of the header's functions, and returns its code.
+func call(message *C.char, messageSize C.size_t, work func() error) C.int {
+	err := guard()
+	if err == nil {
+		err = parallel.Guard(work)
+	}
+	if message != nil && messageSize > 0 {
+		report(err, message, uint64(messageSize))
+	}
+	return C.int(cdevice.Errno(err, syscall.EINVAL))
+}
+
+//export goDLPack
+func goDLPack(column *C.struct_ArrowArray, out *unsafe.Pointer, message *C.char, messageSize C.size_t) C.int {
+	return call(message, messageSize, func() error {
+		if out == nil {
+			return errors.New("the place for the tensor is a null pointer")
+		}
+		tensor, err := cdevice.TensorOf((*cdevice.Array)(unsafe.Pointer(column)))
+		// As a pointer, what was there before would be shown to the garbage collector.
+		*(*uintptr)(unsafe.Pointer(out)) = uintptr(unsafe.Pointer(tensor))
+		return err
+	})
+}
+
 //export goScan
 func goScan(path *C.char, columns **C.char, columnCount C.size_t, options *C.struct_pqgpu_option, optionCount C.size_t,
 	host C.int, out *C.struct_ArrowDeviceArrayStream, message *C.char, messageSize C.size_t,
 ) C.int {
-	err := parallel.Guard(func() (err error) {
+	return call(message, messageSize, func() (err error) {
 		if out == nil {
 			return errors.New("the stream to fill is a null pointer")
 		}
-		out.release = nil
-		s := scan{host: host != 0}
-		if s.path, err = text("the path", path); err != nil {
+		s := scan{host: host != 0, paths: make([]string, 1)}
+		if s.paths[0], err = text("the path", path); err != nil {
 			return err
 		}
 		if err := s.selectColumns(columns, columnCount); err != nil {
@@ -41,10 +73,6 @@ func goScan(path *C.char, columns **C.char, columnCount C.size_t, options *C.str
 		}
 		return s.start(unsafe.Pointer(out))
 	})
-	if message != nil && messageSize > 0 {
-		report(err, message, uint64(messageSize))
-	}
-	return C.int(cdevice.Errno(err, syscall.EINVAL))
 }
 
 func (s *scan) selectColumns(columns **C.char, count C.size_t) error {

@@ -37,6 +37,22 @@ var setters = map[string]func(s *scan, value string) error{
 		rows, err := number[int64](value)
 		return s.add(pqgpu.WithLimit(rows), err)
 	},
+	"offset": func(s *scan, value string) error {
+		rows, err := number[int64](value)
+		return s.add(pqgpu.WithOffset(rows), err)
+	},
+	"shuffle": func(s *scan, value string) error {
+		seed, err := strconv.ParseUint(value, 10, 64)
+		if err != nil {
+			return fmt.Errorf("%q is not a whole number, 0 or more", value)
+		}
+		return s.add(pqgpu.WithShuffle(seed), nil)
+	},
+	"shard": setShard,
+	"path": func(s *scan, value string) error {
+		s.paths = append(s.paths, value)
+		return nil
+	},
 	"where": func(s *scan, value string) error {
 		predicate, err := filter.Parse(value)
 		return s.add(pqgpu.WithFilter(predicate), err)
@@ -70,7 +86,7 @@ func (s *scan) set(name, value string) error {
 	if !known {
 		return fmt.Errorf("unknown option %q: use %s", name, strings.Join(slices.Sorted(maps.Keys(setters)), ", "))
 	}
-	if name != "dictionary" && slices.Contains(s.given, name) {
+	if name != "dictionary" && name != "path" && slices.Contains(s.given, name) {
 		return fmt.Errorf("option %q is given twice", name)
 	}
 	s.given = append(s.given, name)
@@ -129,6 +145,16 @@ func setRows(s *scan, value string) error {
 		return fmt.Errorf("%q is not FROM:TO", value)
 	}
 	return s.add(pqgpu.WithRows(from, to), nil)
+}
+
+func setShard(s *scan, value string) error {
+	first, second, _ := strings.Cut(value, "/")
+	rank, rankErr := number[int](first)
+	worldSize, sizeErr := number[int](second)
+	if errors.Join(rankErr, sizeErr) != nil {
+		return fmt.Errorf("%q is not RANK/WORLD_SIZE", value)
+	}
+	return s.add(pqgpu.WithShard(rank, worldSize), nil)
 }
 
 func setInt96Unit(s *scan, value string) error {

@@ -1,6 +1,7 @@
-// libpqgpu reads a Parquet file into a stream of Arrow arrays, on an NVIDIA GPU or on the CPU.
+// libpqgpu reads Parquet files into a stream of Arrow arrays, on an NVIDIA GPU or on the CPU.
 //
-// Any thread may call it. A child process may not, between fork and exec.
+// Any thread may call it. In a process forked from one that has loaded it, its functions and its
+// streams fail with EPERM, and releases free nothing.
 #ifndef PQGPU_H
 #define PQGPU_H
 
@@ -102,15 +103,19 @@ struct ArrowDeviceArrayStream {
 
 // An option of a scan. A library that does not know a name refuses it.
 //
+//   "path"           one more file, folder or glob; it may be repeated
 //   "backend"        auto (the default), gpu or cpu
 //   "device"         a CUDA ordinal; 0 by default
 //   "row_groups"     indices, as in 0,2,3; all by default
 //   "rows"           FROM:TO for rows [FROM, TO) of those row groups; all by default
 //   "row_indices"    ascending numbers of rows of those row groups, as in 3,7,9; all by default
+//   "shuffle"        a seed, for an order of the row groups; file order by default
+//   "shard"          RANK/WORLD_SIZE for one of so many parts of equal rows, cut before any filter
+//   "offset"         the rows to pass over, counted after any filter, as when a run resumes
 //   "limit"          the most rows to give, counted after any filter
 //   "row_positions"  the name of a column to add, with each row's number in its file
 //   "file_names"     the name of a column to add, with each row's file
-//   "dictionary"     a field to read as a dictionary array; this option alone may be repeated
+//   "dictionary"     a field to read as a dictionary array; it may be repeated
 //   "large_offsets"  true for strings and lists with 64-bit offsets
 //   "string_views"   true for string and binary views
 //   "where"          a filter on rows, such as "status >= 500 and url is not null"
@@ -127,9 +132,9 @@ struct pqgpu_option {
   const char* value;
 };
 
-// Opens a file and fills `out` with a stream of its batches, as struct arrays. The stream's device
-// type is CPU if the backend is cpu, or is auto and there is no GPU and no "device" was named.
-// Otherwise it is CUDA, in the device's primary context.
+// Opens a file, a folder or a glob, and fills `out` with a stream of its batches, as struct arrays.
+// The stream's device type is CPU if the backend is cpu, or is auto and there is no GPU and no
+// "device" was named. Otherwise it is CUDA, in the device's primary context.
 //
 // `columns` holds fields or dotted paths, or is NULL for all. `options` may be NULL if there are
 // none. Strings are UTF-8, and no argument is kept.
@@ -156,6 +161,19 @@ int pqgpu_scan(const char* path, const char* const* columns, size_t column_count
 int pqgpu_scan_host(const char* path, const char* const* columns, size_t column_count,
                     const struct pqgpu_option* options, size_t option_count,
                     struct ArrowArrayStream* out, char* error, size_t error_size);
+
+// Is declared in dlpack.h: https://dmlc.github.io/dlpack/latest/c_api.html.
+struct DLManagedTensorVersioned;
+
+// Sets `*out` to a read-only tensor that shares the memory of a column, which is a child, at any
+// depth, of an array from one of the streams above. Integers and floats give one dimension, and
+// lists of them two. The column is left as it was, and may be released first. The tensor's deleter
+// is like its release.
+//
+// Returns as pqgpu_scan does: EINVAL for a null or lists of unequal lengths, ENOSYS for other
+// types.
+int pqgpu_dlpack(const struct ArrowArray* column, struct DLManagedTensorVersioned** out,
+                 char* error, size_t error_size);
 
 #ifdef __cplusplus
 }

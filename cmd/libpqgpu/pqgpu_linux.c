@@ -4,11 +4,25 @@
 #include <stdlib.h>
 
 #include "_cgo_export.h"
+#include "fork.h"
 #include "pqgpu.h"
+
+static int fail(int code, const char* message, char* error, size_t error_size) {
+  if (error != NULL) snprintf(error, error_size, "%s", message);
+  return code;
+}
+
+int pqgpu_dlpack(const struct ArrowArray* column, struct DLManagedTensorVersioned** out,
+                 char* error, size_t error_size) {
+  if (is_forked()) return fail(EPERM, kForkedMessage, error, error_size);
+  return goDLPack((struct ArrowArray*)column, (void**)out, error, error_size);
+}
 
 int pqgpu_scan(const char* path, const char* const* columns, size_t column_count,
                const struct pqgpu_option* options, size_t option_count,
                struct ArrowDeviceArrayStream* out, char* error, size_t error_size) {
+  if (out != NULL) out->release = NULL;
+  if (is_forked()) return fail(EPERM, kForkedMessage, error, error_size);
   return goScan((char*)path, (char**)columns, column_count, (struct pqgpu_option*)options,
                 option_count, /*host=*/0, out, error, error_size);
 }
@@ -46,13 +60,13 @@ int pqgpu_scan_host(const char* path, const char* const* columns, size_t column_
   struct ArrowDeviceArrayStream* inner = NULL;  // which goScan refuses, if out is null
   if (out != NULL) {
     out->release = NULL;
-    if ((inner = malloc(sizeof *inner)) == NULL) {
-      if (error != NULL) snprintf(error, error_size, "out of memory");
-      return ENOMEM;
-    }
+    inner = malloc(sizeof *inner);
+    if (inner == NULL) return fail(ENOMEM, "out of memory", error, error_size);
   }
-  const int code = goScan((char*)path, (char**)columns, column_count, (struct pqgpu_option*)options,
-                          option_count, /*host=*/1, inner, error, error_size);
+  const int code = is_forked() ? fail(EPERM, kForkedMessage, error, error_size)
+                               : goScan((char*)path, (char**)columns, column_count,
+                                        (struct pqgpu_option*)options, option_count, /*host=*/1,
+                                        inner, error, error_size);
   if (code != 0) {
     free(inner);
     return code;

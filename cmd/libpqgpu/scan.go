@@ -9,12 +9,13 @@ import (
 	"unsafe"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
 // scan holds the arguments of one call.
 type scan struct {
-	path    string
+	paths   []string
 	columns []string // or nil for all
 	host    bool
 
@@ -27,46 +28,56 @@ type scan struct {
 
 // start fills the struct ArrowDeviceArrayStream at out.
 func (s *scan) start(out unsafe.Pointer) error {
-	file, err := pqgpu.Open(context.Background(), s.path)
+	source, closer, err := s.open(context.Background())
 	if err != nil {
 		return err
 	}
-	reader, err := s.reader(file)
+	reader, err := s.reader(source, fileOwner{close: closer})
 	if err != nil {
-		return errors.Join(err, file.Close())
+		return errors.Join(err, closer())
 	}
 	defer reader.Release()
 	return arrowdev.ExportStream(reader, out, s.export...)
 }
 
-// reader returns a reader that owns the file.
-func (s *scan) reader(file *pqgpu.File) (arrowdev.Reader, error) {
+// open returns a file, or the dataset of folders, globs or several files.
+func (s *scan) open(ctx context.Context) (_ pqgpu.Source, closer func() error, _ error) {
+	if len(s.paths) > 1 || store.IsFolderOrGlob(s.paths[0]) {
+		dataset, err := pqgpu.OpenDataset(ctx, pqgpu.LocalStore(), s.paths)
+		return dataset, func() error { return nil }, err
+	}
+	file, err := pqgpu.Open(ctx, s.paths[0])
+	return file, file.Close, err
+}
+
+// reader returns a reader that owns the source.
+func (s *scan) reader(source pqgpu.Source, owner fileOwner) (arrowdev.Reader, error) {
 	options := slices.Concat(s.read, []pqgpu.ReadOption{pqgpu.WithBackend(s.backend), pqgpu.WithDictionaries(s.dictionaries...)})
 	if s.columns != nil {
 		options = append(options, pqgpu.WithColumns(s.columns...))
 	}
 	if !s.host && s.backend != pqgpu.CPU {
-		r, err := file.Batches(context.Background(), options...)
+		r, err := source.Batches(context.Background(), options...)
 		needsGPU := s.backend == pqgpu.GPU || slices.Contains(s.given, "device")
 		if needsGPU || !errors.Is(err, pqgpu.ErrNoGPU) {
-			return &batches{r, fileOwner{file: file}}, err
+			return &batches{r, owner}, err
 		}
 	}
-	r, err := file.Records(context.Background(), options...)
-	return &records{r, fileOwner{file: file}}, err
+	r, err := source.Records(context.Background(), options...)
+	return &records{r, owner}, err
 }
 
 // fileOwner closes a file with its reader's last reference. It needs no lock, since
 // the consumer gets the stream only after start has dropped its own.
 type fileOwner struct {
-	file     *pqgpu.File
+	close    func() error
 	retained int
 }
 
 func (o *fileOwner) release(reader arrowdev.Reader) {
 	if o.retained--; o.retained < 0 {
 		reader.Release()
-		_ = o.file.Close() // It was only read.
+		_ = o.close() // It was only read.
 	}
 }
 

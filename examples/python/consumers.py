@@ -1,5 +1,6 @@
-"""Hands a file with the columns of testdata/sample.parquet to pyarrow, CuPy and PyTorch."""
+"""Hands columns, such as those of testdata/sample.parquet, to pyarrow, CuPy and PyTorch."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import pyarrow as pa
@@ -29,3 +30,14 @@ def count_bytes_with_torch(path: Path) -> int:
         text = torch.as_tensor(batch["city"].data(int(offsets[-1])), device="cuda")
         total += len(text)
     return total
+
+
+def load_embeddings(
+    folder: Path, column: str, rank: int, world_size: int, epoch: int, done: int = 0
+) -> Iterator[object]:
+    import torch
+
+    shard = (rank, world_size)
+    scan = pqgpu.Scan(folder, [column], batch_size=1024, shuffle=epoch, shard=shard, offset=done)
+    for batch in scan:
+        yield torch.from_dlpack(batch[column])

@@ -32,7 +32,11 @@ def commit(root: Path, *actions: dict[str, Any]) -> None:
 
 
 def logged(root: Path, kind: str) -> list[dict[str, Any]]:
-    lines = (x for log in sorted(root.glob("_delta_log/*.json")) for x in log.read_text().splitlines())
+    lines = (
+        x
+        for log in sorted(root.glob("_delta_log/*.json"))
+        for x in log.read_text().splitlines()
+    )
     return [action[kind] for action in map(json.loads, lines) if kind in action]
 
 
@@ -42,7 +46,9 @@ def deletion_vector(root: Path, positions: list[int]) -> dict[str, Any]:
     bitmap = struct.pack(f"<IIHHI{count}H", cookie, 1, 0, count - 1, 16, *positions)
     data = struct.pack("<IQI", magic, 1, 0) + bitmap
     path = root / f"deletion_vector_{uuid.uuid4()}.bin"
-    path.write_bytes(struct.pack(">BI", 1, len(data)) + data + struct.pack(">I", zlib.crc32(data)))
+    path.write_bytes(
+        struct.pack(">BI", 1, len(data)) + data + struct.pack(">I", zlib.crc32(data))
+    )
     place = {"storageType": "p", "pathOrInlineDv": path.as_uri(), "offset": 1}
     return place | {"sizeInBytes": len(data), "cardinality": count}
 
@@ -50,7 +56,12 @@ def deletion_vector(root: Path, positions: list[int]) -> dict[str, Any]:
 def delete_rows(root: Path) -> None:
     features = ["deletionVectors", "columnMapping"]
     versions = {"minReaderVersion": 3, "minWriterVersion": 7}
-    actions = [{"protocol": versions | {"readerFeatures": features, "writerFeatures": features}}]
+    actions = [
+        {
+            "protocol": versions
+            | {"readerFeatures": features, "writerFeatures": features}
+        }
+    ]
     for add in logged(root, "add")[1:]:
         rows = json.loads(add["stats"])["numRecords"]
         vector = deletion_vector(root, sorted(random.sample(range(rows), rows // 3)))
@@ -71,10 +82,16 @@ def map_columns(root: Path) -> None:
     metadata |= {"schemaString": json.dumps(schema), "configuration": configuration}
 
     stored = [("col-9", pa.string(), "9"), ("id", pa.int64(), "1")]
-    with_ids = pa.schema(pa.field(n, t, metadata={"PARQUET:field_id": i}) for n, t, i in stored)
+    with_ids = pa.schema(
+        pa.field(n, t, metadata={"PARQUET:field_id": i}) for n, t, i in stored
+    )
     path = root / "mapped.parquet"
     pq.write_table(pa.table([["new", "newer"], [-1, -2]], schema=with_ids), path)
-    add = {"path": path.name, "size": path.stat().st_size, "partitionValues": {"day": "2024-04-01"}}
+    add = {
+        "path": path.name,
+        "size": path.stat().st_size,
+        "partitionValues": {"day": "2024-04-01"},
+    }
     add |= {"modificationTime": 0, "dataChange": True}
     commit(root, {"metaData": metadata}, {"add": add})
 
@@ -82,7 +99,9 @@ def map_columns(root: Path) -> None:
 def describe(root: Path) -> dict[str, Any]:
     table = deltalake.DeltaTable(root)
     deleted = {
-        Path(vector["filepath"]).name: [i for i, k in enumerate(vector["selection_vector"]) if not k]
+        Path(vector["filepath"]).name: [
+            i for i, k in enumerate(vector["selection_vector"]) if not k
+        ]
         for vector in pa.table(table.deletion_vectors()).to_pylist()
     }
     files = [
@@ -94,7 +113,9 @@ def describe(root: Path) -> dict[str, Any]:
         }
         for add in pa.table(table.get_add_actions(flatten=True)).to_pylist()
     ]
-    rows = pa.table(deltalake.QueryBuilder().register("t", table).execute("select * from t"))
+    rows = pa.table(
+        deltalake.QueryBuilder().register("t", table).execute("select * from t")
+    )
     fields = json.loads(table.schema().to_json())["fields"]
     return {"fields": fields, "files": files, "rows": rows.to_pylist()}
 
@@ -105,9 +126,15 @@ def main() -> None:
     random.seed(1)
     for start in (0, 3000):
         ids = range(start, start + 3000)
-        columns = {"id": ids, "name": [f"n{i}" for i in ids], "day": [DAYS[i % 3] for i in ids]}
+        columns = {
+            "id": ids,
+            "name": [f"n{i}" for i in ids],
+            "day": [DAYS[i % 3] for i in ids],
+        }
         rows = pa.table(columns | ({"score": [i / 4 for i in ids]} if start else {}))
-        deltalake.write_deltalake(root, rows, mode="append", partition_by="day", schema_mode="merge")
+        deltalake.write_deltalake(
+            root, rows, mode="append", partition_by="day", schema_mode="merge"
+        )
     versions = [describe(root)]
     for change in (delete_rows, map_columns):
         change(root)

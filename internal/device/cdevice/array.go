@@ -54,7 +54,7 @@ func (d *Data) export(options Options, out *DeviceArray) error {
 		exported.DeviceID, exported.SyncEvent = int64(d.gpu.Ordinal()), &alloc[uintptr](o, 1)[0]
 		*exported.SyncEvent = event.Handle()
 	}
-	d.exported = true
+	d.exported.Store(true)
 	store(out, &exported)
 	return nil
 }
@@ -79,6 +79,7 @@ func ReadyEvent(gpu *cuda.Device) (*cuda.Event, error) {
 // exportTree fills a zeroed struct.
 func (d *Data) exportTree(t *tree, out *Array) *owner {
 	o := newOwner()
+	o.data, o.tree = d, t
 	d.refs.Add(1)
 	o.onRelease(d.release)
 	children := allocChildren[Array](o, len(t.children))
@@ -95,7 +96,7 @@ func (d *Data) exportTree(t *tree, out *Array) *owner {
 		NumChildren: int64(len(children)),
 		Buffers:     unsafe.SliceData(buffers),
 		Children:    unsafe.SliceData(children),
-		Release:     callbacks.releaseArray,
+		Release:     callbacks.ReleaseArray,
 		PrivateData: o.id,
 	}
 	if t.dictionary != nil {

@@ -22,7 +22,7 @@ type Data struct {
 	gpu      *cuda.Device                // or nil for the CPU
 	describe func(Options) (tree, error) // is called once, and may add buffers
 
-	exported bool // a consumer has had the buffers
+	exported atomic.Bool // a consumer has had the buffers
 	refs     atomic.Int64
 	pins     runtime.Pinner
 	frees    []func()
@@ -34,6 +34,7 @@ type tree struct {
 	buffers               []uintptr
 	children              []tree
 	dictionary            *tree
+	dense                 func() (dense, error) // or nil for a record
 }
 
 func newData(field arrow.Field, gpu *cuda.Device, free func()) *Data {
@@ -88,7 +89,7 @@ func OfRecord(record arrow.RecordBatch) *Data {
 }
 
 func (d *Data) deviceTree(a *column.Array) tree {
-	t := tree{length: a.Len, nulls: a.Nulls}
+	t := tree{length: a.Len, nulls: a.Nulls, dense: func() (dense, error) { return deviceDense(a) }}
 	for _, buffer := range a.Buffers {
 		if d.gpu == nil && buffer.Data != 0 {
 			d.pins.Pin(buffer.HostPointer())
@@ -108,7 +109,7 @@ func (d *Data) deviceTree(a *column.Array) tree {
 }
 
 func (d *Data) hostTree(a arrow.ArrayData) tree {
-	t := tree{length: int64(a.Len()), offset: int64(a.Offset())}
+	t := tree{length: int64(a.Len()), offset: int64(a.Offset()), dense: func() (dense, error) { return hostDense(a) }}
 	kind := column.Storage(a.DataType()).ID()
 	if kind == arrow.NULL { // In C it has no place for a validity bitmap.
 		t.nulls = t.length
@@ -194,7 +195,7 @@ func (d *Data) release() {
 		return
 	}
 	d.pins.Unpin()
-	if d.gpu != nil && d.exported {
+	if d.gpu != nil && d.exported.Load() {
 		d.gpu.SyncAndFree(d.free)
 	} else {
 		d.free()

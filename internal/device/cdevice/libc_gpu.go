@@ -17,12 +17,13 @@ func link() error {
 		}
 		purego.RegisterFunc(function, address)
 	}
-	callbacks.releaseSchema = purego.NewCallback(releaseSchema)
-	callbacks.releaseArray = purego.NewCallback(releaseArray)
-	callbacks.getSchema = purego.NewCallback(getSchema)
-	callbacks.getNext = purego.NewCallback(getNext)
-	callbacks.getLastError = purego.NewCallback(getLastError)
-	callbacks.releaseStream = purego.NewCallback(releaseStream)
+	callbacks.ReleaseSchema = purego.NewCallback(releaseSchema)
+	callbacks.ReleaseArray = purego.NewCallback(releaseArray)
+	callbacks.DeleteTensor = purego.NewCallback(deleteTensor)
+	callbacks.GetSchema = purego.NewCallback(getSchema)
+	callbacks.GetNext = purego.NewCallback(getNext)
+	callbacks.GetLastError = purego.NewCallback(getLastError)
+	callbacks.ReleaseStream = purego.NewCallback(releaseStream)
 	return nil
 }
 

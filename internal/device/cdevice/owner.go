@@ -2,6 +2,7 @@ package cdevice
 
 import (
 	"slices"
+	"structs"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -12,16 +13,28 @@ var (
 		calloc func(count, size uintptr) unsafe.Pointer
 		free   func(unsafe.Pointer)
 	}
-	// callbacks are C function pointers. They can never be freed, so there is one of each.
-	callbacks struct {
-		releaseSchema, releaseArray                     uintptr
-		getSchema, getNext, getLastError, releaseStream uintptr
-	}
-	linking struct {
+	callbacks Callbacks
+	linking   struct {
 		once sync.Once
 		err  error
 	}
 )
+
+// Callbacks are C function pointers. They can never be freed, so there is one of each.
+type Callbacks struct {
+	_                                               structs.HostLayout
+	ReleaseSchema, ReleaseArray, DeleteTensor       uintptr
+	GetSchema, GetNext, GetLastError, ReleaseStream uintptr
+}
+
+// Wrap lets a C library put its own functions around the callbacks. It must come before any export.
+func Wrap(wrap func(*Callbacks)) error {
+	err := available()
+	if err == nil {
+		wrap(&callbacks)
+	}
+	return err
+}
 
 // available returns an error unless libc and callbacks are ready.
 func available() error {
@@ -35,6 +48,8 @@ type owner struct {
 	id       uintptr
 	cleanUps []func()
 	stream   *stream // if the struct is a Stream
+	data     *Data   // if it is an Array
+	tree     *tree   // likewise
 }
 
 var (
@@ -117,7 +132,7 @@ func allocChildren[T any, P node[T]](o *owner, n int) []*T {
 // is there. Ours needs no trip through C.
 
 func (s *Schema) drop() {
-	if s.Release == callbacks.releaseSchema {
+	if s.Release == callbacks.ReleaseSchema {
 		releaseSchema(s)
 	} else if s.Release != 0 {
 		invoke(s.Release, uintptr(unsafe.Pointer(s)))
@@ -125,7 +140,7 @@ func (s *Schema) drop() {
 }
 
 func (a *Array) drop() {
-	if a.Release == callbacks.releaseArray {
+	if a.Release == callbacks.ReleaseArray {
 		releaseArray(a)
 	} else if a.Release != 0 {
 		invoke(a.Release, uintptr(unsafe.Pointer(a)))

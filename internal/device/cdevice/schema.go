@@ -27,7 +27,7 @@ func batchField(schema *arrow.Schema) arrow.Field {
 func exportSchema(field arrow.Field, out *Schema) error {
 	store(out, &Schema{})
 	o := newOwner()
-	s := Schema{Release: callbacks.releaseSchema, PrivateData: o.id}
+	s := Schema{Release: callbacks.ReleaseSchema, PrivateData: o.id}
 	if err := s.describe(o, field); err != nil {
 		release(o.id)
 		return inField(field, err)

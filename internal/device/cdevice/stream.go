@@ -62,10 +62,10 @@ func ExportStream(source Source, options Options, out *Stream) error {
 	o.onRelease(o.stream.close)
 	store(out, &Stream{
 		DeviceType:   source.DeviceType,
-		GetSchema:    callbacks.getSchema,
-		GetNext:      callbacks.getNext,
-		GetLastError: callbacks.getLastError,
-		Release:      callbacks.releaseStream,
+		GetSchema:    callbacks.GetSchema,
+		GetNext:      callbacks.GetNext,
+		GetLastError: callbacks.GetLastError,
+		Release:      callbacks.ReleaseStream,
 		PrivateData:  o.id,
 	})
 	return nil

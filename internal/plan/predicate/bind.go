@@ -168,11 +168,14 @@ func bindTest(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error
 }
 
 // NoFieldError is why a filter's column was not found.
-type NoFieldError struct{ name, otherCase string }
+type NoFieldError struct {
+	name      string
+	OtherCase string // a field that the text suggests, or ""
+}
 
 func (e *NoFieldError) Error() string {
-	if e.otherCase != "" {
-		return fmt.Sprintf("there is no field %q; did you mean %q?", e.name, e.otherCase)
+	if e.OtherCase != "" {
+		return fmt.Sprintf("there is no field %q; did you mean %q?", e.name, e.OtherCase)
 	}
 	return fmt.Sprintf("there is no field %q", e.name)
 }

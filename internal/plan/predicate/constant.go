@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/big"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -49,16 +48,10 @@ func parseValue(text string, t arrow.DataType) []byte {
 	if err != nil || at.from == at.to {
 		return nil
 	}
-	n := d.Integer(at.from.key)
-	if decimal, ok := values.(arrow.DecimalType); ok && len(new(big.Int).Abs(n).String()) > int(decimal.GetPrecision()) {
+	if decimal, ok := values.(arrow.DecimalType); ok && len(new(big.Int).Abs(d.Integer(at.from.key)).String()) > int(decimal.GetPrecision()) {
 		return nil
 	}
-	if d.Order == Float && n.Sign() < 0 { // a sign and a magnitude
-		n.Sub(d.half(), n)
-	}
-	value := n.Mod(n, new(big.Int).Lsh(d.half(), 1)).FillBytes(make([]byte, d.Width))
-	slices.Reverse(value)
-	return value
+	return d.Value(at.from.key)
 }
 
 func parseFloat(text string, width int) []byte {

@@ -133,6 +133,20 @@ func (d Domain) AppendKey(key, number []byte) []byte {
 	return append(key, word[8-d.Width:]...)
 }
 
+// Value returns the value of a key, as Arrow holds it. A Boolean is one byte.
+func (d Domain) Value(key string) []byte {
+	if d.Order == Bytewise {
+		return []byte(key)
+	}
+	n := d.Integer(key)
+	if d.Order == Float && n.Sign() < 0 { // a sign and a magnitude
+		n.Sub(d.half(), n)
+	}
+	value := n.Mod(n, new(big.Int).Lsh(d.half(), 1)).FillBytes(make([]byte, d.Width))
+	slices.Reverse(value)
+	return value
+}
+
 // first returns the cut before all keys.
 func (d Domain) first() cut { return cut{key: strings.Repeat("\x00", d.Width)} }
 

@@ -28,6 +28,15 @@ func (Disk) Open(name string) (fs.File, error) { return os.Open(name) }
 // Stat is os.Stat.
 func (Disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
 
+// IsFolderOrGlob reports whether a path on disk stands for any number of files.
+func IsFolderOrGlob(path string) bool {
+	info, err := os.Stat(path)
+	if err != nil {
+		return strings.ContainsAny(path, wildcards)
+	}
+	return info.IsDir()
+}
+
 // NotRegular returns the reason why a folder, a pipe or a device cannot be read.
 func NotRegular(info fs.FileInfo) error {
 	detail := "it is a pipe or a device, and Parquet is read from its end"

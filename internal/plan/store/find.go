@@ -52,11 +52,15 @@ func find(ctx context.Context, s Store, name string) ([]Found, error) {
 		name = ""
 	}
 	found, err := literal(ctx, s, name)
-	// Some stores refuse a name with * or ?. As a glob it matches itself, so no real error is lost.
+	// Some stores refuse a name with * or ?. As a glob it matches itself, so no real error is lost,
+	// unless the store has no listing.
 	if wild := strings.IndexAny(name, wildcards); wild >= 0 && len(found) == 0 && (err == nil || strings.ContainsAny(name, "*?")) {
 		folder, _ := path.Split(name[:wild])
 		pattern := shellNegation.ReplaceAllString(strings.TrimSuffix(name[len(folder):], "/"), "$1[^")
-		found, err = match(ctx, s, folder, strings.Split(pattern, "/"))
+		literalErr := err
+		if found, err = match(ctx, s, folder, strings.Split(pattern, "/")); errors.Is(err, errors.ErrUnsupported) {
+			err = literalErr
+		}
 	}
 	if err == nil && len(found) == 0 {
 		err = &fs.PathError{Op: "open", Path: name, Err: fmt.Errorf("%w, and no data file is below it or matches it", fs.ErrNotExist)}
@@ -72,7 +76,10 @@ func literal(ctx context.Context, s Store, name string) ([]Found, error) {
 	object, err := s.Stat(ctx, name)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return match(ctx, s, name+"/", nil)
+		if found, unlisted := match(ctx, s, name+"/", nil); !errors.Is(unlisted, errors.ErrUnsupported) {
+			return found, unlisted
+		}
+		return nil, err
 	case errors.Is(err, fs.ErrPermission): // S3 says so of a missing key to one who may list only below it.
 		if found, _ := match(ctx, s, name+"/", nil); len(found) > 0 {
 			return found, nil

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/pflag"
+
+	"github.com/pqgpu/parquet-gpu/internal/cli/render"
+	"github.com/pqgpu/parquet-gpu/pqgpu"
+)
+
+var checkCommand = command{
+	name: "check", operands: manyFiles,
+	summary: "decode every value, and say where a file is damaged",
+	details: `Decodes every value, verifies checksums and that strings are UTF-8, and prints a line for each
+file. A bad file's line has the place and the code of its first error. The exit status is 1 if
+any file is bad. A folder or a glob stands for the files in it.
+
+It also compares the statistics, page indexes and bloom filters with the values. Where a filter
+could lose rows by them it warns, and the file is still ok.`,
+	setup: func(flags *pflag.FlagSet) action { return checkOptions{decodingFlags(flags)}.run },
+}
+
+type checkOptions struct{ *decoding }
+
+func (o checkOptions) run(ctx context.Context, c *console, operands []string) (failure error) {
+	// Neither the range of a unit nor a calendar makes a file unsound.
+	if o.noRebase = true; !o.int96Given {
+		o.int96 = arrow.Second
+	}
+	files := c.expand(ctx, operands)
+	for i, file := range files {
+		path, result, err := file.label, "", file.err
+		if err == nil {
+			result, err = o.check(ctx, c, file.input, fmt.Sprintf("[%d/%d] %s", i+1, len(files), path))
+		}
+		if err != nil {
+			// Neither says anything about the file.
+			if ctx.Err() != nil || errors.Is(err, pqgpu.ErrNoGPU) {
+				return err
+			}
+			result, failure = verdict(err)+": "+explain(withoutPath(err)), errReported
+		}
+		if c.printf("%s\n", render.Escape(path+": "+result)); c.stdout.err != nil {
+			return c.stdout.err
+		}
+	}
+	return failure
+}
+
+// checkable is a file, or a folder or glob that cannot be listed.
+type checkable struct {
+	input
+	err error
+}
+
+func (c *console) expand(ctx context.Context, operands []string) (files []checkable) {
+	for _, operand := range operands {
+		in, err := c.locate(ctx, operand)
+		found := []input{in}
+		if err == nil && !in.isOneFile(ctx) {
+			found, _, err = in.files(ctx)
+		}
+		if err != nil {
+			files = append(files, checkable{input{label: operand}, err})
+			continue
+		}
+		for _, file := range found {
+			files = append(files, checkable{input: file})
+		}
+	}
+	return files
+}
+
+// check reads a whole file, and describes it if it is good.
+func (o checkOptions) check(ctx context.Context, c *console, in input, label string) (string, error) {
+	file, err := in.open(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer file.close()
+	reader, err := file.Records(ctx, o.options(pqgpu.WithUTF8Validation())...)
+	if err != nil {
+		return "", err
+	}
+	defer reader.Release()
+
+	audit, err := o.audit(file.bytes)
+	if err != nil {
+		return "", err
+	}
+
+	var rows atomic.Int64
+	defer c.progress(label, func() float64 { return float64(rows.Load()) / float64(max(file.NumRows(), 1)) })()
+	for reader.Next() {
+		if err := audit.Add(reader.RecordBatch()); err != nil {
+			return "", err
+		}
+		rows.Add(reader.RecordBatch().NumRows())
+	}
+	stats := reader.Stats()
+	return fmt.Sprintf("ok: %s, %s, decoded on the %v%s",
+		render.Count(rows.Load(), "row"), render.Count(stats.Pages, "page"), stats.Backend, audit.warnings()), reader.Err()
+}
+
+// verdict tells a damaged file from one that may be sound.
+func verdict(err error) string {
+	if _, ok := errors.AsType[*pqgpu.CorruptError](err); ok && !errors.Is(err, pqgpu.ErrChanged) {
+		return "corrupt"
+	}
+	if _, ok := errors.AsType[*pqgpu.UnsupportedError](err); ok {
+		return "unsupported"
+	}
+	return "not read"
+}
