@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
@@ -73,6 +74,33 @@ func randomSelection(r *rand.Rand, whole randomfile.Result) (options []pqgpu.Rea
 
 var shortPath = strings.NewReplacer(".list.element", "", ".key_value", "")
 
+// randomRead returns options that choose among a file's rows and columns, and the rows that they give.
+func randomRead(r *rand.Rand, file *randomfile.File, own *arrow.Schema, whole randomfile.Result) ([]pqgpu.ReadOption, []any) {
+	columns := file.Select(r)
+	columns.RowGroups, columns.Rows = nil, nil
+	options, rows := randomSelection(r, whole)
+	want, every := make([]any, len(rows)), file.Expect(columns).Rows
+	numbered := r.IntN(2) == 0
+	for i, row := range rows {
+		if want[i] = every[row]; numbered {
+			want[i] = append(slices.Clone(every[row].([]any)), string(binary.LittleEndian.AppendUint64(nil, uint64(row))))
+		}
+	}
+	if numbered {
+		options = append(options, pqgpu.WithRowPositions("position"))
+	}
+	if r.IntN(3) == 0 { // Its own schema must change nothing.
+		options = append(options, pqgpu.WithSchema(own))
+		for i, name := range columns.Columns {
+			columns.Columns[i] = shortPath.Replace(name)
+		}
+		for i, name := range columns.Dictionaries {
+			columns.Dictionaries[i] = shortPath.Replace(name)
+		}
+	}
+	return append(options, optionsOf(columns)...), want
+}
+
 func TestEverySelectionIsAFullReadFilteredAfterwards(t *testing.T) {
 	defer schedule.AlwaysTwoPasses.Store(false)
 	eachBackend(t, func(t rig) {
@@ -82,29 +110,7 @@ func TestEverySelectionIsAFullReadFilteredAfterwards(t *testing.T) {
 			f, whole := open(t, file.Bytes), file.Expect(randomfile.Selection{})
 			for round := range 4 {
 				schedule.AlwaysTwoPasses.Store(round%2 == 1)
-				columns := file.Select(r)
-				columns.RowGroups, columns.Rows = nil, nil
-				options, rows := randomSelection(r, whole)
-				want, every := make([]any, len(rows)), file.Expect(columns).Rows
-				numbered := r.IntN(2) == 0
-				for i, row := range rows {
-					if want[i] = every[row]; numbered {
-						want[i] = append(slices.Clone(every[row].([]any)), string(binary.LittleEndian.AppendUint64(nil, uint64(row))))
-					}
-				}
-				if numbered {
-					options = append(options, pqgpu.WithRowPositions("position"))
-				}
-				if r.IntN(3) == 0 { // Its own schema must change nothing.
-					options = append(options, pqgpu.WithSchema(f.Schema()))
-					for i, name := range columns.Columns {
-						columns.Columns[i] = shortPath.Replace(name)
-					}
-					for i, name := range columns.Dictionaries {
-						columns.Dictionaries[i] = shortPath.Replace(name)
-					}
-				}
-				options = append(options, optionsOf(columns)...)
+				options, want := randomRead(r, file, f.Schema(), whole)
 				var got result
 				switch limited := append(slices.Clone(options), pqgpu.WithMemoryLimit(10*int64(levels)<<r.IntN(12))); {
 				case (int(seed)+round)%4 == 0:

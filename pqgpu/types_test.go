@@ -77,6 +77,14 @@ func TestInt96OneNanosecondOutOfRangeNamesTheOption(t *testing.T) {
 	})
 }
 
+func TestAFilterBeyondAUnitsRangeDoesNotHideTheValuesThere(t *testing.T) {
+	r, never := rig{T: t, backend: pqgpu.CPU}, where("t > '9000-01-01'")
+	f := open(t, testfile.Column(testfile.Required("t", types.Int96), testfile.PlainPage(int96(2932896, 0))).Bytes())
+	mentions(t, r.try(f, never).err, "WithInt96Unit")
+	f = open(t, fromJSON(`[{"t":"9999-12-31"}]`, nullable("t", timestampIn(arrow.Millisecond))))
+	as[*pqgpu.CorruptError](t, r.try(f, never, schemaOf(nullable("t", timestampIn(arrow.Nanosecond)))).err)
+}
+
 func decimalNode(node testfile.Node, precision int) testfile.Node {
 	return node.Logical(5, testfile.Struct{1: 0, 2: precision})
 }

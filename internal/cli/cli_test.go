@@ -86,7 +86,7 @@ func TestUsageErrors(t *testing.T) {
 	for line, want := range map[string]string{
 		"":                              "Commands:",
 		"dog x":                         `"dog" is not a command`,
-		"inpsect x":                     `(did you mean "inspect"?)`,
+		"inspekt x":                     `(did you mean "inspect"?)`,
 		"cat a --colums b":              `(did you mean "--columns"?)`,
 		"cat a --tail 1 --offset 1":     "not both",
 		"cat a -o b.parquet":            "give --format",

@@ -94,7 +94,9 @@ func TestEachCommandTakesStandardInputURLsAndBuckets(t *testing.T) {
 func TestInspectGivesStatisticsAndJSON(t *testing.T) {
 	text, _ := expect(t, exitOK, "inspect", sample)
 	contains(t, text, "Statistics", "Zürich")
-	text, _ = expect(t, exitOK, "inspect", withPair(t, "owner", "a\x1bb"))
+	file := words("w", testfile.PlainPage("a"))
+	file.Metadata = map[string]string{"owner": "a\x1bb"}
+	text, _ = expect(t, exitOK, "inspect", file.Write(t))
 	contains(t, text, "Key-value metadata", `owner  a\x1bb`)
 	text, _ = expect(t, exitOK, "inspect", "--json", sample)
 	var got struct {
@@ -129,10 +131,4 @@ func TestInspectNamesTheOddFilesOfAFolder(t *testing.T) {
 	if columntest.Must(0, json.Unmarshal([]byte(text), &got)); got.Files != 5 || len(got.Differing) != 2 || len(got.Unread) != 1 {
 		t.Errorf("got %s", text)
 	}
-}
-
-func withPair(t *testing.T, key, value string) string {
-	file := words("w", testfile.PlainPage("a"))
-	file.Edit = func(footer testfile.Struct) { footer[5] = []testfile.Struct{{1: key, 2: value}} }
-	return file.Write(t)
 }

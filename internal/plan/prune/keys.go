@@ -80,6 +80,12 @@ func annotated(f *footer.File, column int) bool {
 	return true
 }
 
+// mayOverflow reports whether a value may lie beyond the type that it is read as, and so pass a
+// test that none of that type does. Only decoding it gives the error.
+func (k *keys) mayOverflow() bool {
+	return k.leaf.Physical == parquet.Types.Int96 || k.leaf.Widening != nil && k.leaf.Widening.Factor > 1 && !k.decimal
+}
+
 func (k *keys) inBytes() bool {
 	return k.leaf.Physical == parquet.Types.ByteArray || k.leaf.Physical == parquet.Types.FixedLenByteArray
 }

@@ -83,7 +83,7 @@ func (g *group) column(t *predicate.Test) *column {
 		c = newColumn(g.file, g.index, node, false)
 		g.columns[node] = c
 	}
-	if c == nil || t.Compares() && c.domain != t.Domain {
+	if c == nil || t.Compares() && c.domain != t.Domain || t.Values.Empty() && !t.Null && c.mayOverflow() {
 		return nil
 	}
 	return c
