@@ -16,7 +16,7 @@ import (
 // Batch is a record batch on a device: columns of one length, and their schema.
 type Batch handle.Batch
 
-// Upload copies a host record to a device. Unions, views and run-end encoded
+// Upload copies a host record to a device. Unions, list views and run-end encoded
 // arrays give an error that matches [errors.ErrUnsupported].
 func Upload(ctx context.Context, device Device, record arrow.RecordBatch) (*Batch, error) {
 	return newBatch(ctx, device.backend(), func(q backend.Queue) (*column.Batch, error) {

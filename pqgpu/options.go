@@ -145,6 +145,17 @@ func WithInt96Unit(unit arrow.TimeUnit) ReadOption {
 	return func(s *readSettings) { s.query.Schema.Int96Unit = unit }
 }
 
+// WithColumnInt96Unit is [WithInt96Unit] for one column, by its path as a [LimitError] gives it. So
+// the other columns keep their nanoseconds. A path that is no INT96 column's has no effect.
+func WithColumnInt96Unit(path string, unit arrow.TimeUnit) ReadOption {
+	return func(s *readSettings) {
+		if s.query.Schema.Int96Units == nil {
+			s.query.Schema.Int96Units = map[string]arrow.TimeUnit{}
+		}
+		s.query.Schema.Int96Units[path] = unit
+	}
+}
+
 // WithoutCalendarRebase reads the dates and timestamps of Spark's legacy calendar as they are
 // stored. By default those before 15 October 1582 are moved so that they keep the day that
 // was written, and a timestamp before 1900 is a [LimitError] unless it was written in UTC.

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
@@ -45,7 +44,7 @@ func readWith(ctx context.Context, options []ReadOption) (*readSettings, error) 
 	for _, option := range options {
 		option(&s)
 	}
-	switch unit := s.query.Schema.Int96Unit; {
+	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case s.err != nil:
@@ -56,8 +55,6 @@ func readWith(ctx context.Context, options []ReadOption) (*readSettings, error) 
 		return nil, errors.New("a memory budget must come from NewMemoryBudget, and be positive")
 	case s.batchSize < 0:
 		return nil, fmt.Errorf("the batch size is %d, and must not be negative", s.batchSize)
-	case unit < arrow.Second || unit > arrow.Nanosecond:
-		return nil, fmt.Errorf("%d is not a time unit", int(unit))
 	}
 	return &s, nil
 }

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -66,11 +67,15 @@ func read(t *testing.T, sound int32, later http.HandlerFunc) (sum int64, _ error
 	return sum, nil
 }
 
-func TestRedirectsAreFollowed(t *testing.T) {
+func TestRedirectsAreFollowedAndAFailureIsRetried(t *testing.T) {
+	var failed sync.Map
 	sum := columntest.Must(read(t, 0, func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Path == "/moved" {
+		switch _, again := failed.LoadOrStore(r.Header.Get("Range"), nil); {
+		case !again:
+			w.WriteHeader(http.StatusServiceUnavailable)
+		case r.URL.Path == "/moved":
 			serve(w, r, data, 1)
-		} else {
+		default:
 			http.Redirect(w, r, "/moved", http.StatusFound)
 		}
 	}))

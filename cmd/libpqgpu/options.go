@@ -41,7 +41,7 @@ var setters = map[string]func(s *scan, value string) error{
 		rows, err := number[int64](value)
 		return s.add(pqgpu.WithOffset(rows), err)
 	},
-	"shuffle": func(s *scan, value string) error {
+	"shuffle_seed": func(s *scan, value string) error {
 		seed, err := strconv.ParseUint(value, 10, 64)
 		if err != nil {
 			return fmt.Errorf("%q is not a whole number, 0 or more", value)

@@ -109,7 +109,7 @@ struct ArrowDeviceArrayStream {
 //   "row_groups"     indices, as in 0,2,3; all by default
 //   "rows"           FROM:TO for rows [FROM, TO) of those row groups; all by default
 //   "row_indices"    ascending numbers of rows of those row groups, as in 3,7,9; all by default
-//   "shuffle"        a seed, for an order of the row groups; file order by default
+//   "shuffle_seed"   a number that decides an order of the row groups; file order by default
 //   "shard"          RANK/WORLD_SIZE for one of so many parts of equal rows, cut before any filter
 //   "offset"         the rows to pass over, counted after any filter, as when a run resumes
 //   "limit"          the most rows to give, counted after any filter

@@ -3,10 +3,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 	"unsafe"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
@@ -64,7 +67,12 @@ func (s *scan) reader(source pqgpu.Source, owner fileOwner) (arrowdev.Reader, er
 		}
 	}
 	r, err := source.Records(context.Background(), options...)
-	return &records{r, owner}, err
+	return &records{RecordReader: r, owner: owner, sliced: s.slices()}, err
+}
+
+// slices reports whether the read may cut its records from larger ones.
+func (s *scan) slices() bool {
+	return slices.ContainsFunc(s.given, func(name string) bool { return name == "batch_size" || name == "offset" || name == "limit" })
 }
 
 // fileOwner closes a file with its reader's last reference. It needs no lock, since
@@ -89,10 +97,33 @@ type batches struct {
 func (b *batches) Retain()  { b.owner.retained++ }
 func (b *batches) Release() { b.owner.release(b.BatchReader) }
 
+// records copies those that may be slices, so that no array has an offset, just as on a GPU.
 type records struct {
 	*pqgpu.RecordReader
-	owner fileOwner
+	owner  fileOwner
+	sliced bool
+	copied arrow.RecordBatch // or nil
+	err    error
 }
 
-func (r *records) Retain()  { r.owner.retained++ }
-func (r *records) Release() { r.owner.release(r.RecordReader) }
+func (r *records) Next() bool {
+	if r.copied = nil; r.err != nil || !r.RecordReader.Next() {
+		return false
+	}
+	if r.sliced {
+		var batch *arrowdev.Batch
+		if batch, r.err = arrowdev.Upload(context.Background(), arrowdev.CPU(), r.RecordReader.RecordBatch()); r.err == nil {
+			defer batch.Release()
+			r.copied, r.err = batch.ToHost(context.Background(), nil) // in Go's heap, so it needs no release
+		}
+	}
+	return r.err == nil
+}
+
+func (r *records) RecordBatch() arrow.RecordBatch {
+	return cmp.Or(r.copied, r.RecordReader.RecordBatch())
+}
+
+func (r *records) Err() error { return cmp.Or(r.err, r.RecordReader.Err()) }
+func (r *records) Retain()    { r.owner.retained++ }
+func (r *records) Release()   { r.owner.release(r.RecordReader) }

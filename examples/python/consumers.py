@@ -37,7 +37,8 @@ def load_embeddings(
 ) -> Iterator[object]:
     import torch
 
-    shard = (rank, world_size)
-    scan = pqgpu.Scan(folder, [column], batch_size=1024, shuffle=epoch, shard=shard, offset=done)
+    scan = pqgpu.Scan(
+        folder, [column], batch_size=1024, shuffle_seed=epoch, shard=(rank, world_size), offset=done
+    )
     for batch in scan:
         yield torch.from_dlpack(batch[column])

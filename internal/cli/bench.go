@@ -59,6 +59,7 @@ type figures struct {
 	Host   *float64 `json:"host_ms"`
 	CPU    *float64 `json:"cpu_ms"`
 
+	operand  string
 	floor    floor.Result
 	timeline string
 }
@@ -107,9 +108,9 @@ func (o *benchOptions) measure(ctx context.Context, gpu *cuda.Device, path strin
 	if err != nil {
 		return nil, err
 	}
-	f := &figures{File: path}
+	f := &figures{File: in.label, operand: path}
 	if _, f.Bytes, err = in.files(ctx); err != nil {
-		return nil, inFile(path, err)
+		return nil, inFile(in.label, err)
 	}
 	if gpu != nil {
 		if f.Device, err = o.time(ctx, f, pqgpu.GPU, openBatches); err != nil {
@@ -158,7 +159,7 @@ func openRecords(ctx context.Context, s pqgpu.Source, options []pqgpu.ReadOption
 func (o *benchOptions) reading(ctx context.Context, f *figures, on pqgpu.Backend, open opener) func() error {
 	options := o.options(append(o.selected(), pqgpu.WithBackend(on))...)
 	return func() error {
-		return o.console.use(ctx, []string{f.File}, func(s pqgpu.Source) error {
+		return o.console.use(ctx, []string{f.operand}, func(s pqgpu.Source) error {
 			reader, err := open(ctx, s, options)
 			if err != nil {
 				return err

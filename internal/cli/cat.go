@@ -69,13 +69,15 @@ func (o *catOptions) run(ctx context.Context, c *console, files []string) error 
 		o.output, o.format = "", cmp.Or(o.format, formatTable)
 	}
 	switch o.format = cmp.Or(o.format, extensions[strings.ToLower(filepath.Ext(o.output))]); {
+	case strings.EqualFold(filepath.Ext(o.output), ".parquet"):
+		return usagef("pqgpu does not write Parquet: name the output *.csv, *.jsonl or *.arrows")
 	case o.format == 0:
 		return usagef("the name %q says no format: give --format", o.output)
 	case o.format == formatIPC && o.output == "" && c.stdoutWidth > 0:
 		return usagef("ipc is binary: send it to a file or a pipe")
 	case o.tail != notGiven && o.offset > 0:
 		return usagef("give --offset or --tail, and not both")
-	case o.limit == notGiven && o.tail == notGiven && o.format == formatTable:
+	case o.limit == notGiven && o.tail == notGiven && o.format == formatTable && o.output == "":
 		o.limit = tableRows
 	case o.limit == notGiven:
 		o.limit = math.MaxInt64
@@ -83,7 +85,7 @@ func (o *catOptions) run(ctx context.Context, c *console, files []string) error 
 	if err := o.check(); err != nil {
 		return err
 	}
-	return c.redirected(o.output, func() error {
+	return c.redirected(o.output, files, func() error {
 		return c.use(ctx, files, func(s pqgpu.Source) error { return o.cat(ctx, c, s) })
 	})
 }

@@ -100,9 +100,14 @@ func TestInt96BeyondNanoseconds(t *testing.T) {
 		if stdout != "t\n1970-01-01T00:00:00.000000001\n9999-12-31T00:00:00.000002\n1970-01-01T00:00:00.000003\n" {
 			t.Errorf("got %s", stdout)
 		}
-		contains(t, stderr, "from row 1 on they are read in us")
+		contains(t, stderr, "from row 1 on it is read in us")
 	}
 	prints(t, "t\n9999-12-31T00:00:00.000002\n", "cat", "-fcsv", "--offset=1", "-n1", path)
+	beside := testfile.File{
+		Schema:    []testfile.Node{testfile.Required("t", parquet.Types.Int96), testfile.Required("exact", parquet.Types.Int96)},
+		RowGroups: []testfile.RowGroup{{{Pages: []testfile.Page{page(0, julianDayOfNever)}}, {Pages: []testfile.Page{page(1, julianDayOf1970)}}}},
+	}.Write(t)
+	prints(t, "t,exact\n"+strings.Repeat("9999-12-31T00:00:00,1970-01-01T00:00:00.000000001\n", 2), "cat", "-fcsv", beside, beside, "-w", "t = '9999-12-31'")
 	prints(t, "1\n", "count", "-w", "t > '3000-01-01'", path)
 	stdout, _ := expect(t, exitOK, "check", path)
 	contains(t, stdout, "ok: 3 rows")

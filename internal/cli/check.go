@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,7 +67,7 @@ func (c *console) expand(ctx context.Context, operands []string) (files []checka
 			found, _, err = in.files(ctx)
 		}
 		if err != nil {
-			files = append(files, checkable{input{label: operand}, err})
+			files = append(files, checkable{input{label: cmp.Or(in.label, operand)}, err})
 			continue
 		}
 		for _, file := range found {

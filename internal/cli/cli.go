@@ -38,6 +38,7 @@ var commands = []command{catCommand, countCommand, schemaCommand, inspectCommand
 func Main(buckets BucketOpener) {
 	c := newConsole(os.Stdout, os.Stderr)
 	c.stdin, c.buckets = os.Stdin, buckets
+	c.temporaries.removeOnSignals()
 	os.Exit(c.runUntilInterrupted(os.Args[1:]))
 }
 

@@ -1,13 +1,9 @@
 package cli
 
 import (
-	"cmp"
-	"crypto/rand"
 	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"path/filepath"
 
 	"golang.org/x/term"
 
@@ -71,36 +67,4 @@ func (o *output) Write(p []byte) (n int, err error) {
 		n, o.err = o.w.Write(p)
 	}
 	return n, o.err
-}
-
-// redirected sends a command's output to a file, unless the path is "". The file is replaced only
-// once all of the output is written.
-func (c *console) redirected(path string, command func() error) error {
-	if path == "" {
-		return command()
-	}
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	temporary, flag, mode := filepath.Join(filepath.Dir(path), ".pqgpu-"+rand.Text()), os.O_CREATE|os.O_EXCL, fs.FileMode(0o666)
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		mode = info.Mode().Perm()
-	} else if err == nil { // A device or a pipe must stay what it is.
-		temporary, flag = path, 0
-	}
-	file, err := os.OpenFile(temporary, os.O_WRONLY|flag, mode)
-	if err != nil {
-		return inFile(path, err)
-	}
-	c.stdout, c.stdoutWidth = &output{w: file}, terminalWidth(file)
-	if err = cmp.Or(command(), c.stdout.err, inFile(path, file.Close())); temporary == path {
-		return err
-	}
-	if err == nil {
-		err = os.Rename(temporary, path)
-	}
-	if err != nil {
-		_ = os.Remove(temporary) // The first error says more.
-	}
-	return err
 }

@@ -16,6 +16,7 @@ const (
 	exitOK          = 0
 	exitFailure     = 1
 	exitUsage       = 2
+	exitSignalled   = 128 // plus the signal's number
 	exitInterrupted = 130
 	exitClosedPipe  = 141
 )

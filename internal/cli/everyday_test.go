@@ -49,6 +49,8 @@ func TestAnOutputFileIsWholeOrAsItWas(t *testing.T) {
 	prints(t, "", "cat", "--exact-text", "-o", path, words("w", text).Write(t))
 	holds("w\n+351 21\n")
 	prints(t, "", "cat", "-fcsv", "-o", os.DevNull, sample)
+	expect(t, exitUsage, "cat", "-o", path, path)
+	holds("w\n+351 21\n")
 }
 
 func TestMisspeltColumnsGetASuggestion(t *testing.T) {
@@ -87,8 +89,12 @@ func TestEachCommandTakesStandardInputURLsAndBuckets(t *testing.T) {
 	}
 	_, stderr := expect(t, exitFailure, "cat", "s3://b/k")
 	contains(t, stderr, "pqblob/cmd/pqgpu")
-	_, stderr = expect(t, exitFailure, "cat", server.URL+"/absent")
-	contains(t, stderr, "/absent", "404")
+	_, stderr = expect(t, exitFailure, "cat", strings.Replace(server.URL, "//", "//me:secret@", 1)+"/absent?signature=secret")
+	if contains(t, stderr, "/absent", "404"); strings.Contains(stderr, "secret") {
+		t.Error(stderr)
+	}
+	signed := server.URL + "/sample.parquet?c=a/d=b/e"
+	prints(t, "id,in\n8,"+server.URL+"/sample.parquet\n1,"+server.URL+"/sample.parquet#2\n", "cat", "-fcsv", "-cid", "--rows=7:9", "--file-names=in", signed, signed+"f")
 }
 
 func TestInspectGivesStatisticsAndJSON(t *testing.T) {

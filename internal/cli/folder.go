@@ -15,13 +15,13 @@ import (
 // folderReport is what "pqgpu inspect" says of many files.
 type folderReport struct {
 	Folder    string    `json:"folder"`
-	Files     int       `json:"files"`
+	Files     int       `json:"file_count"`
 	Bytes     int64     `json:"bytes"`
 	Rows      int64     `json:"rows"`
-	RowGroups int       `json:"row_groups"`
+	RowGroups int       `json:"row_group_count"`
 	Writers   []string  `json:"writers"`
 	Schema    []field   `json:"schema"` // the most common
-	Differing []oddFile `json:"differing"`
+	Differing []oddFile `json:"other_schemas"`
 	Unread    []oddFile `json:"not_read"`
 }
 

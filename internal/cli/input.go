@@ -16,7 +16,6 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
-	"github.com/pqgpu/parquet-gpu/pqhttp"
 )
 
 // A BucketOpener returns the store of a URL such as s3://bucket?region=eu-west-1.
@@ -27,9 +26,11 @@ type inputs struct {
 	stdin   io.Reader
 	buckets BucketOpener // or nil
 
-	stores  map[string]pqgpu.Store // by their URLs
-	spooled string                 // the path of a copy of standard input, once there is one
-	closers []func() error
+	stores      map[string]pqgpu.Store // by their URLs
+	spooled     string                 // the path of a copy of standard input, once there is one
+	web         web
+	closers     []io.Closer
+	temporaries temporaries
 }
 
 // An input is a file, a folder or a glob.
@@ -40,7 +41,7 @@ type input struct {
 }
 
 // bucketURL has a bucket, a key, and options. A question mark in a glob is not followed by a name and =.
-var bucketURL = regexp.MustCompile(`^([a-z][a-z0-9+.-]+://[^/?]*)/?(.*?)(\?\w+=[^/]*|\?\w+=.*://.*)?$`)
+var bucketURL = regexp.MustCompile(`^([a-z][a-z0-9+.-]+://[^/?]*)/?(.*?)(\?\w+=.*)?$`)
 
 func (in *inputs) locate(ctx context.Context, operand string) (_ input, err error) {
 	parts := bucketURL.FindStringSubmatch(operand)
@@ -52,11 +53,13 @@ func (in *inputs) locate(ctx context.Context, operand string) (_ input, err erro
 		return input{label: operand, name: in.spooled}, err
 	case parts == nil:
 		return input{label: operand, name: operand}, nil
+	case parts[1] == "file://":
+		return input{label: operand, name: "/" + parts[2]}, nil
+	case strings.HasPrefix(operand, "http://") || strings.HasPrefix(operand, "https://"):
+		name := in.web.add(operand)
+		return input{name, &in.web, name}, nil
 	case in.stores == nil:
-		in.stores = map[string]pqgpu.Store{"http": pqhttp.New(nil)}
-	}
-	if strings.HasPrefix(operand, "http://") || strings.HasPrefix(operand, "https://") {
-		return input{operand, in.stores["http"], operand}, nil
+		in.stores = map[string]pqgpu.Store{}
 	}
 	url := parts[1] + parts[3]
 	if in.buckets == nil {
@@ -67,7 +70,7 @@ func (in *inputs) locate(ctx context.Context, operand string) (_ input, err erro
 		if err != nil {
 			return input{}, err
 		}
-		in.stores[url], in.closers = opened, append(in.closers, closer.Close)
+		in.stores[url], in.closers = opened, append(in.closers, closer)
 	}
 	return input{operand, in.stores[url], cmp.Or(parts[2], ".")}, nil
 }
@@ -81,7 +84,8 @@ func (in *inputs) spool(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	in.closers = append(in.closers, func() error { return errors.Join(file.Close(), os.Remove(file.Name())) })
+	in.closers = append(in.closers, file)
+	in.temporaries.paths.Store(file.Name(), nil)
 	copied := make(chan error, 1)
 	go func() { // A read of a pipe cannot be interrupted.
 		_, err := io.Copy(file, in.stdin)
@@ -97,16 +101,20 @@ func (in *inputs) spool(ctx context.Context) (string, error) {
 
 func (in *inputs) closeInputs() {
 	for _, closer := range in.closers {
-		_ = closer() // They were only read.
+		closer.Close()
 	}
+	in.temporaries.removeAll()
 }
 
 // isOneFile reports whether an input is neither a folder nor a glob.
 func (in input) isOneFile(ctx context.Context) bool {
 	if in.store != nil {
+		if _, ok := in.store.(*web); ok {
+			return true
+		}
 		object, err := in.store.Stat(ctx, in.name)
 		folder := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || err == nil && object.Size == 0
-		return in.name == in.label || !folder
+		return !folder
 	}
 	return !store.IsFolderOrGlob(in.name)
 }

@@ -20,7 +20,8 @@ var inspectCommand = command{
 	summary: "show how a file or a folder is laid out, and how it could read faster",
 	details: `Shows a file's schema, row groups, codecs, encodings, page sizes, statistics and key-value
 metadata, what the GPU backend would do on the host, and how the file could be written to read
-faster. It reads the page headers and decodes nothing, so it needs no GPU.
+faster. It reads through the file for the page headers and decodes nothing, so it needs no GPU.
+The statistics are those that a filter would believe, so a column in a list has none.
 
 Of a folder or a quoted glob it reads only the footers, and gives the totals, the most common
 schema, and the files that have another.`,
@@ -34,7 +35,7 @@ schema, and the files that have another.`,
 			case err != nil:
 				return err
 			case located.isOneFile(ctx):
-				return inFile(files[0], in.file(ctx, located))
+				return inFile(located.label, in.file(ctx, located))
 			}
 			return in.folder(ctx, located)
 		}

@@ -13,29 +13,38 @@ import (
 )
 
 // records is a read of rows [offset, offset+limit) whose values are only for text or a count, and
-// so need not keep one type. After an INT96 timestamp that its unit cannot hold, it goes on from the same row in a coarser one.
+// so need not keep one type. After an INT96 timestamp that its unit cannot hold, it goes on from
+// the same row with a coarser one for that column.
 type records struct {
 	*pqgpu.RecordReader
-	start         func(more ...pqgpu.ReadOption) (*pqgpu.RecordReader, error)
+	start         func(more []pqgpu.ReadOption) (*pqgpu.RecordReader, error)
 	warnf         func(format string, args ...any)
-	unit          arrow.TimeUnit
-	settled       bool // the unit must stay
+	settled       bool           // the units must stay
+	coarser       map[string]int // by how many steps, for each column that has needed it
 	offset, limit int64
 	err           error
 }
 
 // read starts a read, which the caller must release. Typed says that the types of its records matter.
 func (d *decoding) read(ctx context.Context, c *console, s pqgpu.Source, offset, limit int64, typed bool, options ...pqgpu.ReadOption) (r *records, err error) {
-	r = &records{warnf: c.warnf, unit: d.int96, settled: typed || d.int96Given, offset: offset, limit: limit}
-	r.start = func(more ...pqgpu.ReadOption) (*pqgpu.RecordReader, error) {
+	r = &records{warnf: c.warnf, settled: typed || d.int96Given, coarser: map[string]int{}, offset: offset, limit: limit}
+	r.start = func(more []pqgpu.ReadOption) (*pqgpu.RecordReader, error) {
 		return s.Records(ctx, d.options(slices.Concat(options, more)...)...)
 	}
 	r.RecordReader, err = r.resume()
 	return r, err
 }
 
+func (r *records) unit(column string) arrow.TimeUnit {
+	return arrow.Nanosecond - arrow.TimeUnit(r.coarser[column])
+}
+
 func (r *records) resume() (*pqgpu.RecordReader, error) {
-	return r.start(pqgpu.WithInt96Unit(r.unit), pqgpu.WithOffset(r.offset), pqgpu.WithLimit(r.limit))
+	options := []pqgpu.ReadOption{pqgpu.WithOffset(r.offset), pqgpu.WithLimit(r.limit)}
+	for column := range r.coarser {
+		options = append(options, pqgpu.WithColumnInt96Unit(column, r.unit(column)))
+	}
+	return r.start(options)
 }
 
 func (r *records) Next() bool {
@@ -48,15 +57,17 @@ func (r *records) Next() bool {
 			return true
 		}
 		r.err = r.RecordReader.Err()
-		if exceeded, ok := errors.AsType[*pqgpu.LimitError](r.err); !ok || exceeded.Option != limit.WithInt96Unit || r.settled || r.unit == arrow.Second {
+		far, ok := errors.AsType[*pqgpu.LimitError](r.err)
+		if !ok || far.Option != limit.WithInt96Unit || r.settled || r.unit(far.Column) == arrow.Second {
 			return false
 		}
-		r.unit--
-		var coarser *pqgpu.RecordReader
-		if coarser, r.err = r.resume(); r.err == nil {
-			r.warnf("an INT96 timestamp is too far off for 64 bits of %v, so from row %d on they are read in %v", r.unit+1, r.offset, r.unit)
+		r.coarser[far.Column]++
+		var next *pqgpu.RecordReader
+		if next, r.err = r.resume(); r.err == nil {
+			r.warnf("column %q has an INT96 timestamp beyond the range of %v, so from row %d on it is read in %v",
+				far.Column, r.unit(far.Column)+1, r.offset, r.unit(far.Column))
 			r.RecordReader.Release()
-			r.RecordReader = coarser
+			r.RecordReader = next
 		}
 	}
 	return false

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"unicode/utf8"
+
 	"github.com/pqgpu/parquet-gpu/internal/cli/render"
 	"github.com/pqgpu/parquet-gpu/internal/cli/survey"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
@@ -9,16 +11,22 @@ import (
 // The JSON of "pqgpu inspect" for one file. What is not known is null.
 type (
 	report struct {
-		File      string            `json:"file"`
-		Bytes     int64             `json:"bytes"`
-		Rows      int64             `json:"rows"`
-		Writer    string            `json:"writer"`
-		Schema    []field           `json:"schema"`
-		RowGroups []rowGroupReport  `json:"row_groups"`
-		Columns   []columnReport    `json:"columns"`
-		Metadata  map[string]string `json:"metadata"`
-		OnHost    []string          `json:"on_host"`
-		Advice    []string          `json:"advice"`
+		File      string           `json:"file"`
+		Bytes     int64            `json:"bytes"`
+		Rows      int64            `json:"rows"`
+		Writer    string           `json:"writer"`
+		Schema    []field          `json:"schema"`
+		RowGroups []rowGroupReport `json:"row_groups"`
+		Columns   []columnReport   `json:"columns"`
+		Metadata  []pairReport     `json:"metadata"`
+		OnHost    []string         `json:"on_host"`
+		Advice    []string         `json:"advice"`
+		Damage    *string          `json:"damage"` // which has left pages uncounted
+	}
+	pairReport struct {
+		Key   string  `json:"key"`
+		Value *string `json:"value,omitempty"`
+		Bytes []byte  `json:"value_base64,omitempty"` // if it is not UTF-8
 	}
 	pagesReport struct {
 		Pages        int64 `json:"pages"`
@@ -46,7 +54,7 @@ type (
 func fileReport(name string, file *pqgpu.File, f *survey.File) *report {
 	r := &report{
 		File: name, Bytes: f.Size, Rows: f.Rows, Writer: f.Writer, Schema: describe(file.Schema().Fields()),
-		RowGroups: []rowGroupReport{}, Columns: []columnReport{}, Metadata: map[string]string{},
+		RowGroups: []rowGroupReport{}, Columns: []columnReport{}, Metadata: []pairReport{},
 		OnHost: append([]string{}, f.HostWork()...), Advice: append([]string{}, f.Advice()...),
 	}
 	pages := func(t survey.Totals) pagesReport { return pagesReport{t.Pages, t.Stored, t.Decoded, t.LargestPage} }
@@ -64,7 +72,14 @@ func fileReport(name string, file *pqgpu.File, f *survey.File) *report {
 		r.Columns = append(r.Columns, column)
 	}
 	for _, pair := range file.Metadata().KeyValueMetadata() {
-		r.Metadata[pair.Key] = pair.GetValue()
+		if utf8.ValidString(pair.GetValue()) {
+			r.Metadata = append(r.Metadata, pairReport{Key: pair.Key, Value: pair.Value})
+		} else {
+			r.Metadata = append(r.Metadata, pairReport{Key: pair.Key, Bytes: []byte(*pair.Value)})
+		}
+	}
+	if err := f.Damage(); err != nil {
+		r.Damage = new(err.Error())
 	}
 	return r
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -26,7 +27,7 @@ types. It reads only footers.`,
 				case err != nil:
 					return err
 				case *asJSON:
-					return c.printJSON(describe(all.Fields()))
+					return c.printJSON(map[string]any{"schema": describe(all.Fields())})
 				}
 				c.printf("%s", render.Grid("", append([][]string{fieldHeader}, fieldRows(nil, describe(all.Fields()), "", 1<<16)...)))
 				return nil
@@ -49,7 +50,9 @@ func describe(fields []arrow.Field) []field {
 	for i, f := range fields {
 		d := &described[i]
 		*d = field{Name: f.Name, Type: render.TypeName(f.Type), Nullable: f.Nullable, Children: describe(schema.Children(f.Type))}
-		if len(d.Children) > 0 {
+		if fixed, ok := f.Type.(*arrow.FixedSizeListType); ok {
+			d.Type = fmt.Sprintf("%s[%d]", fixed.Name(), fixed.Len())
+		} else if len(d.Children) > 0 && f.Type.ID() != arrow.EXTENSION {
 			d.Type = f.Type.Name()
 		}
 		text, _ := f.Metadata.GetValue("PARQUET:field_id")

@@ -9,4 +9,5 @@ A process may fork only until its first read. After that, spawn its children.
 from pqgpu._batch import Batch, Buffer, Column
 from pqgpu._scan import Scan
 
+__version__ = "0.1.0"
 __all__ = ["Batch", "Buffer", "Column", "Scan"]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import errno
 import weakref
+from collections.abc import Iterator
 
 from pqgpu import _capsule
 from pqgpu._library import CPU, Array, Owned, call, refuse_unknown
@@ -17,6 +18,8 @@ class Batch:
         self._structs: tuple[Owned, Owned] | None = (schema, array)
         self._columns: weakref.WeakSet[Column] = weakref.WeakSet()
         self.num_rows: int = array.struct.length
+        fields = schema.struct.children[: schema.struct.n_children]
+        self.column_names: list[str] = [field[0].name.decode() for field in fields]
         self.on_gpu: bool = array.struct.device_type != CPU
         self._device: tuple[int, int] = (array.struct.device_type, max(array.struct.device_id, 0))
 
@@ -28,6 +31,9 @@ class Batch:
     def __getitem__(self, name: str) -> Column:
         schema, array = self._held()
         return Column(self, schema.struct, array.struct)[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.column_names)
 
     def _move(self) -> tuple[Owned, Owned]:
         if self._columns:
@@ -81,6 +87,9 @@ class Column:
                 return child
         raise KeyError(name)
 
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> object:
+        raise TypeError("use numpy.from_dlpack(column), or numpy.asarray of one of its buffers")
+
     def __dlpack_device__(self) -> tuple[int, int]:
         return self._batch._device
 
@@ -123,31 +132,24 @@ class Column:
         """The bitmap of the elements that are not null, if the column has one."""
         if self._array.n_buffers == 0 or not self._array.buffers[0]:
             return None
-        return self._bitmap(0)
+        return Buffer(self, 0, "u1", (self.length + 7) // 8)
 
     @property
     def values(self) -> Buffer:
         """Numbers, times as integers, or a bitmap of Booleans. A null's value is arbitrary."""
         if self.format == "b":
-            return self._bitmap(1)
+            return Buffer(self, 1, "u1", (self.length + 7) // 8)
         item = self._look_up(_VALUES, "values that NumPy can type")
-        return Buffer(self, 1, item, self.length, self._array.offset)
+        return Buffer(self, 1, item, self.length)
 
     @property
     def offsets(self) -> Buffer:
         """Where each string or list starts, and where the last one ends."""
-        return Buffer(
-            self, 1, self._look_up(_OFFSETS, "offsets"), self.length + 1, self._array.offset
-        )
+        return Buffer(self, 1, self._look_up(_OFFSETS, "offsets"), self.length + 1)
 
     def data(self, size: int) -> Buffer:
         """The bytes of strings. `size` is the last offset, which only the device knows."""
         return Buffer(self, 2, self._look_up(dict.fromkeys("uUzZ", "u1"), "strings"), size)
-
-    def _bitmap(self, index: int) -> Buffer:
-        if self._array.offset % 8:
-            raise BufferError("the bitmap starts inside a byte: read the batch as an Arrow array")
-        return Buffer(self, index, "u1", (self.length + 7) // 8, self._array.offset // 8)
 
     def _look_up(self, types: dict[str, str], what: str) -> str:
         if self.format[:3] not in types:
@@ -158,10 +160,10 @@ class Column:
 class Buffer:
     """Memory for cupy.asarray or torch.as_tensor, or on the CPU for numpy.asarray, to read."""
 
-    def __init__(self, column: Column, index: int, item: str, length: int, skip: int = 0) -> None:
+    def __init__(self, column: Column, index: int, item: str, length: int) -> None:
         self._column, self._on_gpu = column, column._batch.on_gpu
         self._layout = {"version": 3, "shape": (length,), "typestr": "<" + item}
-        self.address: int = column._array.buffers[index] + skip * int(item[1:])
+        self.address: int = column._array.buffers[index]
 
     @property
     def __cuda_array_interface__(self) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from pqgpu._batch import Batch
 from pqgpu._library import DeviceArray, DeviceStream, Owned, Schema, Stream, call, refuse_unknown
@@ -16,10 +16,18 @@ def _encode(text: str) -> bytes:
     return text.encode()
 
 
-def _text(value: object) -> str:
-    if isinstance(value, tuple):
-        return "/".join(map(str, value))
-    return str(value).lower() if isinstance(value, bool) else str(value)
+# What parts the numbers of the options that take several.
+_SEPARATORS = {"row_groups": ",", "row_indices": ",", "rows": ":", "shard": "/"}
+
+
+def _texts(name: str, value: object) -> list[str]:
+    """Return the text of an option for each time that it is given."""
+    if value is None:
+        return []
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return [str(value).lower() if isinstance(value, bool) else str(value)]
+    texts = list(map(str, value))
+    return [_SEPARATORS[name].join(texts)] if name in _SEPARATORS else texts
 
 
 def _get(stream: Owned, callback: str, kind: type[ctypes.Structure]) -> Owned:
@@ -32,16 +40,16 @@ def _get(stream: Owned, callback: str, kind: type[ctypes.Structure]) -> Owned:
 class Scan:
     """A read of files, folders and globs, which starts again each time that it is used.
 
-    The options are those of pqgpu.h, such as where="id > 5", batch_size=1024, shuffle=seed,
-    shard=(rank, world_size) and offset=rows. One that is repeated takes a list, and None leaves one
-    out. A failure is an OSError with one of that header's codes. A Scan can be pickled.
+    The options are those of pqgpu.h, such as where="id > 5", batch_size=1024, shuffle_seed=epoch,
+    shard=(rank, world_size) and offset=rows. Several values go in a sequence, and None leaves an
+    option out. A failure is an OSError with one of that header's codes. A Scan can be pickled.
     """
 
     def __init__(
         self,
         path: StrPath | Sequence[StrPath],
         columns: Sequence[str] | None = None,
-        **options: str | int | tuple[int, int] | list[str] | None,
+        **options: str | int | Iterable[int] | Iterable[str] | None,
     ) -> None:
         if isinstance(columns, str):
             raise TypeError("columns is a list of names")
@@ -51,10 +59,9 @@ class Scan:
         self._path = _encode(paths[0])
         self._columns = None if columns is None else [_encode(name) for name in columns]
         self._options: list[bytes] = []  # Each pair is a struct pqgpu_option.
-        for name, values in (options | {"path": paths[1:]}).items():
-            for value in values if isinstance(values, list) else [values]:
-                if value is not None:
-                    self._options += [_encode(name), _encode(_text(value))]
+        for name, value in [*options.items(), ("path", paths[1:])]:
+            for text in _texts(name, value):
+                self._options += [_encode(name), _encode(text)]
 
     def _open(self, kind: type[Stream | DeviceStream]) -> Owned:
         names, stream = self._columns, Owned(kind)

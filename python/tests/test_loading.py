@@ -44,7 +44,7 @@ def ids_of(scan: pqgpu.Scan) -> list[int]:
 
 class TestShards(unittest.TestCase):
     def test_they_are_equal_have_each_row_once_and_resume(self) -> None:
-        scan = functools.partial(pqgpu.Scan, embeddings(), ["id"], backend="cpu", shuffle=3)
+        scan = functools.partial(pqgpu.Scan, embeddings(), ["id"], backend="cpu", shuffle_seed=3)
         shards = [ids_of(scan(shard=(rank, 4), batch_size=32)) for rank in range(4)]
         self.assertEqual(list(map(len, shards)), [98, 98, 97, 97])
         together = [i for shard in shards for i in shard]
@@ -56,6 +56,13 @@ class TestShards(unittest.TestCase):
         paths = [embeddings() / "part=2", f"{embeddings()}/part=[01]"]
         scan = pqgpu.Scan(paths, backend="cpu", where="part != 1 and id in (0, 130, 260)")
         self.assertEqual(ids_of(scan), [260, 0])
+
+    def test_numbers_in_sequences(self) -> None:
+        scan = functools.partial(pqgpu.Scan, embeddings(), backend="cpu")
+        self.assertEqual(ids_of(scan(row_indices=[])), [])
+        self.assertEqual(ids_of(scan(row_groups=[1, 2], rows=(39, 41))), [79, 80])
+        self.assertEqual(ids_of(scan(row_indices=np.array([3, 7]), shard=[1, 2])), [7])
+        self.assertIn("part", next(iter(scan())))
 
 
 class TestDLPack(unittest.TestCase):

@@ -56,6 +56,7 @@ def compare_buffers(test: unittest.TestCase, backend: str, fetch: Fetch) -> None
     cases: list[tuple[int, int, dict[str, Any]]] = [
         (0, table.num_rows, {}),
         (3, 1002, {"large_offsets": True}),
+        (0, 250, {"batch_size": 100}),
         (1333, 1847, {"dictionary": ["text"]}),
     ]
     for start, end, options in cases:
@@ -80,7 +81,9 @@ class TestArrow(unittest.TestCase):
 
     def test_the_cpu_stream(self) -> None:
         for path in (SAMPLE, mixed()):
-            self.assert_same(pa.table(pqgpu.Scan(path, backend="cpu")), pq.read_table(path))
+            for size in (None, 333):
+                scan = pqgpu.Scan(path, backend="cpu", batch_size=size)
+                self.assert_same(pa.table(scan), pq.read_table(path))
 
     def test_the_gpus_work_as_a_host_stream(self) -> None:
         need_driver()
@@ -99,7 +102,9 @@ class TestArrow(unittest.TestCase):
         self.assert_same(pa.Table.from_batches(batches), want)
 
     def test_string_views(self) -> None:
-        got = pa.table(pqgpu.Scan(mixed(), ["text"], backend="cpu", string_views=True))
+        got = pa.table(
+            pqgpu.Scan(mixed(), ["text"], backend="cpu", string_views=True, batch_size=700)
+        )
         self.assert_same(got, pq.read_table(mixed(), columns=["text"]).cast(got.schema))
         self.assertEqual(got.schema[0].type, pa.string_view())
 
@@ -158,6 +163,11 @@ class TestBuffers(unittest.TestCase):
             return array
 
         compare_buffers(self, "cpu", fetch)
+
+    def test_a_structs_fields_have_only_their_batchs_rows(self) -> None:
+        scan = pqgpu.Scan(mixed(), ["user"], backend="cpu", batch_size=7, limit=30)
+        got = [name for batch in scan for name in rebuild(batch["user"]["name"], np.asarray)]
+        self.assertEqual(got, pq.read_table(mixed()).flatten()["user.name"][:30].to_pylist())
 
     def test_a_gpu_buffer_is_offered_only_to_gpu_libraries(self) -> None:
         need_driver()

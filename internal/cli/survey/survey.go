@@ -3,6 +3,7 @@
 package survey
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -112,9 +113,11 @@ func (f *File) Scan(ctx context.Context) error {
 			if f.footer.Rows(group) == 0 {
 				continue // as a read does
 			}
-			if err := f.scanChunk(ctx, group, c); c.damage == nil {
-				c.damage = err
+			err := f.scanChunk(ctx, group, c)
+			if failed, ok := errors.AsType[readError](err); ok {
+				return failed.error
 			}
+			c.damage = cmp.Or(c.damage, err)
 		}
 		return ctx.Err()
 	})
@@ -129,6 +132,9 @@ func (f *File) Damage() error {
 	}
 	return nil
 }
+
+// readError is a failure of the source, which says nothing about the file.
+type readError struct{ error }
 
 const readSize = 256 << 10
 
@@ -152,7 +158,7 @@ func (f *File) scanChunk(ctx context.Context, group int, c *Column) error {
 	for at := int64(0); at < chunk.Size && !scanner.Done() && err == nil && ctx.Err() == nil; at += readSize {
 		data := buffer[:min(readSize, chunk.Size-at)]
 		if _, err := f.source.ReadAt(data, chunk.Offset+at); err != nil {
-			return err
+			return readError{err}
 		}
 		f.scanned.Add(int64(len(data)))
 		found, err = scanner.Feed(found[:0], data)

@@ -13,7 +13,7 @@ import (
 // Switches for tests.
 var (
 	// Isolate gives each part of a Plan a poisoned allocation of its own, so that
-	// an overrun cannot hide in its neighbour.
+	// an overrun cannot hide in its neighbour. It also refuses transfers that overlap.
 	Isolate atomic.Bool
 	// GridLimit, unless it is 0, replaces the cap on the blocks of a launch.
 	GridLimit atomic.Int32

@@ -130,7 +130,9 @@ func (p *program) launch(l launch) {
 
 func (p *program) endTransfers() {
 	if jobs := p.transfers; len(jobs) > 0 {
-		p.transfers = jobs[:0]
+		if p.transfers = jobs[:0]; Isolate.Load() && transfer.Overlap(jobs) {
+			panic("backend: transfers overlap, and so race on a GPU")
+		}
 		p.launch(newLaunch(transfer.Copy, jobs))
 	}
 }

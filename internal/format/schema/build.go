@@ -31,6 +31,8 @@ type Options struct {
 	LargeOffsets bool
 	// Int96Unit is the unit of INT96 timestamps. Its zero value is seconds.
 	Int96Unit arrow.TimeUnit
+	// Int96Units overrides that for some columns, by their paths in the file.
+	Int96Units map[string]arrow.TimeUnit
 	// StoredCalendar takes all dates and timestamps to be Gregorian, whatever the footer says.
 	StoredCalendar bool
 	// Matching is for Fit, where the fields are a caller's own. Otherwise it is nil.
@@ -182,7 +184,10 @@ func (b *builder) leaf(f *field, tiers []Tier) (*Leaf, arrow.DataType, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	int96Unit := b.options.Int96Unit
+	int96Unit, own := b.options.Int96Units[leaf.Path]
+	if !own {
+		int96Unit = b.options.Int96Unit
+	}
 	if wanted, ok := f.wanted.(*arrow.TimestampType); ok {
 		int96Unit = wanted.Unit
 	}

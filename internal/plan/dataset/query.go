@@ -52,6 +52,11 @@ func Everything() Query {
 
 // checked returns a copy of a query that is sound, with the Matching of any given schema.
 func (q Query) checked() (_ *Query, err error) {
+	for _, unit := range append(slices.Sorted(maps.Values(q.Schema.Int96Units)), q.Schema.Int96Unit) {
+		if unit < arrow.Second || unit > arrow.Nanosecond {
+			return nil, fmt.Errorf("%d is not a time unit", int(unit))
+		}
+	}
 	switch g := q.Given; {
 	case q.From < 0 || q.To < q.From:
 		err = fmt.Errorf("rows [%d, %d) are not a range", q.From, q.To)

@@ -55,7 +55,7 @@ func (s *Set) AddRange(from, to int64) {
 // Add adds the rows that another set has in [from, to).
 func (s *Set) Add(other *Set, from, to int64) {
 	for r := range other.stretches(from, to) {
-		if r.full {
+		if r.words == nil {
 			s.AddRange(r.from, r.to)
 			continue
 		}
@@ -69,15 +69,14 @@ func (s *Set) Add(other *Set, from, to int64) {
 // Those are numbered from first, where the set's are from 0.
 func (s *Set) Without(from, to int64, rows []int64, first int64) *Set {
 	const partRows = mostWords * wordRows
-	kept := new(Set)
+	parts := min(int64(len(rows)), (to-from)/partRows+2)
+	kept := &Set{parts: make([]part, 0, parts), words: make([]uint64, 0, parts*mostWords)}
 	for len(rows) > 0 {
 		start := (rows[0] - first) / partRows * partRows
 		end := start + min(partRows, to-start)
 		kept.Add(s, from, start)
 		var words [mostWords]uint64
-		for index, word := range s.wordsIn(max(from, start), end) {
-			words[index%mostWords] = word
-		}
+		s.fill(words[:], start/wordRows, max(from, start), end)
 		for ; len(rows) > 0 && rows[0]-first < end; rows = rows[1:] {
 			bit := uint(rows[0] - first - start)
 			words[bit/wordRows] &^= 1 << (bit % wordRows)
@@ -223,11 +222,27 @@ func (s *Set) Row(rank int64) int64 {
 	}
 }
 
-// Bitmap returns the set's rows in [from, to) as bits, and the row of the first bit.
-func (s *Set) Bitmap(from, to int64) (bitmap []uint64, first int64) {
-	bitmap = make([]uint64, (to-1)/wordRows-from/wordRows+1)
-	for index, word := range s.wordsIn(from, to) {
-		bitmap[index-from/wordRows] = word
-	}
+// Bitmap returns the set's rows in [from, to) as bits, and the row of the first bit. It uses
+// the memory of room if that is enough.
+func (s *Set) Bitmap(room []uint64, from, to int64) (bitmap []uint64, first int64) {
+	bitmap = append(room[:0], make([]uint64, (to-1)/wordRows-from/wordRows+1)...)
+	s.fill(bitmap, from/wordRows, from, to)
 	return bitmap, from - from%wordRows
+}
+
+// fill writes the set's rows in [from, to) to some words of zeros, which start at an index.
+func (s *Set) fill(words []uint64, index, from, to int64) {
+	first, last := from/wordRows, (to-1)/wordRows
+	for r := range s.stretches(from, to) {
+		start, end := r.from/wordRows, (r.to-1)/wordRows+1
+		if own := words[start-index : end-index]; r.words != nil {
+			copy(own, r.words)
+		} else {
+			for i := range own {
+				own[i] = allOnes
+			}
+		}
+	}
+	words[first-index] &= within(first, from, to)
+	words[last-index] &= within(last, from, to)
 }

@@ -41,7 +41,7 @@ func TestASetAgreesWithAListOfItsRows(t *testing.T) {
 		from := r.Int64N(20_000)
 		to := from + 1 + r.Int64N(1<<r.IntN(15))
 		rows := between(all, from, to)
-		bitmap, first := s.Bitmap(from, to)
+		bitmap, first := s.Bitmap([]uint64{1, 2}, from, to)
 		var set []int64
 		for i := range int64(64 * len(bitmap)) {
 			if bitmap[i/64]>>(i%64)&1 == 1 {

@@ -8,7 +8,7 @@ import (
 // stretch is the rows that a part spans.
 type stretch struct {
 	from, to int64
-	full     bool
+	words    []uint64 // from that of the first row on, or nil if the part is full
 }
 
 // stretches yields the parts, cut to rows [from, to).
@@ -18,12 +18,15 @@ func (s *Set) stretches(from, to int64) iter.Seq[stretch] {
 			return
 		}
 		if s == nil {
-			yield(stretch{from, to, true})
+			yield(stretch{from, to, nil})
 			return
 		}
 		for _, p := range s.parts[s.reaching(from/wordRows):] {
-			last := min((p.to-1)*wordRows+wordRows-1, to-1)
-			if p.from*wordRows >= to || !yield(stretch{max(p.from*wordRows, from), last + 1, p.at == full}) {
+			r := stretch{from: max(p.from*wordRows, from), to: min((p.to-1)*wordRows+wordRows-1, to-1) + 1}
+			if p.at != full {
+				r.words = s.words[p.at:][r.from/wordRows-p.from : p.to-p.from]
+			}
+			if r.from >= to || !yield(r) {
 				return
 			}
 		}
@@ -40,7 +43,7 @@ func (s *Set) Runs(from, to int64) (edges []int64) {
 		}
 	}
 	for r := range s.stretches(from, to) {
-		if r.full {
+		if r.words == nil {
 			add(r.from, r.to)
 			continue
 		}
@@ -69,14 +72,21 @@ func FromRuns(edges []int64) *Set {
 func (s *Set) LongestGap(from, to int64) (longest int64) {
 	next := from
 	for r := range s.stretches(from, to) {
-		if r.full {
+		if r.words == nil {
 			longest, next = max(longest, r.from-next), r.to
 			continue
 		}
-		for index, word := range s.wordsIn(r.from, r.to) {
-			low, high := bits.TrailingZeros64(word), bits.Len64(word)
-			longest = max(longest, index*wordRows+int64(low)-next, int64(high-low-bits.OnesCount64(word)))
-			next = index*wordRows + int64(high)
+		first, last := r.from/wordRows, (r.to-1)/wordRows
+		for i, word := range r.words[:last-first+1] {
+			index := first + int64(i)
+			if index == first || index == last {
+				word &= within(index, r.from, r.to)
+			}
+			if word != 0 {
+				low, high := bits.TrailingZeros64(word), bits.Len64(word)
+				longest = max(longest, index*wordRows+int64(low)-next, int64(high-low-bits.OnesCount64(word)))
+				next = index*wordRows + int64(high)
+			}
 		}
 	}
 	return max(longest, to-next)

@@ -93,6 +93,9 @@ func literal(ctx context.Context, s Store, name string) ([]Found, error) {
 			return found, nil
 		}
 	}
+	if strings.Contains(name, "://") { // A URL's query has no folders.
+		name, _, _ = strings.Cut(name, "?")
+	}
 	parent, _ := path.Split(name)
 	return []Found{{Object: object, Folders: trailingPartitions(parent)}}, nil
 }

@@ -27,8 +27,10 @@ func (b *builder) constant(t arrow.DataType, length int64, value []byte) *column
 	case *arrow.BooleanType:
 		out := b.addBuffer(array, bits.Size(length), true)
 		if value[0] != 0 && length > 0 {
+			last := new(column.Buffer)
+			b.later(func() { last.Data = out.Data.Add(out.Size - 1) })
 			b.repeat(out, out.Size-1, []byte{0xff})
-			b.later(func() { b.q.Write(out.Data.Add(out.Size-1), []byte{0xff >> (8*out.Size - length)}) })
+			b.repeat(last, 1, []byte{0xff >> (8*out.Size - length)})
 		}
 	default:
 		width := int64(len(value))

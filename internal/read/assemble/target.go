@@ -79,7 +79,7 @@ func (b *builder) rowPositions() *column.Array {
 		})
 		return array
 	}
-	bitmap, first := p.Rows.Bitmap(from, to)
+	bitmap, first := p.Rows.Bitmap(nil, from, to)
 	src := table(b.assembly, bitmap)
 	b.later(func() {
 		b.positions = bits.AppendPositions(b.positions, kernel.Ptr[int64](out.Data), *src, bitmap, p.FirstRow+first)

@@ -150,10 +150,13 @@ func (v *view) segments(q backend.Queue, first, last int64) (columns [][]measure
 				*s = measure.Segment{Page: s.Page, To: s.Page.End}
 			}
 		}
-		for _, p := range after(column, first) {
-			if inOrder[i] == nil && p.FirstRow <= last {
-				columns[i] = append(columns[i], measure.Segment{Page: p, To: p.End})
-			}
+		if inOrder[i] != nil {
+			continue
+		}
+		column = after(column, first)
+		columns[i] = make([]measure.Segment, 0, len(column))
+		for k := 0; k < len(column) && column[k].FirstRow <= last; k++ {
+			columns[i] = append(columns[i], measure.Segment{Page: column[k], To: column[k].End})
 		}
 	}
 	return columns, spelled, nil

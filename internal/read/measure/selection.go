@@ -28,6 +28,7 @@ type selectedSlab [64]selectedPage
 var (
 	spareSelections recycle.Pool[Selection]
 	spareSelected   recycle.Pool[selectedSlab]
+	spareMasks      recycle.Pool[mask]
 )
 
 // NewSelection returns one with no pages.
@@ -66,16 +67,23 @@ func (p *Page) InOrder() bool { return p.prefixes != 0 }
 // complete after Run. The pages that are InOrder must be cut to those rows, and hold under 4 GiB.
 // The others must be whole.
 func (s *Selection) Add(columns [][]Segment, rows *rowset.Set, from, to int64) [][]*Page {
-	m := new(mask)
-	m.words, m.first = rows.Bitmap(from, to)
+	m := spareMasks.Get()
+	m.words, m.first = rows.Bitmap(m.words, from, to)
 	backend.Reserve(&s.plan, &m.at, int64(len(m.words)))
 	s.masks = append(s.masks, m)
 	base, selected := rows.Rank(from), make([][]*Page, len(columns))
 	rank := func(row int64) int64 { return rows.Rank(min(max(row, from), to)) - base }
 	for i, column := range columns {
-		for _, segment := range column {
-			p := segment.Page
-			first, end, continued := rank(p.FirstRow), rank(p.FirstRow+p.Rows()), int64(0)
+		selected[i] = make([]*Page, 0, len(column))
+		endRow, end := int64(-1), int64(0) // of the page before
+		for k := range column {
+			segment := &column[k]
+			p, first, continued := segment.Page, end, int64(0)
+			if p.FirstRow != endRow {
+				first = rank(p.FirstRow)
+			}
+			endRow = p.FirstRow + p.Rows()
+			end = rank(endRow)
 			if p.FirstRep > 0 {
 				continued = first - rank(p.FirstRow-1)
 			}
@@ -86,7 +94,7 @@ func (s *Selection) Add(columns [][]Segment, rows *rowset.Set, from, to int64) [
 				whole.FirstRow = first
 				selected[i] = append(selected[i], &whole)
 			default:
-				made := s.add(segment, m, end-first)
+				made := s.add(*segment, m, end-first)
 				if made.FirstRow, made.row = first, p.FirstRow; p.InOrder() {
 					made.row = max(from, p.FirstRow)
 				}
@@ -185,6 +193,9 @@ func (s *Selection) Release() {
 	for _, slab := range s.slabs {
 		clear(slab[:])
 		spareSelected.Put(slab)
+	}
+	for _, m := range s.masks {
+		spareMasks.Put(m)
 	}
 	s.plan.Reset()
 	recycle.Empty(&s.pages)

@@ -5,7 +5,12 @@
 // launch serves any number of stretches.
 package transfer
 
-import "github.com/pqgpu/parquet-gpu/internal/device/kernel"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+)
 
 const threads = 256
 
@@ -38,4 +43,15 @@ func Append(jobs []Job, dst, src kernel.Ptr[byte], size int64) []Job {
 func transfer(job *Job) {
 	dst := job.Dst.Slice(int(job.Size))
 	clear(dst[copy(dst, job.Src.Slice(len(dst))):])
+}
+
+// Overlap reports whether two jobs write the same byte.
+func Overlap(jobs []Job) bool {
+	jobs = slices.SortedFunc(slices.Values(jobs), func(a, b Job) int { return cmp.Compare(a.Dst, b.Dst) })
+	for i := 1; i < len(jobs); i++ {
+		if jobs[i-1].Dst.Add(int64(jobs[i-1].Size)) > jobs[i].Dst {
+			return true
+		}
+	}
+	return false
 }
