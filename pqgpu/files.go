@@ -23,6 +23,7 @@ type DataFile struct {
 	Object
 	// Partition holds, by column, the value that all of the file's rows have. A filter that it
 	// fails saves opening the file, and it stands in for a column that the file does not store.
+	// If the file does store the column, the two must agree.
 	//
 	// A value is nil for a null, an arrow.Date32, or of a type of [filter.Value]. It must be one
 	// that its column's type holds, or a string that spells one. Without [WithSchema] the first
@@ -96,6 +97,8 @@ func textOf(value any) (*string, arrow.DataType, error) {
 		return nil, arrow.Null, nil
 	case arrow.Date32:
 		return new(v.FormattedString()), arrow.FixedWidthTypes.Date32, nil
+	case arrow.Timestamp, arrow.Date64, arrow.Time32, arrow.Time64, arrow.Duration:
+		return nil, nil, fmt.Errorf("an %T does not say its unit: give a time.Time or a time.Duration", value)
 	case time.Time:
 		return &literal.Text, arrow.FixedWidthTypes.Timestamp_us, nil
 	case time.Duration:

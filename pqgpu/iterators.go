@@ -13,7 +13,12 @@ import (
 type Source interface {
 	Records(ctx context.Context, options ...ReadOption) (*RecordReader, error)
 	Batches(ctx context.Context, options ...ReadOption) (*BatchReader, error)
+
+	isSplit() bool
 }
+
+func (*File) isSplit() bool      { return false }
+func (d *Dataset) isSplit() bool { return d.files.IsSplit() }
 
 // Records is [File.Records] as a loop, each run of which is a new read. An error comes last, with no
 // record. A record is valid until the loop moves on, unless it is retained, and leaving the loop ends the read.

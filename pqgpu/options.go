@@ -87,10 +87,10 @@ func WithOffset(rows int64) ReadOption {
 	return func(s *readSettings) { s.query.Offset = rows }
 }
 
-// WithShuffle visits the row groups of all files in an order that a seed decides, and that is the
+// WithShuffledRowGroups visits the row groups of all files in an order that a seed decides, and that is the
 // same on every machine and in every version. Rows keep their order within a row group. The
 // default is file order.
-func WithShuffle(seed uint64) ReadOption {
+func WithShuffledRowGroups(seed uint64) ReadOption {
 	return func(s *readSettings) { s.query.Seed = &seed }
 }
 
@@ -98,7 +98,7 @@ func WithShuffle(seed uint64) ReadOption {
 // options otherwise, the parts together have every row once, and their sizes differ by at most one.
 // They are cut after any shuffle, without deleted rows and the row groups that a filter rules
 // out by partitions and footers. What is left of a filter comes after that, so it can make them
-// unequal. [WithOffset] and [WithLimit] count within the part. The default is rank 0 of 1.
+// unequal, and with a filter all ranks need one version of this library. [WithOffset] and [WithLimit] count within the part. The default is rank 0 of 1.
 func WithShard(rank, worldSize int) ReadOption {
 	return func(s *readSettings) { s.query.Shard, s.query.Shards = int64(rank), int64(worldSize) }
 }

@@ -24,8 +24,8 @@ const rowsMemory = 32 << 20
 // none has that very name, and tags mean what they do in parquet-go. A null is nil in a pointer,
 // slice or map, not Valid in the Null types of database/sql, and zero in anything else. A field
 // that cannot take its column's type is an error before the first row, and so is one without a
-// column, unless it can show a null or is tagged optional. A number that does not fit is an error
-// at its row. docs/structs.md lists the types.
+// column, unless it can show a null, is tagged optional or is left out by [WithColumns]. A number
+// that does not fit is an error at its row. docs/structs.md lists the types.
 func Rows[T any](ctx context.Context, source Source, options ...ReadOption) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		if err := readRows(ctx, source, options, yield); err != nil {
@@ -41,9 +41,8 @@ func readRows[T any](ctx context.Context, source Source, options []ReadOption, y
 	if err != nil {
 		return planError(err)
 	}
-	d, _ := source.(*Dataset)
-	chosen := s.query.Schema.Columns != nil || d != nil && d.files.IsSplit()
-	if !chosen {
+	chosen := s.query.Schema.Columns != nil
+	if !chosen && !source.isSplit() {
 		columns, err := columnsFor[T](ctx, source, options)
 		if err != nil {
 			return err
@@ -57,7 +56,7 @@ func readRows[T any](ctx context.Context, source Source, options []ReadOption, y
 	defer reader.Release()
 	plan, err := gostruct.NewPlan[T](reader.Schema(), chosen)
 	if err != nil {
-		return err
+		return planError(err)
 	}
 	for reader.Next() {
 		hostmem.Collectable(reader.RecordBatch().NumRows()*plan.RowSize(), min(s.memory, rowsMemory)/4)
@@ -86,7 +85,7 @@ func columnsFor[T any](ctx context.Context, source Source, options []ReadOption)
 		defer reader.Release()
 		return reader.Schema(), nil
 	}
-	s, err := schemaWith(WithColumns(gostruct.Names[T]()...))
+	s, err := schemaWith(WithColumns(gostruct.Paths[T]()...))
 	if errors.As(err, new(*UnknownColumnError)) {
 		s, err = schemaWith()
 	}

@@ -169,6 +169,37 @@ func TestTagsAndNamesChooseTheColumns(t *testing.T) {
 	mentions(t, err, "does not fit")
 }
 
+func TestTheOtherTagsOfParquetGo(t *testing.T) {
+	type row struct {
+		audited `parquet:"audit"`
+		UserID  *int           `protobuf:"varint,1,opt,name=user_id,proto3"`
+		Day     int32          `parquet:"at,date"`
+		Times   []int64        `parquet:"times" parquet-element:",timestamp(millisecond)"`
+		Prices  map[string]int `parquet:"prices" parquet-value:",decimal(2:9)"`
+		Extra   *audited       `parquet:"extra,json"`
+		Lower   *int           `parquet:"USER_ID_2"`
+		Exact   *int           `parquet:"user_id_2"`
+	}
+	data := fromJSON(`[{"by":"me","user_id":1,"at":259200000,"times":[2000],"prices":[{"key":"a","value":"0.05"}],"extra":"null","user_id_2":2}]`,
+		nullable("by", stringType), nullable("user_id", int32Type), nullable("at", timestampIn(arrow.Millisecond)), nullable("times", arrow.ListOf(timestampIn(arrow.Microsecond))),
+		nullable("prices", arrow.MapOf(stringType, decimalOf(9, 2))), nullable("extra", stringType), nullable("user_id_2", int32Type))
+	r := rig{T: t, backend: pqgpu.CPU}
+	givesRows(r, open(t, data), all(row{audited{"me"}, new(1), 3, all[int64](2), map[string]int{"a": 5}, nil, nil, new(2)}))
+	_, err := rowsOf[struct {
+		At int64 `parquet:"at,timestamp(micros)"`
+	}](r, open(t, data))
+	mentions(t, err, `unit "micros"`)
+}
+
+func TestNothingBelowANullIsLookedAt(t *testing.T) {
+	type inner struct {
+		V [2]int
+		A netip.Addr
+	}
+	required := arrow.StructOf(arrow.Field{Name: "v", Type: arrow.ListOf(int32Type)}, arrow.Field{Name: "a", Type: stringType})
+	takes(rig{T: t, backend: pqgpu.CPU}, required, `{"v":[1,2],"a":"::1"}`, &inner{[2]int{1, 2}, netip.IPv6Loopback()})
+}
+
 func TestRowsReadOnlyTheirColumnsFromAnySource(t *testing.T) {
 	type row struct {
 		User struct {
@@ -179,17 +210,19 @@ func TestRowsReadOnlyTheirColumnsFromAnySource(t *testing.T) {
 		File string `parquet:"file"`
 	}
 	file := func(id int, other arrow.DataType) []byte {
-		return fromJSON(fmt.Sprintf(`[{"user":{"id":0}},{"user":{"id":%d}}]`, id), nullable("user", arrow.StructOf(idField)), nullable("other", other))
+		return fromJSON(fmt.Sprintf(`[{"user":{"id":0}},{"user":{"id":%d}}]`, id), nullable("user", arrow.StructOf(idField, nullable("other", other))), nullable("other", other))
 	}
 	r, b := rig{T: t, backend: pqgpu.CPU}, &bucket{objects: map[string][]byte{"k=1/a": file(5, stringType), "k=2/b": file(6, int64Type)}}
 	d, options := r.dataset(b, "."), all(pqgpu.WithRowPositions("at"), pqgpu.WithFileNames("file"), where("user.id > 0"))
 	want := all(row{K: 1, At: 1, File: "k=1/a"}, row{K: 2, At: 1, File: "k=2/b"})
 	want[0].User.ID, want[1].User.ID = 5, 6
 	givesRows(r, d, want, options...)
-	split := columntest.Must(d.Splits(t.Context(), 1<<20, append(options, pqgpu.WithColumns("user", "k"))...))[0]
+	split := columntest.Must(d.Splits(t.Context(), 1<<20, append(options, pqgpu.WithColumns("user.id", "k"))...))[0]
 	if got, err := rowsOf[row](r, columntest.Must(pqgpu.OpenSplit(t.Context(), b, split))); err != nil || !slices.Equal(got, want) {
 		t.Errorf("a split gives %v, %v", got, err)
 	}
+	_, err := rowsOf[struct{ Typo int }](r, columntest.Must(pqgpu.OpenSplit(t.Context(), b, split)))
+	mentions(t, err, "Typo", "optional")
 
 	events := &countedFile{ReaderAt: bytes.NewReader(eventFile(unsorted(20_000), 5000))}
 	f := columntest.Must(pqgpu.OpenReader(t.Context(), events, events.ReaderAt.(*bytes.Reader).Size()))

@@ -188,6 +188,8 @@ func TestBadSchemasAndDefaultsAreNamed(t *testing.T) {
 		`schema has no column "y"`:  {table, pqgpu.WithDefault("y", 1)},
 		`schema has no column "id"`: {table, pqgpu.WithColumns("id")},
 		"need pqgpu.WithSchema":     {pqgpu.WithDefault("id", 1)},
+		`is a column "id"`:          {pqgpu.WithFileNames("id"), pqgpu.WithColumns("id")},
+		"arrow.Timestamp":           {table, pqgpu.WithDefault("x", arrow.Timestamp(5))},
 		`column "id" already`:       {pqgpu.WithRowPositions("id")},
 		`both called "n"`:           {pqgpu.WithRowPositions("n"), pqgpu.WithFileNames("n")},
 	} {

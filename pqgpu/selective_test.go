@@ -66,6 +66,9 @@ func randomSelection(r *rand.Rand, whole randomfile.Result) (options []pqgpu.Rea
 	if r.IntN(3) == 0 {
 		options = append(options, pqgpu.WithStringViews())
 	}
+	if r.IntN(3) == 0 {
+		options = append(options, pqgpu.WithBatchSize(1+r.IntN(2*len(rows)+1)))
+	}
 	if r.IntN(5) == 0 {
 		options = append(options, pqgpu.WithoutStatistics())
 	}

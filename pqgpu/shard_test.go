@@ -31,7 +31,7 @@ func TestShardsAreEqualAndResumeAndHaveEachRowOnce(t *testing.T) {
 			options, decoded := all(pqgpu.WithColumns("id"), all(deleting(0, 2), where("k = 0"), where("id != 5 and id < 400"), pqgpu.WithBatchSize(7))[seed%4]), seed%4 == 2
 			inOrder := t.read(d, options...).firstColumn()
 			if seed%3 > 0 {
-				options = append(options, pqgpu.WithShuffle(seed))
+				options = append(options, pqgpu.WithShuffledRowGroups(seed))
 			}
 			var together []int64
 			for rank := range world {
@@ -55,8 +55,9 @@ func TestShardsAreEqualAndResumeAndHaveEachRowOnce(t *testing.T) {
 
 func TestAShuffleNeverChanges(t *testing.T) {
 	r, f := rig{T: t, backend: pqgpu.CPU}, open(t, readtest.Counting(6, 1, 2).Bytes())
-	r.gives(f, "[4,5,0,1,8,9,10,11,6,7,2,3]", pqgpu.WithShuffle(0))
-	if r.read(f, pqgpu.WithShuffle(1)).json() == r.read(f, pqgpu.WithShuffle(0)).json() {
+	r.gives(f, "[4,5,0,1,8,9,10,11,6,7,2,3]", pqgpu.WithShuffledRowGroups(0))
+	r.gives(f, "[4,5,8,9,10,11,6,7,2,3]", pqgpu.WithShuffledRowGroups(0), where("n > 1"))
+	if r.read(f, pqgpu.WithShuffledRowGroups(1)).json() == r.read(f, pqgpu.WithShuffledRowGroups(0)).json() {
 		t.Error("the seed makes no difference")
 	}
 	mentions(t, r.try(f, pqgpu.WithShard(2, 2)).err, "rank 2 in a world of 2")
@@ -68,4 +69,12 @@ func TestResumingReadsNoPageBeforeItsRow(t *testing.T) {
 	if s := r.gives(f, "[199999]", pqgpu.WithShard(0, 2), pqgpu.WithOffset(199_999)).stats; s.Pages != 1 || s.BytesRead > 2*8*2000 {
 		t.Errorf("%+v", s)
 	}
+}
+
+func TestBatchesAreJoinedFromRowsThatAFilterAndAWindowHaveCut(t *testing.T) {
+	file := fromJSON(`[{"n":0},{},{"n":2},{}]`, nullable("n", int64Type))
+	eachBackend(t, func(t rig) {
+		d := t.dataset(&bucket{objects: map[string][]byte{"a": file, "b": file}}, ".")
+		t.gives(d, "[null,2,null,0,null]", where("n != 9 or n is null"), pqgpu.WithoutStatistics(), pqgpu.WithOffset(1), pqgpu.WithLimit(5), pqgpu.WithBatchSize(100))
+	})
 }

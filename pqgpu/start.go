@@ -91,7 +91,7 @@ func (r *reader) start(ctx, open context.Context, options schedule.Options, p *d
 	r.schema, r.skipped, r.demandsGPU = p.Schema(), p.Skipped, options.Devices.DemandsGPU()
 	r.read = schedule.Start(ctx, plan.List(ranges, p), options)
 	if r.source = r.read; from > 0 || to < math.MaxInt64 {
-		r.source = &rebatch.Window{Source: r.read, From: from, To: to, Stop: func() { r.read.Close(schedule.ErrEnd) }}
+		r.source = &rebatch.Window{Source: r.read, From: from, To: to, Allocator: options.Allocator, Stop: func() { r.read.Close(schedule.ErrEnd) }}
 	}
 	if options.BatchRows > 0 {
 		r.rebatcher = rebatch.New(r.source, options.BatchRows, options.Memory/4, options.Allocator)

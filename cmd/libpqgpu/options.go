@@ -46,7 +46,7 @@ var setters = map[string]func(s *scan, value string) error{
 		if err != nil {
 			return fmt.Errorf("%q is not a whole number, 0 or more", value)
 		}
-		return s.add(pqgpu.WithShuffle(seed), nil)
+		return s.add(pqgpu.WithShuffledRowGroups(seed), nil)
 	},
 	"shard": setShard,
 	"path": func(s *scan, value string) error {

@@ -58,7 +58,7 @@ func PlanFile(ctx context.Context, file plan.File, name string, asked *Query) (*
 				return nil, err
 			}
 		}
-		if selected == nil {
+		if options.Also == nil { // The last such is of the batches.
 			selected = tree
 		}
 		return tree.Arrow, nil

@@ -127,17 +127,22 @@ func (q *Query) stored(names []string) []string {
 func (q *Query) schemas(build func(schema.Options) (*arrow.Schema, error)) (output, decoded *arrow.Schema, err error) {
 	options := q.Schema
 	options.Columns, options.Dictionaries = q.stored(options.Columns), q.stored(options.Dictionaries)
-	if output, err = build(options); err == nil {
-		output, err = q.withGenerated(output)
+	for _, f := range q.generated() {
+		if _, err := build(schema.Options{Columns: []string{f.Name}}); !errors.As(err, new(*schema.UnknownError)) {
+			return nil, nil, cmp.Or(err, fmt.Errorf("there is a column %q already: give the row positions or file names another name", f.Name))
+		}
 	}
-	if options.Also = q.stored(predicate.Columns(q.filter())); err != nil || options.Columns == nil || len(options.Also) == 0 {
-		return output, output, err
+	if output, err = build(options); err != nil {
+		return nil, nil, err
+	}
+	output = q.withGenerated(output)
+	if options.Also = q.stored(predicate.Columns(q.filter())); options.Columns == nil || len(options.Also) == 0 {
+		return output, output, nil
 	}
 	if decoded, err = build(options); err != nil {
 		return nil, nil, inFilter(err)
 	}
-	decoded, err = q.withGenerated(decoded)
-	return output, decoded, err
+	return output, q.withGenerated(decoded), nil
 }
 
 // inFilter blames the filter for a name that is unknown.
@@ -156,15 +161,12 @@ func (q *Query) generated() []arrow.Field {
 }
 
 // withGenerated adds the generated columns where they are selected by name, or else at the end.
-func (q *Query) withGenerated(s *arrow.Schema) (*arrow.Schema, error) {
+func (q *Query) withGenerated(s *arrow.Schema) *arrow.Schema {
 	if q.Positions == "" && q.FileNames == "" {
-		return s, nil
+		return s
 	}
 	fields, names := s.Fields(), q.Schema.Columns
 	for _, f := range q.generated() {
-		if s.HasField(f.Name) {
-			return nil, fmt.Errorf("there is a column %q already: give the row positions or file names another name", f.Name)
-		}
 		at := len(fields)
 		if named := slices.Index(names, f.Name); named >= 0 {
 			for at > 0 && !slices.ContainsFunc(names[:named], func(name string) bool { return strings.HasPrefix(name+".", fields[at-1].Name+".") }) {
@@ -173,5 +175,5 @@ func (q *Query) withGenerated(s *arrow.Schema) (*arrow.Schema, error) {
 		}
 		fields = slices.Insert(fields, at, f)
 	}
-	return arrow.NewSchema(fields, new(s.Metadata())), nil
+	return arrow.NewSchema(fields, new(s.Metadata()))
 }

@@ -17,6 +17,7 @@ type span struct {
 	file *file // or nil outside a dataset
 	*input
 	rowGroup int
+	place    int // in a shuffled order
 	from, to int64
 	rows     *rowset.Set // the only rows of those that it has, or nil
 }

@@ -1,11 +1,13 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"slices"
 )
 
 // rearranges reports whether a query must know all of its spans before it gives the first.
@@ -18,14 +20,17 @@ func (p *Plan) rearrange(ctx context.Context) error {
 	if !q.rearranges() {
 		return nil
 	}
+	if q.Seed != nil { // before any are left out, so that the order does not depend on statistics
+		for place, i := range permutation(len(p.spans), *q.Seed) {
+			p.spans[i].place = place
+		}
+	}
 	if p.Filter != nil || q.Deleted != nil {
 		if err := p.sift(ctx); err != nil {
 			return err
 		}
 	}
-	if q.Seed != nil {
-		shuffle(p.spans, *q.Seed)
-	}
+	slices.SortStableFunc(p.spans, func(a, b span) int { return cmp.Compare(a.place, b.place) })
 	var all int64
 	for _, s := range p.spans {
 		if all += s.count(); all < 0 {
@@ -57,14 +62,18 @@ func (p *Plan) sift(ctx context.Context) error {
 	return nil
 }
 
-// shuffle must give the same order in every version, since runs resume by it. So it takes only
-// the generator from the standard library.
-func shuffle(spans []span, seed uint64) {
-	random := rand.NewPCG(seed, 0)
-	for i := len(spans) - 1; i > 0; i-- {
-		j, _ := bits.Mul64(random.Uint64(), uint64(i+1))
-		spans[i], spans[j] = spans[j], spans[i]
+// permutation must be the same in every version, since runs resume by it. So it takes only the
+// generator from the standard library.
+func permutation(n int, seed uint64) []int {
+	order, random := make([]int, n), rand.NewPCG(seed, 0)
+	for i := range order {
+		order[i] = i
 	}
+	for i := n - 1; i > 0; i-- {
+		j, _ := bits.Mul64(random.Uint64(), uint64(i+1))
+		order[i], order[j] = order[j], order[i]
+	}
+	return order
 }
 
 // part returns where the i-th of n equal parts of some rows starts. The first ones get any left over.

@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -32,6 +33,9 @@ func parseValue(text string, t arrow.DataType) []byte {
 	case d.Order == Bytewise:
 		key, err := bytesOf(syntax.Literal{Text: text}, t)
 		if fixed, ok := values.(arrow.FixedWidthDataType); err != nil || ok && fixed.Bytes() != len(key) {
+			return nil
+		}
+		if bytes, ok := values.(arrow.BinaryDataType); ok && bytes.IsUtf8() && !utf8.ValidString(key) {
 			return nil
 		}
 		return append([]byte{}, key...)

@@ -1,6 +1,7 @@
 package gostruct
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"strconv"
@@ -13,15 +14,18 @@ import (
 type member struct {
 	reflect.StructField
 	column   string
-	embedded bool // its own members stand in its place
+	embedded bool // its own members stand in its place, unless its tag names a column that is there
+	named    bool // by its tag
 	tag      tag
 }
 
 // tag is those of parquet-go's options that bear on reading.
 type tag struct {
-	optional, json bool
-	unit           time.Duration // of an integer that is a timestamp or a time, or 0
-	scale          *int          // of an integer or bytes that are a decimal
+	optional, json      bool
+	unit                time.Duration // of an integer that is a timestamp or a time, or 0
+	element, key, value *tag          // of a slice or a map, or nil
+	unknown             string        // a unit
+	scale               *int          // of an integer or bytes that are a decimal
 }
 
 var members sync.Map // reflect.Type -> []member
@@ -37,10 +41,9 @@ func membersOf(t reflect.Type) []member {
 		name, options, _ := strings.Cut(text, ",")
 		inner := pointee(f.Type)
 		m := member{StructField: f, column: name, tag: parseTag(options)}
-		m.embedded = f.Anonymous && name == "" && inner.Kind() == reflect.Struct && inner != timeType && !isSQLNull(inner)
-		if name == "" {
-			m.column = f.Name
-		}
+		m.tag.element, m.tag.key, m.tag.value = innerTag(f, "element"), innerTag(f, "key"), innerTag(f, "value")
+		m.embedded, m.named = f.Anonymous && isRecord(inner), name != ""
+		m.column = cmp.Or(name, protobufName(f), f.Name)
 		if text != "-" && (f.IsExported() || m.embedded) {
 			all = append(all, m)
 		}
@@ -49,7 +52,25 @@ func membersOf(t reflect.Type) []member {
 	return all
 }
 
-var units = map[string]time.Duration{"millisecond": time.Millisecond, "microsecond": time.Microsecond, "nanosecond": time.Nanosecond}
+func innerTag(f reflect.StructField, part string) *tag {
+	text, ok := f.Tag.Lookup("parquet-" + part)
+	if !ok {
+		return nil
+	}
+	_, options, _ := strings.Cut(text, ",")
+	return new(parseTag(options))
+}
+
+func protobufName(f reflect.StructField) string {
+	for option := range strings.SplitSeq(f.Tag.Get("protobuf"), ",") {
+		if name, ok := strings.CutPrefix(option, "name="); ok {
+			return name
+		}
+	}
+	return ""
+}
+
+var units = map[string]time.Duration{"": time.Millisecond, "millisecond": time.Millisecond, "microsecond": time.Microsecond, "nanosecond": time.Nanosecond}
 
 func parseTag(options string) (t tag) {
 	for option := range strings.SplitSeq(options, ",") {
@@ -62,8 +83,10 @@ func parseTag(options string) (t tag) {
 			t.json = true
 		case "timestamp", "time":
 			if t.unit = units[first]; t.unit == 0 {
-				t.unit = time.Millisecond
+				t.unknown = first
 			}
+		case "date":
+			t.unit = 24 * time.Hour
 		case "decimal":
 			if scale, err := strconv.Atoi(first); err == nil {
 				t.scale = &scale
@@ -73,23 +96,37 @@ func parseTag(options string) (t tag) {
 	return t
 }
 
-// Names returns the top-level columns that the fields of T name, each once.
-func Names[T any]() []string { return names([]string{}, []reflect.Type{pointee(reflect.TypeFor[T]())}) }
+// Paths guesses the columns that the fields of T have, and names each once.
+func Paths[T any]() []string {
+	return paths([]string{}, "", []reflect.Type{pointee(reflect.TypeFor[T]())})
+}
 
-// names appends those of the last of some types, each of which embeds the next.
-func names(list []string, types []reflect.Type) []string {
+// paths appends those of the last of some types, each of which holds the next.
+func paths(list []string, parent string, types []reflect.Type) []string {
 	t := types[len(types)-1]
 	if t.Kind() != reflect.Struct {
 		return list
 	}
 	for _, m := range membersOf(t) {
-		if m.embedded && !slices.Contains(types, pointee(m.Type)) {
-			list = names(list, append(types, pointee(m.Type)))
-		} else if !m.embedded && !slices.Contains(list, m.column) {
-			list = append(list, m.column)
+		inner, path := pointee(m.Type), join(parent, m.column)
+		switch enters := isRecord(inner) && !m.tag.json && !slices.Contains(types, inner); {
+		case enters && m.embedded:
+			list = paths(list, parent, append(types, inner))
+		case slices.ContainsFunc(list, func(other string) bool {
+			return strings.HasPrefix(other+".", path+".") || strings.HasPrefix(path, other+".")
+		}):
+		case enters && len(membersOf(inner)) > 0:
+			list = paths(list, path, append(types, inner))
+		default:
+			list = append(list, path)
 		}
 	}
 	return list
+}
+
+// isRecord reports whether a type is a struct that is not one value.
+func isRecord(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t != timeType && !isSQLNull(t)
 }
 
 func pointee(t reflect.Type) reflect.Type {
@@ -106,5 +143,5 @@ func isSQLNull(t reflect.Type) bool {
 
 func (m *member) mayLackColumn() bool {
 	kind := m.Type.Kind()
-	return m.tag.optional || kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map || isSQLNull(m.Type)
+	return m.tag.optional || m.Type.Size() == 0 || kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map || isSQLNull(m.Type)
 }

@@ -1,9 +1,11 @@
 package gostruct
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"slices"
+	"sort"
 	"strings"
 	"unsafe"
 
@@ -49,6 +51,9 @@ func (p *planner) filler(at place, t reflect.Type, column arrow.DataType) (fille
 	record, isStruct := column.(*arrow.StructType)
 	list, isList := column.(arrow.ListLikeType)
 	switch kind := t.Kind(); {
+	case at.tag.unknown != "":
+		return nil, fmt.Errorf("the tag of field %s has the unit %q, and not millisecond, microsecond or nanosecond", at.field, at.tag.unknown)
+	case kind == reflect.Pointer && at.tag.json && (arrow.IsBaseBinary(column.ID()) || schema.IsView(column)) && t.Elem().Kind() != reflect.String: // JSON has a null of its own.
 	case kind == reflect.Pointer:
 		inner, err := p.filler(at, t.Elem(), column)
 		return pointers(t, inner), err
@@ -81,10 +86,10 @@ func throughIndices(entry filler) filler {
 	}
 }
 
-// pointers allocates what they point to together.
+// pointers allocates what neighbours point to together.
 func pointers(t reflect.Type, inner filler) filler {
-	slice := reflect.SliceOf(t.Elem())
-	return func(to values, a arrow.Array, from int) error {
+	slice, most := reflect.SliceOf(t.Elem()), max(sharedSize/int(max(t.Elem().Size(), 1)), 1)
+	return inRuns(func(arrow.Array, int, int) int { return most }, func(to values, a arrow.Array, from int) error {
 		_, targets := newValues(slice, to.count)
 		valid := validityOf(a, from)
 		for i := range to.count {
@@ -93,6 +98,43 @@ func pointers(t reflect.Type, inner filler) filler {
 			}
 		}
 		return inner(targets, a, from)
+	})
+}
+
+// inRuns fills some values at a time. Length says how many, of at most count from a slot on.
+func inRuns(length func(a arrow.Array, from, count int) int, fill filler) filler {
+	return func(to values, a arrow.Array, from int) (err error) {
+		for i, n := 0, 0; i < to.count && err == nil; i += n {
+			n = min(length(a, from+i, to.count-i), to.count-i)
+			err = fill(values{to.at(i), to.stride, n}, a, from+i)
+		}
+		return err
+	}
+}
+
+// alike returns how many slots are valid, or null, as the first is.
+func alike(a arrow.Array, from, count int) int {
+	valid, n := validityOf(a, from), 1
+	if valid.bitmap == nil {
+		return count
+	}
+	for n < count && valid.has(n) == valid.has(0) {
+		n++
+	}
+	return n
+}
+
+// fewElements returns a length for inRuns that keeps the elements of some lists within sharedSize.
+func fewElements(element reflect.Type) func(arrow.Array, int, int) int {
+	most := int64(sharedSize / max(element.Size(), 1))
+	return func(a arrow.Array, from, count int) int {
+		lists := a.(array.ListLike)
+		first, _ := lists.ValueOffsets(from)
+		n := sort.Search(count, func(i int) bool { _, end := lists.ValueOffsets(from + i); return end-first > most })
+		if lists.DataType().ID() == arrow.FIXED_SIZE_LIST { // A null one has elements, which may hold anything.
+			n = alike(a, from, max(n, 1))
+		}
+		return max(n, 1)
 	}
 }
 
@@ -122,24 +164,20 @@ func (p *planner) structs(at place, types []reflect.Type, column *arrow.StructTy
 	if p.leaves == before && at.column != "" && len(types) == 1 { // Its nulls are still wanted.
 		p.need(at.column)
 	}
-	return func(to values, a arrow.Array, from int) error {
-		for _, fill := range fields {
-			if err := fill(to, a, from); err != nil {
-				return err
-			}
+	return inRuns(alike, func(to values, a arrow.Array, from int) (err error) {
+		if a.IsNull(from) { // The slots below may hold anything.
+			return nil
 		}
-		for i, valid := 0, validityOf(a, from); i < to.count && valid.bitmap != nil; i++ {
-			if !valid.has(i) { // The slots below a null may hold anything.
-				reflect.NewAt(t, to.at(i)).Elem().SetZero()
-			}
+		for i := 0; i < len(fields) && err == nil; i++ {
+			err = fields[i](to, a, from)
 		}
-		return nil
-	}, nil
+		return err
+	}), nil
 }
 
 // member returns a filler that takes the struct's own array, or nil if there is nothing to fill.
 func (p *planner) member(parent place, types []reflect.Type, m *member, column *arrow.StructType) (filler, error) {
-	if m.embedded {
+	if _, own := column.FieldIdx(m.column); m.embedded && (!m.named || !own) {
 		if slices.Contains(types, pointee(m.Type)) {
 			return nil, nil
 		}
@@ -152,13 +190,16 @@ func (p *planner) member(parent place, types []reflect.Type, m *member, column *
 	at := place{field: join(parent.field, m.Name), column: join(parent.column, m.column), tag: m.tag}
 	found, _ := column.FieldsByName(m.column)
 	if len(found) == 0 {
-		found = slices.DeleteFunc(column.Fields(), func(f arrow.Field) bool { return !strings.EqualFold(f.Name, m.column) })
+		found = slices.DeleteFunc(column.Fields(), func(f arrow.Field) bool {
+			taken := func(other member) bool { return other.column == f.Name }
+			return !strings.EqualFold(f.Name, m.column) || slices.ContainsFunc(membersOf(types[len(types)-1]), taken)
+		})
 	}
 	switch {
 	case len(found) == 0 && (p.chosen || m.mayLackColumn()):
 		return nil, nil
 	case len(found) == 0:
-		return nil, fmt.Errorf("field %s is not optional: %w", at.field, &schema.UnknownError{Name: at.column, In: "read"})
+		return nil, fmt.Errorf(`field %s needs a column, or the tag parquet:",optional": %w`, at.field, &schema.UnknownError{Name: at.column, In: "read"})
 	case len(found) > 1:
 		return nil, fmt.Errorf("field %s could take column %q or %q", at.field, join(parent.column, found[0].Name), join(parent.column, found[1].Name))
 	}
@@ -191,10 +232,16 @@ func (p *planner) lists(at place, t reflect.Type, column arrow.ListLikeType) (fi
 	if column.ID() == arrow.MAP { // A part of a map is another type.
 		defer p.need(at.column)
 	}
+	if at.tag.element != nil {
+		at.tag = *at.tag.element
+	}
 	fill, err := p.filler(at, t.Elem(), column.Elem())
 	slice := reflect.SliceOf(t.Elem())
-	return func(to values, a arrow.Array, from int) error {
+	return inRuns(fewElements(t.Elem()), func(to values, a arrow.Array, from int) error {
 		lists, valid := a.(array.ListLike), validityOf(a, from)
+		if !valid.has(0) && column.ID() == arrow.FIXED_SIZE_LIST {
+			return nil
+		}
 		all, items, first, err := elements(slice, fill, lists, from, to.count)
 		for i := 0; i < to.count && err == nil; i++ {
 			start, end := lists.ValueOffsets(from + i)
@@ -211,12 +258,25 @@ func (p *planner) lists(at place, t reflect.Type, column arrow.ListLikeType) (fi
 			}
 		}
 		return err
-	}, err
+	}), err
 }
 
 func (p *planner) maps(at place, t reflect.Type, column *arrow.MapType) (filler, error) {
 	entry := reflect.StructOf([]reflect.StructField{{Name: "Key", Type: t.Key()}, {Name: "Value", Type: t.Elem()}})
-	fill, err := p.filler(at, entry, column.Elem())
+	var parts [2]filler
+	for i, inner := range []*tag{at.tag.key, at.tag.value} {
+		own, part := at, column.Elem().(*arrow.StructType).Field(i)
+		own.column, own.tag = join(at.column, part.Name), *cmp.Or(inner, new(tag))
+		var err error
+		if parts[i], err = p.filler(own, entry.Field(i).Type, part.Type); err != nil {
+			return nil, err
+		}
+	}
+	offset := entry.Field(1).Offset
+	fill := func(to values, a arrow.Array, from int) error {
+		pairs := a.(*array.Struct)
+		return cmp.Or(parts[0](to, pairs.Field(0), from), parts[1](to.field(offset), pairs.Field(1), from))
+	}
 	p.need(at.column)
 	slice := reflect.SliceOf(entry)
 	return func(to values, a arrow.Array, from int) error {
@@ -235,5 +295,5 @@ func (p *planner) maps(at place, t reflect.Type, column *arrow.MapType) (filler,
 			reflect.NewAt(t, to.at(i)).Elem().Set(m)
 		}
 		return err
-	}, err
+	}, nil
 }

@@ -62,6 +62,10 @@ func buildRecord(parts []part, mem memory.Allocator) (arrow.RecordBatch, error) 
 	if len(parts) == 1 {
 		return parts[0].Record.NewSlice(parts[0].from, parts[0].to), nil
 	}
+	return copyRecord(parts, mem)
+}
+
+func copyRecord(parts []part, mem memory.Allocator) (arrow.RecordBatch, error) {
 	rows, q := make([]slice.Rows, len(parts)), backend.HostQueue()
 	for i, p := range parts {
 		rows[i] = slice.Rows{Batch: hostcopy.View(p.Record), From: p.from, To: p.to}

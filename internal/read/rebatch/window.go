@@ -1,6 +1,8 @@
 package rebatch
 
 import (
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 )
 
@@ -9,7 +11,8 @@ type Window struct {
 	Source
 	From, To int64 // counted from the source's next row
 	// Stop is called once no row is left. The source's Next must then give the error that marks the end.
-	Stop func()
+	Stop      func()
+	Allocator memory.Allocator
 }
 
 // Next returns the next output, which the caller must release.
@@ -27,15 +30,23 @@ func (w *Window) Next() (decode.Output, error) {
 		if isWhole(wanted) {
 			return output, nil
 		}
-		var cut []decode.Output
 		if wanted[0].from < wanted[0].to {
-			cut, err = build([][]part{wanted}, nil)
+			defer output.Release()
+			return w.cut(wanted)
 		}
-		if output.Release(); err != nil {
-			return decode.Output{}, err
-		}
-		if cut != nil {
-			return cut[0], nil
-		}
+		output.Release()
 	}
+}
+
+// cut copies a record, since a Rebatcher takes only those that start with their buffers.
+func (w *Window) cut(parts []part) (decode.Output, error) {
+	if parts[0].Batch == nil {
+		record, err := copyRecord(parts, w.Allocator)
+		return decode.Output{Record: record}, err
+	}
+	batches, err := build([][]part{parts}, nil)
+	if err != nil {
+		return decode.Output{}, err
+	}
+	return batches[0], nil
 }

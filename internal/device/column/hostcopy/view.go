@@ -19,6 +19,9 @@ func View(record arrow.RecordBatch) *column.Batch {
 }
 
 func view(data arrow.ArrayData, block *backend.Block) *column.Array {
+	if data.Offset() != 0 || data.NullN() < 0 {
+		panic("hostcopy: a view of a slice")
+	}
 	a := &column.Array{Type: data.DataType(), Len: int64(data.Len()), Nulls: int64(data.NullN()), Device: backend.CPU(), Block: block}
 	for _, host := range data.Buffers() {
 		var buffer column.Buffer
