@@ -17,11 +17,11 @@ const worthUsing = 8 << 20
 
 // A process pays about 0.4 s to start CUDA, pin its buffers and stop it, and a GPU then halves the time of a read to
 // the host. So CUDA is started for a read that would keep its caller waiting for worthStarting yet,
-// as judged after a wait of leastSample. It is also started once callers have waited so long in
-// all that it adds little.
+// as judged after a wait of leastSample, which outlasts the page faults of a new heap. It is also
+// started once callers have waited so long in all that it adds little.
 const (
-	leastSample   = 30 * time.Millisecond
-	worthStarting = 600 * time.Millisecond
+	leastSample   = 100 * time.Millisecond
+	worthStarting = 750 * time.Millisecond
 	worthInAll    = 8 * time.Second
 )
 

@@ -16,7 +16,7 @@ func TestCUDAStartsOnlyWhereItPays(t *testing.T) {
 	}{
 		{"too early to tell", 0, 5 * ms, 1, 1e6, false},
 		{"a short read", 0, 50 * ms, 10, 90, false},
-		{"a long read", 0, 50 * ms, 1, 99, true},
+		{"a long read", 0, 150 * ms, 1, 99, true},
 		{"the end of a long read", 0, 2000 * ms, 90, 10, false},
 		{"after many short reads", 7990 * ms, 20 * ms, 10, 90, true},
 	} {
