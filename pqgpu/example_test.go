@@ -8,11 +8,18 @@ import (
 	"log"
 	"os"
 
+	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
-// Records are ordinary arrow-go records, and need no GPU.
+// Rows reads the columns that a struct has fields for.
 func Example() {
+	type Order struct {
+		City   string   `parquet:"city"`
+		Items  []string `parquet:"items"`
+		Rating float64  `parquet:"rating"`
+	}
+
 	ctx := context.Background()
 	file, err := pqgpu.Open(ctx, "../testdata/sample.parquet")
 	if err != nil {
@@ -20,17 +27,31 @@ func Example() {
 	}
 	defer file.Close()
 
-	reader, err := file.Records(ctx, pqgpu.WithColumns("city", "rating"))
+	for order, err := range pqgpu.Rows[Order](ctx, file, pqgpu.WithFilter(filter.Greater("rating", 4.5))) {
+		if err != nil {
+			log.Panic(err)
+		}
+		fmt.Println(order.City, order.Items, order.Rating)
+	}
+	// Output:
+	// Kyoto [tea mochi] 5
+	// Montréal [bagel] 4.8
+}
+
+// Records are ordinary arrow-go records, and need no GPU.
+func ExampleRecords() {
+	ctx := context.Background()
+	file, err := pqgpu.Open(ctx, "../testdata/sample.parquet")
 	if err != nil {
-		log.Panic(err)
+		log.Fatal(err)
 	}
-	defer reader.Release()
-	for reader.Next() {
-		record := reader.RecordBatch()
+	defer file.Close()
+
+	for record, err := range pqgpu.Records(ctx, file, pqgpu.WithColumns("city", "rating")) {
+		if err != nil {
+			log.Panic(err)
+		}
 		fmt.Println(record.Column(0), record.Column(1))
-	}
-	if err := reader.Err(); err != nil {
-		log.Panic(err)
 	}
 	// Output:
 	// ["Lisbon" "Kyoto" "São Paulo" "Nairobi"] [4.5 5 (null) 4]

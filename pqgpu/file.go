@@ -1,8 +1,8 @@
 // Package pqgpu reads Parquet files into Arrow, on an NVIDIA GPU or on the CPU.
 //
-// Open a [File], and read it either as ordinary arrow-go records with
-// [File.Records], which works everywhere, or as batches in GPU memory with
-// [File.Batches]. Both backends give the same values and the same errors.
+// Open a [File], and read it as Go structs with [Rows] or as ordinary arrow-go records with
+// [Records], which work everywhere, or as batches in GPU memory with [Batches]. Both
+// backends give the same values and the same errors.
 // A [Dataset] reads many files as one, from disk or from a [Store], and can be cut into
 // [Split]s for other GPUs and machines. [WithFilter] selects rows in both.
 //

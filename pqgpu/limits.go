@@ -11,7 +11,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 )
 
-// OpenOption is an option of [Open], [OpenReader], [OpenDataset] and [OpenSplit].
+// OpenOption is an option of [Open], [OpenReader], [OpenDataset], [OpenFiles] and [OpenSplit].
 type OpenOption func(*openSettings)
 
 type openSettings struct {

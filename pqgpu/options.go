@@ -11,7 +11,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 )
 
-// ReadOption is an option of the Records and Batches of a [File] or a [Dataset].
+// ReadOption is an option of a read of a [File] or a [Dataset].
 type ReadOption func(*readSettings)
 
 type readSettings struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
+	"github.com/pqgpu/parquet-gpu/pages"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -82,7 +83,10 @@ func TestAFilterBeyondAUnitsRangeDoesNotHideTheValuesThere(t *testing.T) {
 	f := open(t, testfile.Column(testfile.Required("t", types.Int96), testfile.PlainPage(int96(2932896, 0))).Bytes())
 	mentions(t, r.try(f, never).err, "WithInt96Unit")
 	f = open(t, fromJSON(`[{"t":"9999-12-31"}]`, nullable("t", timestampIn(arrow.Millisecond))))
-	as[*pqgpu.CorruptError](t, r.try(f, never, schemaOf(nullable("t", timestampIn(arrow.Nanosecond)))).err)
+	overflow := r.try(f, never, schemaOf(nullable("t", timestampIn(arrow.Nanosecond)))).err
+	if code := as[*pqgpu.CorruptError](t, overflow).Code; code != pages.ValueOutOfRange {
+		t.Errorf("got the code %v, want %v", code, pages.ValueOutOfRange)
+	}
 }
 
 func decimalNode(node testfile.Node, precision int) testfile.Node {

@@ -5,6 +5,7 @@ package rowset
 import (
 	"iter"
 	"math/bits"
+	"slices"
 	"sort"
 )
 
@@ -225,7 +226,9 @@ func (s *Set) Row(rank int64) int64 {
 // Bitmap returns the set's rows in [from, to) as bits, and the row of the first bit. It uses
 // the memory of room if that is enough.
 func (s *Set) Bitmap(room []uint64, from, to int64) (bitmap []uint64, first int64) {
-	bitmap = append(room[:0], make([]uint64, (to-1)/wordRows-from/wordRows+1)...)
+	words := int((to-1)/wordRows - from/wordRows + 1)
+	bitmap = slices.Grow(room[:0], words)[:words]
+	clear(bitmap)
 	s.fill(bitmap, from/wordRows, from, to)
 	return bitmap, from - from%wordRows
 }

@@ -104,9 +104,10 @@ func pointers(t reflect.Type, inner filler) filler {
 // inRuns fills some values at a time. Length says how many, of at most count from a slot on.
 func inRuns(length func(a arrow.Array, from, count int) int, fill filler) filler {
 	return func(to values, a arrow.Array, from int) (err error) {
-		for i, n := 0, 0; i < to.count && err == nil; i += n {
-			n = min(length(a, from+i, to.count-i), to.count-i)
+		for i := 0; i < to.count && err == nil; {
+			n := min(length(a, from+i, to.count-i), to.count-i)
 			err = fill(values{to.at(i), to.stride, n}, a, from+i)
+			i += n
 		}
 		return err
 	}
