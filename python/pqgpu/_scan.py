@@ -53,7 +53,8 @@ class Scan:
     ) -> None:
         if isinstance(columns, str):
             raise TypeError("columns is a list of names")
-        paths = list(map(os.fspath, [path] if isinstance(path, str | os.PathLike) else path))
+        given: Sequence[StrPath] = [path] if isinstance(path, str | os.PathLike) else path
+        paths = [os.fspath(each) for each in given]
         if not paths:
             raise ValueError("a scan needs at least one path")
         self._path = _encode(paths[0])
