@@ -26,7 +26,7 @@ import (
 // to a schema of the caller's instead. An error in one file is an *fs.PathError that names it.
 type Dataset struct {
 	files    *dataset.Dataset
-	declared []DataFile // as OpenFiles was given them
+	declared *[]DataFile // as OpenFiles was given them, or nil; a pointer keeps Dataset comparable
 	limits   Limits
 	remote   bool
 }

@@ -59,7 +59,7 @@ func OpenFiles(ctx context.Context, source Store, files []DataFile, options ...O
 			}
 		}
 	}
-	d.files, d.declared = dataset.Declare(internalStore(source), objects, keys, values, footers), cloneFiles(files)
+	d.files, d.declared = dataset.Declare(internalStore(source), objects, keys, values, footers), new(cloneFiles(files))
 	return d, nil
 }
 
@@ -72,11 +72,12 @@ func (f *DataFile) keys() []string {
 // Files returns the dataset's files in order, as [OpenFiles] takes them. Folders give partition
 // values of int64 or string, and a split gives strings.
 func (d *Dataset) Files() []DataFile {
-	files := cloneFiles(d.declared)
-	if files == nil {
-		for object, partition := range d.files.Files {
-			files = append(files, DataFile{Object(object), partition})
-		}
+	if d.declared != nil {
+		return cloneFiles(*d.declared)
+	}
+	var files []DataFile
+	for object, partition := range d.files.Files {
+		files = append(files, DataFile{Object(object), partition})
 	}
 	return files
 }
