@@ -1,4 +1,4 @@
-"""What the tables share: running a reader in a process of its own, and printing Markdown."""
+"""What the scripts share: finding workloads, running a reader in its own process, and Markdown."""
 
 import importlib.util
 import json
@@ -12,6 +12,15 @@ from typing import Any
 
 Result = dict[str, Any] | None  # None if the reader failed
 FAILED = "failed"
+
+
+def workloads(paths: Iterable[Path]) -> list[Path]:
+    """A folder whose name ends in .parquet is one dataset. Any other holds workloads."""
+    found = []
+    for path in map(Path.absolute, paths):
+        holds_workloads = path.is_dir() and path.suffix != ".parquet"
+        found += sorted(path.glob("*.parquet")) if holds_workloads else [path]
+    return found
 
 
 @dataclass

@@ -14,7 +14,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from harness import FAILED, Peer, Table, cell, number, python_peers, run
+from harness import FAILED, Peer, Table, cell, number, python_peers, run, workloads
 
 FIGURES = {
     "floor_ms": "Floor",
@@ -159,11 +159,6 @@ TABLES = {table.__name__: table for table in (whole, cpu, selective, streaming, 
 ON_REQUEST = {"first": first}
 
 
-def workloads(path: Path) -> list[Path]:
-    """A folder whose name ends in .parquet is one dataset. Any other holds workloads."""
-    return sorted(path.glob("*.parquet")) if path.is_dir() and path.suffix != ".parquet" else [path]
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", nargs="+", type=Path, help="workloads, or folders of them")
@@ -180,7 +175,7 @@ def main() -> int:
     parser.add_argument("--slow", action="store_true", help="add arrow-go's ReadTable")
     args = parser.parse_args()
     args.programs = args.programs.absolute()
-    paths = [path.absolute() for file in args.files for path in workloads(file)]
+    paths = workloads(args.files)
     for needed in [args.programs / "pqgpu", *paths]:
         if not needed.exists():
             parser.error(f"{needed} does not exist")
