@@ -13,6 +13,8 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
+	"github.com/pqgpu/parquet-gpu/internal/plan/hudi"
+	"github.com/pqgpu/parquet-gpu/internal/plan/iceberg"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
@@ -41,8 +43,8 @@ type Dataset struct {
 // path that gives no file is an error that matches fs.ErrNotExist. A slash after a
 // folder's name saves a request.
 //
-// The folder of a Delta table is refused if its log has removed any of the files or rows
-// in it. A glob that matches the files themselves reads them regardless.
+// The folder of a Delta, Hudi or Iceberg table is refused if the table has removed any of the
+// files or rows in it. A glob that matches the files themselves reads them regardless.
 func OpenDataset(ctx context.Context, store Store, paths []string, options ...OpenOption) (*Dataset, error) {
 	d, footers, err := newDataset(ctx, store, options)
 	if err != nil {
@@ -64,6 +66,12 @@ func find(ctx context.Context, s store.Store, paths []string, footers *footer.Ma
 	found, err := store.Find(ctx, s, paths)
 	if err == nil {
 		found, err = deltaLogs(s, Limits(footers.Limits)).Keep(ctx, found)
+	}
+	if err == nil {
+		found, err = hudi.Keep(ctx, s, found)
+	}
+	if err == nil {
+		err = iceberg.Check(ctx, s, found)
 	}
 	if err != nil {
 		return nil, err

@@ -3,7 +3,6 @@ package pqgpu_test
 import (
 	"strings"
 	"testing"
-	"testing/fstest"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -42,27 +41,18 @@ func TestADeltaTablesFolderGivesItsRowsOrIsRefused(t *testing.T) {
 		"damage":          {map[string]string{"0.json": a[:20]}, "0.json: unexpected EOF"},
 		"nothing listed":  {map[string]string{"0.json": `{"commitInfo":{}}`}, "does not list"},
 	} {
-		objects, fsys := map[string][]byte{"t/k=1/a b.parquet": ids(0, 1), "t/k=2/c.parquet": ids(1, 2)}, fstest.MapFS{}
+		objects := map[string][]byte{"t/k=1/a b.parquet": ids(0, 1), "t/k=2/c.parquet": ids(1, 2)}
 		for entry, content := range c.log {
 			objects["t/_delta_log/"+map[bool]string{true: strings.Repeat("0", 19)}[entry[0] != '_']+entry] = []byte(content)
 		}
-		for name, data := range objects {
-			fsys[name] = &fstest.MapFile{Data: data}
-		}
 		rig{T: t, backend: pqgpu.CPU}.run(name, func(t rig) {
-			for _, store := range all[pqgpu.Store](&bucket{objects: objects}, pqgpu.FSStore(fsys)) {
-				paths := all(all("t"), all("."), all("t*"))
+			for _, store := range bothStores(objects) {
+				paths := all("t", ".", "t*")
 				if !strings.Contains(name, "clone") {
-					paths = append(paths, all("t/k=*"))
+					paths = append(paths, "t/k=*")
 				}
 				for _, path := range paths {
-					if d, err := pqgpu.OpenDataset(t.Context(), store, path); c.want[0] != '[' {
-						mentions(t, err, "t/ is a Delta table", c.want, "t/**/*.parquet")
-					} else if err != nil {
-						t.Errorf("%v: %v", path, err)
-					} else {
-						t.gives(d, c.want, pqgpu.WithColumns("id"))
-					}
+					t.givesOrRefuses(store, path, c.want, "t/ is a Delta table", "t/**/*.parquet")
 				}
 				if t.gives(t.dataset(store, "t/**/*.parquet"), "[0,1] [1,2]"); name == "removed" {
 					t.gives(t.dataset(store, "t/k=1"), "[0] [1]")

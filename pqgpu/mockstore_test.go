@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"testing/fstest"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -124,4 +125,25 @@ func written(record arrow.RecordBatch, properties ...parquet.WriterProperty) []b
 	}
 	columntest.Must(0, w.Close())
 	return file.Bytes()
+}
+
+// bothStores returns some files in a store that lists by prefix, and in one that has folders.
+func bothStores(objects map[string][]byte) []pqgpu.Store {
+	fsys := fstest.MapFS{}
+	for name, data := range objects {
+		fsys[name] = &fstest.MapFile{Data: data}
+	}
+	return []pqgpu.Store{&bucket{objects: objects}, pqgpu.FSStore(fsys)}
+}
+
+// givesOrRefuses checks a path's ids if want is a list. Otherwise opening it must fail, with want and some other words.
+func (t rig) givesOrRefuses(store pqgpu.Store, path, want string, words ...string) {
+	t.Helper()
+	if d, err := pqgpu.OpenDataset(t.Context(), store, all(path)); want[0] != '[' {
+		mentions(t, err, append(words, want)...)
+	} else if err != nil {
+		t.Errorf("%s: %v", path, err)
+	} else {
+		t.gives(d, want, pqgpu.WithColumns("id"))
+	}
 }

@@ -217,6 +217,25 @@ func TestAnEvolvedTableReadsAsInIcebergGo(t *testing.T) {
 	}
 }
 
+func TestTheDataFolderReadsOnlyWhileItHoldsJustTheTablesRows(t *testing.T) {
+	ctx, schema := t.Context(), iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: types.Int64})
+	id, row := iceberg.Reference("id"), func(i int) string { return fmt.Sprintf(`{"id":%d}`, i) }
+	for want, deleted := range map[string]iceberg.BooleanExpression{
+		"has delete files": iceberg.EqualTo(id, int64(3)), "has 1 data files, where the folder has 2": iceberg.LessThan(id, int64(5)),
+	} {
+		tbl := create(t, t.TempDir(), schema, iceberg.Properties{})
+		tbl = add(ctx, add(ctx, tbl, record(schema, true, 0, 5, row)), record(schema, true, 5, 10, row))
+		folder := []string{tbl.Location() + "/data"}
+		if files := must(pqgpu.OpenDataset(ctx, pqgpu.LocalStore(), folder)).Files(); len(files) != 2 {
+			t.Errorf("after two appends: %v", files)
+		}
+		must(tbl.Delete(ctx, deleted, nil))
+		if _, err := pqgpu.OpenDataset(ctx, pqgpu.LocalStore(), folder); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want an error with %q", err, want)
+		}
+	}
+}
+
 func TestWhatCannotBeAppliedIsAnError(t *testing.T) {
 	ctx, schema := t.Context(), iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: types.Int64})
 	tbl := create(t, t.TempDir(), schema, iceberg.Properties{})

@@ -4,7 +4,6 @@ package deltalog
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -64,8 +63,7 @@ func (r Reader) Keep(ctx context.Context, found []store.Found) (kept []store.Fou
 }
 
 func refusal(log *store.DeltaLog, reason error) error {
-	return fmt.Errorf("%s is a Delta table, and %w. A Delta library can say which files and rows it has; "+
-		"to read all the files regardless, name them with the glob %s", cmp.Or(log.Table, "./"), reason, log.Table+"**/*.parquet")
+	return store.TableError("a Delta table", log.Table, reason)
 }
 
 type state int
@@ -178,8 +176,8 @@ func (r Reader) read(ctx context.Context, file store.Object) (actions []action, 
 	var text []byte
 	if path.Ext(file.Name) == ".parquet" {
 		text, err = r.Rows(ctx, file, "add.path", "add.deletionVector.storageType", "remove.path", "sidecar.path")
-	} else if text = make([]byte, file.Size); file.Size > 0 {
-		err = r.Store.ReadRange(ctx, file, text, 0)
+	} else {
+		text, err = store.ReadAll(ctx, r.Store, file)
 	}
 	for lines := json.NewDecoder(bytes.NewReader(text)); err == nil; {
 		var a action

@@ -2,8 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
-	"io/fs"
 	"path"
 	"strings"
 )
@@ -47,11 +45,7 @@ func (logs deltaLogs) addAbove(ctx context.Context, s Store, folder, start strin
 	if table == folder && start == "" {
 		return nil
 	}
-	objects, err := s.Walk(ctx, table+deltaLogFolder, "", func(string, bool) bool { return true })
-	if errors.Is(err, fs.ErrPermission) { // The caller may see only its partitions.
-		return nil
-	}
-	sortByName(objects)
+	objects, err := Metadata(ctx, s, table+deltaLogFolder, func(string, bool) bool { return true })
 	logs.add(objects, func(string) bool { return false })
 	return err
 }

@@ -26,9 +26,14 @@ type Found struct {
 	Object
 	// Folders are those of its name that may be partitions.
 	Folders []string
+	// Source is the outermost folder above it that a path names or matches, or else its own name.
+	Source string
 	// Log is that of the Delta table that it lies in, if it was found through a folder.
 	Log *DeltaLog
 }
+
+// InFolder reports whether the file was found through a folder, and not named or matched itself.
+func (f Found) InFolder() bool { return f.Source != f.Name }
 
 // Find returns the files that some paths stand for: in the order of the paths, and
 // for each in the order of their names. A path is a file, else a folder, else a glob.
@@ -97,7 +102,7 @@ func literal(ctx context.Context, s Store, name string) ([]Found, error) {
 		name, _, _ = strings.Cut(name, "?")
 	}
 	parent, _ := path.Split(name)
-	return []Found{{Object: object, Folders: trailingPartitions(parent)}}, nil
+	return []Found{{Object: object, Folders: trailingPartitions(parent), Source: object.Name}}, nil
 }
 
 // match returns the files below a folder that a pattern, in segments, matches.
@@ -136,8 +141,13 @@ func match(ctx context.Context, s Store, folder string, pattern []string) (found
 			continue
 		}
 		below := strings.Split(object.Name[len(folder):], "/")
-		f := Found{Object: object, Folders: append(above, below[:len(below)-1]...)}
-		if parent, _ := path.Split(object.Name); named(parent) {
+		f := Found{Object: object, Folders: append(above, below[:len(below)-1]...), Source: folder}
+		for i := 0; i < len(below)-1 && !named(f.Source); i++ {
+			f.Source += below[i] + "/"
+		}
+		if !named(f.Source) {
+			f.Source = object.Name
+		} else {
 			if lookAbove {
 				lookAbove, err = false, logs.addAbove(ctx, s, folder, start)
 			}
