@@ -189,10 +189,10 @@ void fault(Result result, const char* format, ...) {
   return_to_launcher();
 }
 
-Dim3 thread_index() { return {running, 0, 0}; }
-Dim3 block_index() { return {block.index, 0, 0}; }
-Dim3 block_size() { return {launch.threads, 1, 1}; }
-Dim3 grid_size() { return {launch.blocks, 1, 1}; }
+Dim1 thread_index() { return {running}; }
+Dim1 block_index() { return {block.index}; }
+Dim1 block_size() { return {launch.threads}; }
+Dim1 grid_size() { return {launch.blocks}; }
 
 uint64_t shuffle(uint32_t mask, uint64_t value, unsigned source_lane) {
   const Round& round = meet(Meeting::kShuffle, mask, value);

@@ -8,15 +8,17 @@ namespace emulator {
 
 constexpr int kWarpSize = 32;
 
-struct Dim3 {
-  unsigned x, y, z;
+// Grids and blocks have one dimension. With y and z as well, GCC would return this through the
+// stack, at a quarter of the emulator's time.
+struct Dim1 {
+  unsigned x;
 };
 
 // Each of these is constant for the life of a thread.
-[[gnu::const]] Dim3 thread_index();
-[[gnu::const]] Dim3 block_index();
-[[gnu::const]] Dim3 block_size();
-[[gnu::const]] Dim3 grid_size();
+[[gnu::const]] Dim1 thread_index();
+[[gnu::const]] Dim1 block_index();
+[[gnu::const]] Dim1 block_size();
+[[gnu::const]] Dim1 grid_size();
 
 // Each of these returns once every lane of the warp that has not exited has made the same call.
 uint64_t shuffle(uint32_t mask, uint64_t value, unsigned source_lane);
