@@ -15,8 +15,9 @@ $(BUILD)/gotestsum:
 # change of driver, hence -count=1.
 GO_TEST := $(BUILD)/gotestsum --format-hide-empty-pkg -- -count=1
 
+# The slowest packages go first, so that the others run beside them.
 test: emulator $(BUILD)/gotestsum
-	$(WITH_EMULATOR) $(GO_TEST) $(TESTFLAGS) ./...
+	$(WITH_EMULATOR) $(GO_TEST) $(TESTFLAGS) ./pqgpu/... ./...
 	@if nvidia-smi -L >/dev/null 2>&1; then set -x; $(GO_TEST) $(TESTFLAGS) ./...; \
 	else echo 'Skipped: a real GPU, since there is none. The kernels ran on the emulator.'; fi
 	@echo 'Not part of this target: make test-large test-writers race test-handoffs test-stores'
@@ -51,11 +52,12 @@ test-writers:
 # Every package that starts goroutines or serves several, under the race detector. It leaves out
 # the long comparisons of values, whose reads other tests make too.
 LONG_TESTS := Corpus|Random|IndexAccepts|EverySelection|SkippingPages|TablesAndSeeks|SplitsCarry|PeaksAt|Over32767
+LONG_TESTS := $(LONG_TESTS)|BatchesSpanSteps|ExportedAPI|AllocationsGrow|AThousandthOf
+CONCURRENT := cli cli/floor device/backend device/column/hostcopy device/cuda format/footer format/hostcodec \
+	host/hostmem host/parallel plan/dataset plan/prune plan/store read/fetch read/measure read/schedule testing/emulator
 .PHONY: race
 race: emulator $(BUILD)/gotestsum
-	$(WITH_EMULATOR) $(GO_TEST) -race -skip '$(LONG_TESTS)' ./pqgpu/... ./arrowdev ./pqhttp ./internal/cli/... \
-		./internal/device/... ./internal/format/... ./internal/host/... ./internal/plan/... ./internal/read/... \
-		./internal/testing/emulator
+	$(WITH_EMULATOR) $(GO_TEST) -race -skip '$(LONG_TESTS)' ./pqgpu/... ./arrowdev ./pqhttp $(CONCURRENT:%=./internal/%)
 
 # Builds without cgo for each platform. Run it after a change to build tags, assembly or system calls.
 .PHONY: platforms

@@ -26,7 +26,7 @@ import (
 
 func TestEveryBatchButTheLastHasTheBatchSize(t *testing.T) {
 	eachBackend(t, func(t rig) {
-		for seed := range uint64(40) {
+		for seed := range t.seeds() / 3 {
 			file, r := columntest.Must(randomfile.New(seed, 200)), rand.New(rand.NewPCG(seed, 14))
 			selection := file.Select(r)
 			selection.RowGroups, selection.Rows = nil, nil

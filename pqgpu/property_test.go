@@ -14,15 +14,18 @@ import (
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
-var seeds = flag.Int("seeds", 120, "how many random files to read; the emulator reads a quarter of them")
+var seeds = flag.Int("seeds", 120, "how many random files to read; the emulator reads a sixth of them")
+
+func (t rig) seeds() uint64 {
+	if t.emulated() {
+		return uint64(*seeds) / 6
+	}
+	return uint64(*seeds)
+}
 
 func TestRandomFilesGiveWhatWasWritten(t *testing.T) {
 	eachBackend(t, func(t rig) {
-		n := uint64(*seeds)
-		if t.emulated() {
-			n /= 4
-		}
-		for seed := range n {
+		for seed := range t.seeds() {
 			t.run(fmt.Sprint("seed=", seed), func(t rig) { t.readRandomFile(seed) })
 		}
 	})

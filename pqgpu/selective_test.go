@@ -107,7 +107,7 @@ func randomRead(r *rand.Rand, file *randomfile.File, own *arrow.Schema, whole ra
 func TestEverySelectionIsAFullReadFilteredAfterwards(t *testing.T) {
 	defer schedule.AlwaysTwoPasses.Store(false)
 	eachBackend(t, func(t rig) {
-		for seed := range uint64(*seeds) / map[bool]uint64{false: 1, true: 6}[t.emulated()] {
+		for seed := range t.seeds() {
 			levels := all(300, 1500, 1500, 8000)[seed%4]
 			file, r := columntest.Must(randomfile.New(seed, levels, parquet.WithPageIndexEnabled(seed%3 > 0))), rand.New(rand.NewPCG(seed, 15))
 			f, whole := open(t, file.Bytes), file.Expect(randomfile.Selection{})

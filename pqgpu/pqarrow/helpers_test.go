@@ -3,6 +3,7 @@ package pqarrow_test
 import (
 	"bytes"
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -89,7 +90,7 @@ func counting(groups, rows int) []byte {
 	for row := range groups * rows {
 		numbers.Append(int64(row))
 		lists.Append(true)
-		lists.ValueBuilder().(*array.StringBuilder).Append(fmt.Sprint(row))
+		lists.ValueBuilder().(*array.StringBuilder).Append(strconv.Itoa(row))
 		if numbers.Len() == rows {
 			records = append(records, recordOf(numbers.NewArray(), lists.NewArray()))
 		}
@@ -107,7 +108,7 @@ func counts(t *testing.T, values arrow.Array, from, to int) {
 		values = lists.ListValues()
 	}
 	for i := range values.Len() {
-		if got := values.ValueStr(i); got != fmt.Sprint(from+i) {
+		if got := values.ValueStr(i); got != strconv.Itoa(from+i) {
 			t.Fatalf("row %d holds %s", from+i, got)
 		}
 	}
