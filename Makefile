@@ -125,10 +125,11 @@ test-handoffs: wheel emulator
 
 MODULES := pqblob pqbeam pqiceberg
 
-# The cloud SDKs and Beam compile faster without optimisation. None of these packages is in the
+# The cloud SDKs, Beam and Iceberg compile faster without optimisation. None of these packages is in the
 # library's own build, whose cache so stays in use. The tag keeps xDS out of Google's storage
 # client, which Prism imports.
 HEAVY := cloud.google.com github.com/Azure github.com/AzureAD github.com/apache/beam github.com/aws github.com/google/s2a-go github.com/moby \
+	github.com/antlr4-go github.com/apache/iceberg-go github.com/RoaringBitmap github.com/stretchr github.com/substrait-io github.com/twmb \
 	go.opentelemetry.io gocloud.dev google.golang.org/api google.golang.org/genproto/googleapis/api
 lint-stores test-stores api: export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules \
 	$(HEAVY:%='-gcflags=%/...=-N -l -dwarf=false')

@@ -19,23 +19,27 @@ type Value interface {
 // Plain returns values in the PLAIN encoding.
 func Plain[T Value](values ...T) []byte {
 	var out []byte
-	var booleans []int
-	for _, value := range values {
-		switch v := any(value).(type) {
-		case bool:
-			booleans = append(booleans, 0)
+	switch values := any(values).(type) {
+	case []bool:
+		ones := make([]int, len(values))
+		for i, v := range values {
 			if v {
-				booleans[len(booleans)-1] = 1
+				ones[i] = 1
 			}
-		case string:
-			out = append(out, Prefixed([]byte(v))...)
-		case Fixed:
-			out = append(out, v...)
-		default:
-			out, _ = binary.Append(out, le, v) // the other types all have a fixed size
 		}
+		out = append(out, pack(1, ones)...)
+	case []string:
+		for _, v := range values {
+			out = append(out, Prefixed([]byte(v))...)
+		}
+	case []Fixed:
+		for _, v := range values {
+			out = append(out, v...)
+		}
+	default:
+		out, _ = binary.Append(out, le, values) // the other types all have a fixed size
 	}
-	return append(out, pack(1, booleans)...)
+	return out
 }
 
 // Prefixed puts a 4-byte length before data, as RLE booleans need.
