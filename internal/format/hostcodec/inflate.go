@@ -119,7 +119,7 @@ func (f *inflater) readCodes() bool {
 // tokens decodes up to the end of a block, and reports whether that is valid.
 func (f *inflater) tokens(literals, distances *huffman) bool {
 	for {
-		f.at, f.written = commonTokens(f.dst, f.src, f.at, f.written, &literals.table, &distances.table)
+		f.at, f.written = fastTokens(f.dst, f.src, f.at, f.written, &literals.table, &distances.table)
 		e, length := f.symbol(literals)
 		switch {
 		case e&isLiteral != 0 && f.written < len(f.dst):
@@ -138,9 +138,16 @@ func (f *inflater) tokens(literals, distances *huffman) bool {
 	}
 }
 
+const longestMatch = 258
+
+type tokenDecoder func(dst, src []byte, at, written int, literals, distances *[1 << tableBits]entry) (_, _ int)
+
+// fastTokens is commonTokens, or the same in assembly where the processor can run that.
+var fastTokens tokenDecoder = commonTokens
+
 // commonTokens decodes up to a token that is rare, or near the end of a buffer, and returns how far it got.
 func commonTokens(dst, src []byte, at, written int, literals, distances *[1 << tableBits]entry) (_, _ int) {
-	const mask, move, longestMatch = 1<<tableBits - 1, 16, 258
+	const mask, move = 1<<tableBits - 1, 16
 	for at>>3+8 <= len(src) && written+longestMatch+2*move <= len(dst) {
 		in := binary.LittleEndian.Uint64(src[at>>3:]) >> (at & 7)
 		e := literals[in&mask]

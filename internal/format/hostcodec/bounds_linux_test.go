@@ -45,3 +45,29 @@ func TestSnappyBesideUnmappedPages(t *testing.T) {
 		}
 	}
 }
+
+func TestInflateBesideUnmappedPages(t *testing.T) {
+	random := rand.New(rand.NewPCG(13, 14))
+	in, out := fenced(t, 8<<10), fenced(t, 8<<10)
+	for range 200 {
+		stream, plain := randomDeflate(t, random, random.IntN(4000))
+		for round := range 100 {
+			size, length := len(plain), len(stream)
+			switch round % 3 {
+			case 1:
+				size = random.IntN(size + 1)
+			case 2:
+				size, length = len(out), random.IntN(length+1)
+			}
+			for _, at := range [][2]int{{0, 0}, {len(out) - size, len(in) - length}} {
+				dst, src := out[at[0]:][:size], in[at[1]:][:length]
+				if copy(src, stream); round >= 50 && length > 0 {
+					src[random.IntN(length)] = byte(random.Uint32())
+				}
+				if _, _, err := inflate(dst, src); round < 50 && (err == nil) != (size >= len(plain) && length == len(stream)) {
+					t.Fatalf("%d of %d bytes into %d of %d: %v", length, len(stream), size, len(plain), err)
+				}
+			}
+		}
+	}
+}
