@@ -1,12 +1,6 @@
 package gather
 
-import (
-	"encoding/binary"
-	"math/bits"
-	"unsafe"
-
-	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
-)
+import "unsafe"
 
 // This file holds the CPU's fast paths for short values. They move a fixed number
 // of bytes whatever a value's length, so they make no call and mispredict no
@@ -99,33 +93,4 @@ func (s *source) copyIndexed(out []byte, indices []uint32, reach uint) (values i
 		bytes += length
 	}
 	return len(indices), bytes
-}
-
-// widenShort turns fixed-size integers of up to 8 bytes into 128-bit decimals, from
-// the i-th on. It returns the first that it left.
-func (s *source) widenShort(out []byte, i int, order Conversion) int {
-	if s.offsets != nil || s.width < 1 || s.width > 8 {
-		return i
-	}
-	decimals, data, width := kernel.As[[2]int64](out), s.data, uint(s.width)
-	spare := (64 - 8*width) % 64
-	widen := func(decimal *[2]int64, at uint) {
-		top := binary.LittleEndian.Uint64(data[at : at+8])
-		if order == BigEndian {
-			top = bits.ReverseBytes64(top)
-		} else {
-			top <<= spare
-		}
-		decimal[0], decimal[1] = int64(top)>>spare, int64(top)>>63
-	}
-	if s.indices == nil {
-		for at := uint(s.first+i) * width; i < len(decimals) && at+8 <= uint(len(data)); i, at = i+1, at+width {
-			widen(&decimals[i], at)
-		}
-		return i
-	}
-	for indices := s.indices[:len(decimals)]; i < len(indices) && uint(indices[i])*width+8 <= uint(len(data)); i++ {
-		widen(&decimals[i], uint(indices[i])*width)
-	}
-	return i
 }
