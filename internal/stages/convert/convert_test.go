@@ -47,6 +47,9 @@ func TestIntegersGiveTheirExactProductOrOverflow(t *testing.T) {
 				value[i] = []byte{0, 0x7f, 0x80, 0xff, byte(random.Uint32())}[random.IntN(5)]
 			}
 			want := new(big.Int).Mul(integer(value, kind), new(big.Int).SetUint64(job.Factor))
+			for ; random.IntN(4) == 0; job.Steps++ {
+				want.Mul(want, big.NewInt(Step))
+			}
 			size := want.BitLen()
 			if want.Sign() < 0 {
 				size = new(big.Int).Not(want).BitLen()
@@ -95,6 +98,45 @@ func TestIntegersBecomeFloats(t *testing.T) {
 		doubles, _ := widened(r, WidenJob{SrcWidth: 4, OutWidth: 8, SrcKind: Unsigned, OutKind: Float}, kernel.Bytes([]uint32{math.MaxUint32}))
 		if !slices.Equal(kernel.As[float32](floats), []float32{-32768, 7}) || kernel.As[float64](doubles)[0] != math.MaxUint32 {
 			t.Errorf("got %x and %x", floats, doubles)
+		}
+	})
+}
+
+func TestAnIntegerThatADoubleWouldRoundIsRefused(t *testing.T) {
+	kerneltest.Each(t, func(t *testing.T, r *kerneltest.Rig) {
+		for _, n := range []uint64{0, 1, 1<<53 - 1, 1 << 53, 1<<53 + 1, 1<<53 + 2, 1<<63 - 1, 1<<63 - 1024, 1 << 63, 1<<63 + 1024, 1<<64 - 2048, 1<<64 - 1} {
+			for _, kind := range []Number{Signed, Unsigned} {
+				src := kernel.Bytes([]uint64{n})
+				want, accuracy := integer(src, kind).Float64()
+				out, fits := widened(r, WidenJob{SrcWidth: 8, OutWidth: 8, SrcKind: kind, OutKind: Float}, src)
+				if got := kernel.As[float64](out)[0]; fits != (accuracy == big.Exact) || got != want {
+					t.Errorf("%v: got %v, %t", integer(src, kind), got, fits)
+				}
+			}
+		}
+	})
+}
+
+func TestNanosecondsIn128BitsMoveAsTheirDaysDo(t *testing.T) {
+	const perDay = 86_400_000_000_000
+	kerneltest.Each(t, func(t *testing.T, r *kerneltest.Rig) {
+		days := []int64{5, -1, firstGregorianDay, firstGregorianDay - 1, -640_000, -719_164, math.MinInt32}
+		moved, _ := rebased(r, 1, math.MinInt64, days...)
+		for i, day := range days {
+			for _, nanos := range []int64{0, 1, perDay - 1} {
+				instant := func(day int64) *big.Int {
+					return new(big.Int).Add(new(big.Int).Mul(big.NewInt(day), big.NewInt(perDay)), big.NewInt(nanos))
+				}
+				value := new(big.Int).Mod(instant(day), new(big.Int).Lsh(big.NewInt(1), 128)).FillBytes(make([]byte, 16))
+				slices.Reverse(value)
+				job := RebaseJob{
+					Values: kerneltest.Put(r, value...), Status: kerneltest.Zeros[pages.Code](r, 1), PerDay: perDay, EarliestDay: math.MinInt64, To: 1, Width: 16,
+				}
+				backend.Run(r, Rebase, AppendRebase(nil, job))
+				if got := integer(kerneltest.Get(r, job.Values, 16), Signed); got.Cmp(instant(moved[i])) != 0 {
+					t.Errorf("day %d and %d ns: got %v, want %v", day, nanos, got, instant(moved[i]))
+				}
+			}
 		}
 	})
 }

@@ -6,6 +6,7 @@ namespace convert {
 constexpr int64_t kFirstGregorianDay = -141427;
 constexpr int64_t kJulianMarchOfZero = -719470;
 constexpr int64_t kDaysInFourYears = 1461;
+constexpr uint32_t kNanosPerDayZeros = 16;
 
 struct RebaseJob {
   uint8_t* values;
@@ -24,15 +25,22 @@ __device__ int64_t floor_divide(int64_t n, int64_t divisor) {
 }
 
 __device__ void slot(const RebaseJob& job, uint8_t* at) {
-  const int64_t value = load(at, job.width, kSigned);
+  auto* const wide = job.width == 16 ? reinterpret_cast<__int128_t*>(at) : nullptr;
+  const __int128_t value = wide ? *wide : static_cast<int64_t>(load(at, job.width, kSigned));
   if (value >= 0) return;
-  const int64_t day = floor_divide(value, job.per_day);
+  const uint32_t zeros = wide ? kNanosPerDayZeros : 0;
+  const int64_t day = floor_divide(value >> zeros, job.per_day >> zeros);
   if (day < job.earliest_day) {
     kernel::report(job.status, kernel::kValueOutOfRange);
   } else if (day < kFirstGregorianDay) {
     const int64_t year = floor_divide(4 * (day - kJulianMarchOfZero) + 3, kDaysInFourYears);
     const int64_t days = 2 - floor_divide(year, 100) + floor_divide(year, 400);
-    store(at, job.width, value + days * job.per_day);
+    const __int128_t moved = value + days * job.per_day;
+    if (wide) {
+      *wide = moved;
+    } else {
+      store(at, job.width, moved);
+    }
   }
 }
 

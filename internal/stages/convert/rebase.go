@@ -1,6 +1,8 @@
 package convert
 
 import (
+	"math/bits"
+
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -23,7 +25,7 @@ type RebaseJob struct {
 	PerDay      int64                  // units
 	EarliestDay int64
 	From, To    uint64
-	Width       uint32 // 4 or 8
+	Width       uint32 // 4 or 8, or 16 for nanoseconds whose days fit in 33 bits
 }
 
 // AppendRebase appends jobs for the slots from job.From to job.To.
@@ -39,19 +41,37 @@ func rebase(job *RebaseJob) {
 	values := job.Values.Slice(int(job.To) * width)
 	for i := int(job.From); i < int(job.To); i++ {
 		slot := values[i*width:][:width]
-		value := int64(load(slot, Signed))
-		if value >= 0 {
+		if slot[width-1] < 0x80 { // since 1970
 			continue
 		}
-		switch day := floorDivide(value, job.PerDay); {
+		switch day := dayOf(slot, job.PerDay); {
 		case day < job.EarliestDay:
 			kernel.Report(job.Status, pages.ValueOutOfRange)
 		case day < firstGregorianDay:
 			// Years are counted from March, so a leap day that the Gregorian calendar lacks
 			// becomes 1 March. The calendars agree from 200 to 300.
 			year := floorDivide(4*(day-julianMarchOfZero)+3, daysInFourYears)
-			store(slot, uint64(value+(2-floorDivide(year, 100)+floorDivide(year, 400))*job.PerDay))
+			add(slot, (2-floorDivide(year, 100)+floorDivide(year, 400))*job.PerDay)
 		}
+	}
+}
+
+// nanosPerDayZeros is the number of zero bits that a day's nanoseconds end with. Without them a
+// value of 16 bytes and its divisor both fit in 64 bits.
+const nanosPerDayZeros = 16
+
+func dayOf(slot []byte, perDay int64) int64 {
+	low := load(slot, Signed)
+	if len(slot) <= 8 {
+		return floorDivide(int64(low), perDay)
+	}
+	return floorDivide(int64(load(slot[8:], Signed)<<(64-nanosPerDayZeros)|low>>nanosPerDayZeros), perDay>>nanosPerDayZeros)
+}
+
+func add(slot []byte, n int64) {
+	low, carry := bits.Add64(load(slot, Signed), uint64(n), 0)
+	if store(slot, low); len(slot) > 8 {
+		store(slot[8:], load(slot[8:], Signed)+uint64(n>>63)+carry)
 	}
 }
 

@@ -14,29 +14,51 @@ struct WidenJob {
   uint32_t out_width;
   Number src_kind;
   Number out_kind;
+  uint32_t steps;
 };
+
+constexpr uint64_t kStep = 1000000000000000000;
 
 namespace widen {
 
-// Returns whether the product fits.
-__device__ bool multiply(const WidenJob& job, const uint8_t* value, uint8_t* result) {
+// Returns whether the product fits. The result may be the value itself.
+__device__ bool multiply(uint8_t* result, uint32_t result_width, const uint8_t* value,
+                         uint32_t width, Number kind, uint64_t factor) {
   uint64_t word = 0, product = 0, carry = 0;
   for (uint32_t at = 0;; at += 8) {
-    if (at < job.src_width) {
-      word = load(value + at, job.src_width, job.src_kind);
+    if (at < width) {
+      word = load(value + at, width, kind);
     } else {
-      word = job.src_kind == kUnsigned ? 0 : static_cast<int64_t>(word) >> 63;
+      word = kind == kUnsigned ? 0 : static_cast<int64_t>(word) >> 63;
     }
     const uint64_t sign = static_cast<int64_t>(product) >> 63;
-    const __uint128_t sum = static_cast<__uint128_t>(word) * job.factor + carry;
+    const __uint128_t sum = static_cast<__uint128_t>(word) * factor + carry;
     product = sum;
     carry = sum >> 64;
-    if (at >= job.out_width) return product == sign;
-    store(result + at, job.out_width, product);
-    if (job.out_width == 4 && static_cast<int64_t>(product) != static_cast<int32_t>(product)) {
+    if (at >= result_width) return product == sign;
+    store(result + at, result_width, product);
+    if (result_width == 4 && static_cast<int64_t>(product) != static_cast<int32_t>(product)) {
       return false;
     }
   }
+}
+
+__device__ bool scale(const WidenJob& job, uint8_t* result, const uint8_t* value) {
+  bool fits = multiply(result, job.out_width, value, job.src_width, job.src_kind, job.factor);
+  for (uint32_t i = 0; fits && i < job.steps; i++) {
+    fits = multiply(result, job.out_width, result, job.out_width, kSigned, kStep);
+  }
+  return fits;
+}
+
+// Returns whether the integer's ones lie within the 53 bits that a double keeps.
+__device__ bool to_double(uint8_t* result, uint64_t n, Number kind) {
+  const bool negative = kind == kSigned && static_cast<int64_t>(n) < 0;
+  const uint64_t magnitude = negative ? 0 - n : n;
+  const double rounded = magnitude;
+  *reinterpret_cast<double*>(result) = negative ? -rounded : rounded;
+  const uint64_t lowest_one = magnitude & (0 - magnitude);
+  return magnitude == 0 || magnitude >> 53 < lowest_one;
 }
 
 class Format {
@@ -76,10 +98,12 @@ __device__ void slot(const WidenJob& job, uint64_t i) {
   } else if (job.out_kind == kFloat && job.out_width == 4) {
     *reinterpret_cast<float*>(result) = number;
   } else if (job.out_kind == kFloat) {
-    *reinterpret_cast<double*>(result) = number;
-  } else if (job.factor == 1 && job.out_width <= 8) {
+    if (!to_double(result, number, job.src_kind)) {
+      kernel::report(job.status, kernel::kValueOutOfRange);
+    }
+  } else if (job.factor == 1 && job.steps == 0 && job.out_width <= 8) {
     store(result, job.out_width, number);
-  } else if (!multiply(job, value, result)) {
+  } else if (!scale(job, result, value)) {
     kernel::report(job.status, kernel::kValueOutOfRange);
   }
 }

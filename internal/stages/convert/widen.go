@@ -27,15 +27,19 @@ const (
 )
 
 // WidenJob is slots [From, To). A Float never becomes an integer, and an integer that becomes
-// a Float has fewer bits than its fraction.
+// a Float of 4 bytes has fewer bits than its fraction.
 type WidenJob struct {
 	Src, Out           kernel.Ptr[byte]
-	Status             kernel.Ptr[pages.Code] // gets ValueOutOfRange if a product does not fit
+	Status             kernel.Ptr[pages.Code] // gets ValueOutOfRange if a result is not exact
 	Factor             uint64                 // from an integer to an integer; below 2^63
 	From, To           uint64
 	SrcWidth, OutWidth uint32 // powers of two up to 32, and OutWidth is at least SrcWidth
 	SrcKind, OutKind   Number
+	Steps              uint32 // times that the product is multiplied again, by Step
 }
+
+// Step is the highest power of ten that is a valid Factor.
+const Step = 1_000_000_000_000_000_000
 
 // AppendWiden appends jobs for the slots from job.From to job.To.
 func AppendWiden(jobs []WidenJob, job WidenJob) []WidenJob {
@@ -66,13 +70,33 @@ func widen(job *WidenJob) {
 		case job.OutKind == Float && to == 4:
 			store(result, uint64(math.Float32bits(float32(int64(load(value, job.SrcKind))))))
 		case job.OutKind == Float:
-			store(result, math.Float64bits(float64(int64(load(value, job.SrcKind)))))
-		case job.Factor == 1 && to <= 8:
+			if !toDouble(result, load(value, job.SrcKind), job.SrcKind) {
+				kernel.Report(job.Status, pages.ValueOutOfRange)
+			}
+		case job.Factor == 1 && job.Steps == 0 && to <= 8:
 			store(result, load(value, job.SrcKind))
-		case !multiply(result, value, job.SrcKind, job.Factor):
+		case !job.scale(result, value):
 			kernel.Report(job.Status, pages.ValueOutOfRange)
 		}
 	}
+}
+
+// toDouble reports whether the integer's ones lie within the 53 bits that a double keeps.
+func toDouble(result []byte, n uint64, kind Number) bool {
+	f, magnitude := float64(n), n
+	if kind == Signed && int64(n) < 0 {
+		f, magnitude = float64(int64(n)), -n
+	}
+	store(result, math.Float64bits(f))
+	return magnitude>>bits.TrailingZeros64(magnitude)>>53 == 0
+}
+
+func (job *WidenJob) scale(result, value []byte) bool {
+	fits := multiply(result, value, job.SrcKind, job.Factor)
+	for range job.Steps {
+		fits = fits && multiply(result, result, Signed, Step)
+	}
+	return fits
 }
 
 // load returns the first eight bytes of a number, which it extends if there are fewer.

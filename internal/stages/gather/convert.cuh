@@ -49,17 +49,11 @@ constexpr int64_t kEarliestMicrosDay = -106751991;
 constexpr int64_t kWrapDays = 213503982;
 constexpr int64_t kWrapNanos = 28909551616000;
 
-// Converts INT96 values to one unit.
-class Clock {
- public:
-  __device__ explicit Clock(int64_t unit)
-      : unit_(unit), per_day_(kNanosPerDay / unit), last_day_(INT64_MAX / per_day_) {}
-
-  // Returns whether the value fits.
-  __device__ bool convert(const uint8_t* value, int64_t* units) const {
-    int64_t nanos = kernel::load64(value);
+// An INT96 as days since 1970, and the nanoseconds after them, which are not negative.
+struct SplitInt96 {
+  __device__ explicit SplitInt96(const uint8_t* value) : nanos(kernel::load64(value)) {
     const int64_t julian = static_cast<int32_t>(kernel::load32(value + 8));
-    int64_t days = julian - kJulianEpoch + nanos / kNanosPerDay;
+    days = julian - kJulianEpoch + nanos / kNanosPerDay;
     nanos %= kNanosPerDay;
     if (julian >= kEarliestMicrosDay && julian - kJulianEpoch < kEarliestMicrosDay) {
       days += kWrapDays;
@@ -69,8 +63,21 @@ class Clock {
       days -= 1;
       nanos += kNanosPerDay;
     }
-    *units = static_cast<uint64_t>(days) * per_day_ + nanos / unit_;
-    return days >= -last_day_ - 1 && days <= last_day_ && (*units < 0) == (days < 0);
+  }
+
+  int64_t days, nanos;
+};
+
+// Converts INT96 values to one unit.
+class Clock {
+ public:
+  __device__ explicit Clock(int64_t unit)
+      : unit_(unit), per_day_(kNanosPerDay / unit), last_day_(INT64_MAX / per_day_) {}
+
+  // Returns whether the value fits.
+  __device__ bool convert(SplitInt96 time, int64_t* units) const {
+    *units = static_cast<uint64_t>(time.days) * per_day_ + time.nanos / unit_;
+    return time.days >= -last_day_ - 1 && time.days <= last_day_ && (*units < 0) == (time.days < 0);
   }
 
  private:

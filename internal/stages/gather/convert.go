@@ -3,6 +3,7 @@ package gather
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -59,12 +60,12 @@ const (
 	wrapNanos         = 28_909_551_616_000
 )
 
-// timestamp converts an INT96, which is nanoseconds and then a Julian day, to
-// units since 1970. It reports whether they fit.
-func timestamp(value []byte, unit int64) (int64, bool) {
-	nanos := int64(binary.LittleEndian.Uint64(value))
+// splitInt96 turns an INT96, which is nanoseconds and then a Julian day, into days since 1970
+// and the nanoseconds after them, which are not negative.
+func splitInt96(value []byte) (days, nanos int64) {
+	nanos = int64(binary.LittleEndian.Uint64(value))
 	julian := int64(int32(binary.LittleEndian.Uint32(value[8:])))
-	days := julian - julianEpoch + nanos/nanosPerDay
+	days = julian - julianEpoch + nanos/nanosPerDay
 	nanos %= nanosPerDay
 	if julian >= earliestMicrosDay && julian-julianEpoch < earliestMicrosDay {
 		days, nanos = days+wrapDays, nanos+wrapNanos
@@ -72,8 +73,23 @@ func timestamp(value []byte, unit int64) (int64, bool) {
 	if nanos < 0 {
 		days, nanos = days-1, nanos+nanosPerDay
 	}
+	return days, nanos
+}
+
+// timestamp returns the whole units since 1970, and reports whether they fit.
+func timestamp(days, nanos, unit int64) (int64, bool) {
 	perDay := nanosPerDay / unit
 	last := math.MaxInt64 / perDay
 	units := days*perDay + nanos/unit // On the first and last days, a wrap changes the sign.
 	return units, days >= -last-1 && days <= last && (units < 0) == (days < 0)
+}
+
+// wideTimestamp returns the nanoseconds since 1970 in 128 bits, low word first. They always fit.
+func wideTimestamp(days, nanos int64) [2]uint64 {
+	high, low := bits.Mul64(uint64(days), nanosPerDay)
+	if days < 0 { // The unsigned product is too large by 2^64 times the other factor.
+		high -= nanosPerDay
+	}
+	low, carry := bits.Add64(low, uint64(nanos), 0)
+	return [2]uint64{low, high + carry}
 }

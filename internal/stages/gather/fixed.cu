@@ -10,6 +10,8 @@ enum Conversion : uint32_t {
   kInt96 = 3,
   kBool = 4,
   kIndex = 5,
+  kWholeInt96 = 6,
+  kWideInt96 = 7,
 };
 
 struct FixedJob {
@@ -102,10 +104,19 @@ __device__ void timestamps(const FixedJob& job) {
   const Clock clock(job.parameter);
   store<int64_t>(job, [&](uint32_t value) {
     int64_t units;
-    if (!clock.convert(locate(job.source, value).data, &units)) {
+    const SplitInt96 time(locate(job.source, value).data);
+    if (!clock.convert(time, &units) ||
+        (job.conversion == kWholeInt96 && time.nanos % job.parameter != 0)) {
       kernel::report(job.status, kernel::kValueOutOfRange);
     }
     return units;
+  });
+}
+
+__device__ void wide_timestamps(const FixedJob& job) {
+  store<__int128_t>(job, [&](uint32_t value) {
+    const SplitInt96 time(locate(job.source, value).data);
+    return static_cast<__int128_t>(time.days) * kNanosPerDay + time.nanos;
   });
 }
 
@@ -132,7 +143,10 @@ extern "C" __global__ void __launch_bounds__(kThreads)
       case kBigEndian:
         return fixed::decimals(job);
       case kInt96:
+      case kWholeInt96:
         return fixed::timestamps(job);
+      case kWideInt96:
+        return fixed::wide_timestamps(job);
       case kBool:
         return fixed::bools(job);
       case kIndex:

@@ -33,6 +33,8 @@ const (
 	Int96        Conversion = 3 // to a timestamp in units of Parameter nanoseconds
 	Bool         Conversion = 4 // the entry's bit in Data, or without Data its number
 	Index        Conversion = 5 // the entry's number plus Parameter, in 32 bits
+	WholeInt96   Conversion = 6 // as Int96, but a fraction of a unit is out of range too
+	WideInt96    Conversion = 7 // to nanoseconds in 128 bits
 )
 
 // AppendFixed appends jobs for the slots from job.Span.First to job.Span.To.
@@ -71,13 +73,19 @@ func (job *FixedJob) convert(out []byte, src *source, count int) (code pages.Cod
 		for i := range indices {
 			indices[i] = uint32(src.entry(i)) + job.Parameter
 		}
-	case Int96:
-		times := kernel.As[int64](out)
+	case Int96, WholeInt96:
+		times, unit := kernel.As[int64](out), int64(job.Parameter)
 		for i := range times {
+			days, nanos := splitInt96(src.value(i))
 			var fits bool
-			if times[i], fits = timestamp(src.value(i), int64(job.Parameter)); !fits {
+			if times[i], fits = timestamp(days, nanos, unit); !fits || job.Conversion == WholeInt96 && nanos%unit != 0 {
 				code = pages.ValueOutOfRange
 			}
+		}
+	case WideInt96:
+		times := kernel.As[[2]uint64](out)
+		for i := range times {
+			times[i] = wideTimestamp(splitInt96(src.value(i)))
 		}
 	default:
 		src.pad()

@@ -57,7 +57,9 @@ func (c cast) literal(value []byte, entry int) ([]byte, pages.Code) {
 	default:
 		n = signed(reversed(value[8:]))
 		n.Sub(n, big.NewInt(2440588)).Mul(n, big.NewInt(86400e9)).Add(n, signed(reversed(value[:8])))
-		n.Div(n, big.NewInt(int64(c.parameter)))
+		if _, rest := n.DivMod(n, big.NewInt(int64(c.parameter)), new(big.Int)); c.conversion == WholeInt96 && rest.Sign() != 0 {
+			return nil, pages.ValueOutOfRange
+		}
 	}
 	out := new(big.Int).Mod(n, new(big.Int).Lsh(big.NewInt(1), uint(8*c.to))).FillBytes(make([]byte, c.to))
 	if signed(out).Cmp(n) != 0 {
@@ -74,6 +76,10 @@ func int96(day int32, nanos int64) []byte {
 func (c cast) sound(r *rand.Rand) []byte {
 	size := c.from
 	switch {
+	case c.conversion == WholeInt96:
+		return int96(2440588+r.Int32N(200_000)-100_000, (r.Int64N(3*86400)-86400)*1e9)
+	case c.conversion == WideInt96:
+		return int96(r.Int32N(200_000_000)-100_000_000, int64(r.Uint64()))
 	case c.conversion == Int96:
 		return int96(2440588+r.Int32N(200_000)-100_000, r.Int64N(3*86400e9)-86400e9)
 	case c.conversion == Copy, c.conversion == Index:
@@ -129,8 +135,9 @@ func allCasts() []cast {
 		casts = append(casts, cast{Copy, width, width, 0})
 	}
 	for _, unit := range []uint32{1, 1e3, 1e6, 1e9} {
-		casts = append(casts, cast{Int96, 12, 8, unit})
+		casts = append(casts, cast{Int96, 12, 8, unit}, cast{WholeInt96, 12, 8, unit})
 	}
+	casts = append(casts, cast{WideInt96, 12, 16, 1})
 	for _, to := range []int{4, 8, 16, 32} {
 		casts = append(casts, cast{LittleEndian, 4, to, 0}, cast{LittleEndian, 8, to, 0})
 		for _, from := range []int{0, 1, 5, 8, 9, 16, 33} {
@@ -168,6 +175,9 @@ func TestFixedFindsOneValueThatDoesNotFit(t *testing.T) {
 			span, values, end := part{5, 70, 2, 0.1}.put(r, random)
 			p := newPage(random, end, 0, func() []byte { return c.sound(random) })
 			switch at := random.IntN(end); {
+			case c.conversion == WholeInt96:
+				p.entries[at][0] ^= 1
+			case c.conversion == WideInt96: // Every value is sound.
 			case c.conversion == Int96:
 				p.entries[at] = int96(random.Int32(), int64(random.Uint64()))
 			case c.from == 0 && random.IntN(2) == 0:
