@@ -36,7 +36,7 @@ lint:
 	mypy --config-file python/pyproject.toml python/pqgpu examples/python
 
 # Holds what reads believe of statistics against the values, for each type from six other writers,
-# text search against DuckDB, and a Delta table against delta-rs. PYTHON needs pyarrow, Polars,
+# text search against DuckDB, Rows against parquet-go, and a Delta table against delta-rs. PYTHON needs pyarrow, Polars,
 # DuckDB, fastparquet and deltalake.
 .PHONY: test-writers
 test-writers:
@@ -46,15 +46,16 @@ test-writers:
 	PQGPU_WRITERS=$(abspath $(BUILD))/writers go test -count=1 $(TESTFLAGS) ./internal/cli -run OtherWriters
 	$(PYTHON) testdata/writers/like.py $(BUILD)/like
 	PQGPU_LIKE=$(abspath $(BUILD))/like go test -count=1 $(TESTFLAGS) ./pqgpu -run DuckDB
-	$(PYTHON) testdata/writers/delta.py $(BUILD)/delta
-	PQGPU_DELTA=$(abspath $(BUILD))/delta go test -count=1 $(TESTFLAGS) ./pqgpu -run DeltaRS
+	go -C testdata/parquetgo test -count=1 $(TESTFLAGS) .
+	go build -o $(BUILD)/writers/ ./cmd/pqgpu
+	$(PYTHON) testdata/writers/delta.py $(BUILD)/writers/pqgpu $(BUILD)/delta
 
 # Every package that starts goroutines or serves several, under the race detector. It leaves out
 # the long comparisons of values, whose reads other tests make too.
 LONG_TESTS := Corpus|Random|IndexAccepts|EverySelection|SkippingPages|TablesAndSeeks|SplitsCarry|PeaksAt|Over32767
 LONG_TESTS := $(LONG_TESTS)|BatchesSpanSteps|ExportedAPI|AllocationsGrow|AThousandthOf
 CONCURRENT := cli cli/floor device/backend device/column/hostcopy device/cuda format/footer format/hostcodec \
-	host/hostmem host/parallel plan/dataset plan/prune plan/store read/fetch read/measure read/schedule testing/emulator
+	host/hostmem host/parallel plan/dataset plan/listing plan/prune plan/store read/fetch read/measure read/schedule testing/emulator
 .PHONY: race
 race: emulator $(BUILD)/gotestsum
 	$(WITH_EMULATOR) $(GO_TEST) -race -skip '$(LONG_TESTS)' ./pqgpu/... ./arrowdev ./pqhttp $(CONCURRENT:%=./internal/%)
@@ -129,7 +130,7 @@ MODULES := pqblob pqbeam pqiceberg
 # library's own build, whose cache so stays in use. The tag keeps xDS out of Google's storage
 # client, which Prism imports.
 HEAVY := cloud.google.com github.com/Azure github.com/AzureAD github.com/apache/beam github.com/aws github.com/google/s2a-go github.com/moby \
-	github.com/antlr4-go github.com/apache/iceberg-go github.com/RoaringBitmap github.com/stretchr github.com/substrait-io github.com/twmb \
+	github.com/antlr4-go github.com/apache/iceberg-go github.com/stretchr github.com/substrait-io github.com/twmb \
 	go.opentelemetry.io gocloud.dev google.golang.org/api google.golang.org/genproto/googleapis/api
 lint-stores test-stores api: export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules \
 	$(HEAVY:%='-gcflags=%/...=-N -l -dwarf=false')

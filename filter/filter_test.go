@@ -20,7 +20,7 @@ func TestParseReadsWhatPeopleType(t *testing.T) {
 		"a not between 1 and 2 and b":                  "not (a >= 1 and a <= 2) and b = true",
 		"a Not In(1,2)":                                "not a in (1, 2)",
 		"url like '/it''s/%'":                          "starts_with(url, '/it''s/')",
-		"`user id`.\"a\"\"b\" = ''":                    `"user id.a""b" = ''`,
+		"`user id`.\"a\"\"b\" = ''":                    `"user id"."a""b" = ''`,
 		`"and" = X'00ff' or s.in = 'é'`:                `"and" = x'00ff' or "s.in" = 'é'`,
 		"größe < Infinity and x > -INF":                "größe < inf and x > -inf",
 		"date = DATE '2024-03-01'":                     "date = timestamp '2024-03-01'",

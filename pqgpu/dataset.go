@@ -13,8 +13,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
-	"github.com/pqgpu/parquet-gpu/internal/plan/hudi"
-	"github.com/pqgpu/parquet-gpu/internal/plan/iceberg"
+	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
@@ -23,9 +22,10 @@ import (
 //
 // Columns match by name, in structs too. One that a file lacks is null, and one whose
 // types differ is read as the type that holds them all. Folders named key=value add a
-// column after the others: of int64 if all its values are integers, and otherwise of
-// strings. Where files store such a key, their type and their values win. [WithSchema] reads
-// to a schema of the caller's instead. An error in one file is an *fs.PathError that names it.
+// column after the others: of int64 if each value is an integer with no padding, and otherwise of
+// strings. Where files store such a key, their type and their values win. A Delta table has the
+// schema that its log says, and [WithSchema] reads to one of the caller's.
+// An error in one file is an *fs.PathError that names it.
 type Dataset struct {
 	files    *dataset.Dataset
 	declared *[]DataFile // as OpenFiles was given them, or nil; a pointer keeps Dataset comparable
@@ -34,19 +34,21 @@ type Dataset struct {
 }
 
 // OpenDataset lists the files that some paths stand for in a store, such as
-// [LocalStore]. It reads none of them.
+// [LocalStore]. It reads the logs of tables, and leaves the data to reads.
 //
 // A path is a file, a folder with all below it, or a glob as for [path.Match], in which
 // ** stands for any number of folders. Files come in the order of the paths, and then of
 // their names. Folders and globs leave out names that start with a dot or an underscore,
-// files that are still being copied, and files of no bytes that are not named *.parquet. A
+// files that are still being copied, READMEs and their kin, and files of no bytes that are not named *.parquet. A
 // path that gives no file is an error that matches fs.ErrNotExist. A slash after a
 // folder's name saves a request.
 //
-// The folder of a Delta, Hudi or Iceberg table is refused if the table has removed any of the
-// files or rows in it. A glob that matches the files themselves reads them regardless.
+// The folder of a Delta table gives the table, and that of one of its partitions gives that part. The
+// logs of Spark's streams and the commit markers of Databricks are followed too. The folder of an
+// Iceberg, Hudi or Hive ACID table is an error that matches errors.ErrUnsupported. A glob that
+// matches the files themselves reads them regardless. docs/tables.md has the rules.
 func OpenDataset(ctx context.Context, store Store, paths []string, options ...OpenOption) (*Dataset, error) {
-	d, footers, err := newDataset(ctx, store, options)
+	d, settings, err := newDataset(ctx, store, options, true)
 	if err != nil {
 		return nil, err
 	}
@@ -56,39 +58,30 @@ func OpenDataset(ctx context.Context, store Store, paths []string, options ...Op
 			paths[i] = filepath.ToSlash(paths[i])
 		}
 	}
-	if d.files, err = find(ctx, internalStore(store), paths, footers); err != nil {
+	files := internalStore(store)
+	found, err := listing.List(ctx, files, paths, settings.deltaLogs(files))
+	if err == nil {
+		d.files, err = dataset.New(ctx, files, found, settings.footers(d.remote))
+	}
+	if err != nil {
 		return nil, noteof.Error(err)
 	}
 	return d, nil
 }
 
-func find(ctx context.Context, s store.Store, paths []string, footers *footer.Many) (*dataset.Dataset, error) {
-	found, err := store.Find(ctx, s, paths)
-	if err == nil {
-		found, err = deltaLogs(s, Limits(footers.Limits)).Keep(ctx, found)
-	}
-	if err == nil {
-		found, err = hudi.Keep(ctx, s, found)
-	}
-	if err == nil {
-		err = iceberg.Check(ctx, s, found)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return dataset.New(s, found, footers)
-}
-
-func newDataset(ctx context.Context, store Store, options []OpenOption) (*Dataset, *footer.Many, error) {
-	if store == nil {
+func newDataset(ctx context.Context, files Store, options []OpenOption, findsTables bool) (*Dataset, *openSettings, error) {
+	if files == nil {
 		return nil, nil, errors.New("the store is nil: for files on disk use pqgpu.LocalStore()")
 	}
-	settings, err := openWith(ctx, options)
-	d := &Dataset{limits: settings.limits, remote: !isDisk(store)}
-	return d, &footer.Many{Limits: limit.Limits(d.limits), Decryption: settings.decryption, Remote: d.remote}, err
+	settings, err := openWith(ctx, options, findsTables)
+	return &Dataset{limits: settings.limits, remote: !store.IsDisk(internalStore(files))}, &settings, err
 }
 
-// Schema returns the schema of a read with no options, for which it reads every footer.
+func (s *openSettings) footers(remote bool) *footer.Many {
+	return &footer.Many{Limits: limit.Limits(s.limits), Decryption: s.decryption, Remote: remote}
+}
+
+// Schema returns the schema of a read with no options. Unless a table's log says it, that takes every footer.
 func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {
 	s, err := d.files.Schema(ctx)
 	return s, noteof.Error(err)

@@ -1,37 +1,43 @@
 package pqgpu
 
 import (
-	"bytes"
-	"cmp"
 	"context"
-	"maps"
+	"iter"
 	"slices"
 
-	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/deltalog"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
+// WithTableVersion has [OpenDataset] read a Delta table as it was after a commit, counted from 0. It is
+// an error if the log no longer has that version, or if there is no table. The default is the latest.
+func WithTableVersion(version int64) OpenOption {
+	return func(s *openSettings) { s.version = &version }
+}
+
 // deltaLogs returns a reader of the Delta logs in a store, whose checkpoints are Parquet files.
-func deltaLogs(s store.Store, limits Limits) deltalog.Reader {
-	return deltalog.Reader{Store: s, Rows: func(ctx context.Context, object store.Object, columns ...string) ([]byte, error) {
-		file, err := OpenReader(ctx, store.ObjectSource(s, object, false).At(ctx), object.Size, WithLimits(limits))
-		if err != nil {
-			return nil, err
-		}
-		defer file.Close()
-		columns = slices.Collect(maps.Keys(schema.Locate(file.footer.Meta, columns)))
-		reader, err := file.Records(ctx, WithColumns(columns...), WithBackend(CPU))
-		if err != nil {
-			return nil, err
-		}
-		defer reader.Release()
-		var rows bytes.Buffer
-		for err == nil && reader.Next() {
-			err = array.RecordToJSON(reader.RecordBatch(), &rows)
-		}
-		return rows.Bytes(), cmp.Or(err, reader.Err())
-	}}
+func (s *openSettings) deltaLogs(files store.Store) deltalog.Reader {
+	logs := deltalog.Reader{Store: files, Version: deltalog.Latest}
+	if s.version != nil {
+		logs.Version = *s.version
+	}
+	logs.Records = func(ctx context.Context, object store.Object, columns []string) iter.Seq2[arrow.RecordBatch, error] {
+		return each(func() (*RecordReader, error) {
+			file, err := OpenReader(ctx, store.ObjectSource(files, object, false).At(ctx), object.Size, WithLimits(s.limits))
+			if err != nil {
+				return nil, err
+			}
+			has := schema.Locate(file.footer.Meta, columns)
+			columns = slices.DeleteFunc(slices.Clone(columns), func(name string) bool { return has[name] == "" })
+			// Statistics may have any year, in either calendar.
+			return file.Records(ctx, WithColumns(columns...), WithBackend(CPU), WithInt96Unit(arrow.Microsecond), WithoutCalendarRebase())
+		}, func(r *RecordReader) arrow.RecordBatch {
+			r.RecordBatch().Retain() // It lies in Go's heap, and so needs no release.
+			return r.RecordBatch()
+		})
+	}
+	return logs
 }

@@ -69,7 +69,7 @@ func Open(ctx context.Context, path string, options ...OpenOption) (_ *File, err
 // An os.File, a bytes.Reader or a memory map is read straight into the GPU's pinned
 // buffers. Other sources cost one more copy, so that a slow one holds up no other read.
 func OpenReader(ctx context.Context, source io.ReaderAt, size int64, options ...OpenOption) (*File, error) {
-	settings, err := openWith(ctx, options)
+	settings, err := openWith(ctx, options, false)
 	if err != nil {
 		return nil, err
 	}

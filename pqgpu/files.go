@@ -37,7 +37,7 @@ type DataFile struct {
 // order given. It asks the store nothing, and takes nothing from the names of folders. There may
 // be no files. One whose Version is empty is only checked to have its Size.
 func OpenFiles(ctx context.Context, source Store, files []DataFile, options ...OpenOption) (*Dataset, error) {
-	d, footers, err := newDataset(ctx, source, options)
+	d, settings, err := newDataset(ctx, source, options, false)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +60,7 @@ func OpenFiles(ctx context.Context, source Store, files []DataFile, options ...O
 			}
 		}
 	}
-	d.files, d.declared = dataset.Declare(internalStore(source), objects, keys, values, footers), new(cloneFiles(files))
+	d.files, d.declared = dataset.Declare(internalStore(source), objects, keys, values, settings.footers(d.remote)), new(cloneFiles(files))
 	return d, nil
 }
 
@@ -71,7 +71,8 @@ func (f *DataFile) keys() []string {
 }
 
 // Files returns the dataset's files in order, as [OpenFiles] takes them. Folders give partition
-// values of int64 or string, and a split gives strings.
+// values of int64 or string, and a table or a split gives strings. A table's files alone are not
+// the table: its log may also rename their columns and delete their rows.
 func (d *Dataset) Files() []DataFile {
 	if d.declared != nil {
 		return cloneFiles(*d.declared)

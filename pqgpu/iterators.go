@@ -15,7 +15,11 @@ type Source interface {
 	Batches(ctx context.Context, options ...ReadOption) (*BatchReader, error)
 
 	isSplit() bool
+	keys() []string // the partition columns
 }
+
+func (*File) keys() []string      { return nil }
+func (d *Dataset) keys() []string { return d.files.Keys() }
 
 func (*File) isSplit() bool      { return false }
 func (d *Dataset) isSplit() bool { return d.files.IsSplit() }

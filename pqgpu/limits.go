@@ -3,6 +3,7 @@ package pqgpu
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -17,15 +18,22 @@ type OpenOption func(*openSettings)
 type openSettings struct {
 	limits     Limits
 	decryption *parquet.FileDecryptionProperties
+	version    *int64 // of a table, or nil for the latest
 }
 
-// openWith applies and checks the options of an open.
-func openWith(ctx context.Context, options []OpenOption) (s openSettings, err error) {
+// openWith applies and checks the options of an open, which may find tables or not.
+func openWith(ctx context.Context, options []OpenOption, findsTables bool) (s openSettings, err error) {
 	if ctx.Err() != nil {
 		return s, noteof.Error(context.Cause(ctx))
 	}
 	for _, option := range options {
 		option(&s)
+	}
+	switch {
+	case s.version != nil && !findsTables:
+		return s, errors.New("only the folder of a Delta table has versions")
+	case s.version != nil && *s.version < 0:
+		return s, fmt.Errorf("there is no version %d of a table: they count from 0", *s.version)
 	}
 	s.limits, err = s.limits.orDefaults()
 	return s, err

@@ -140,9 +140,9 @@ func WithStringViews() ReadOption {
 }
 
 // WithInt96Unit sets the unit of INT96 timestamps. The default is nanoseconds, in
-// which a year outside 1677 to 2262 is a [LimitError].
+// which a year outside 1677 to 2262 is a [LimitError]. [Rows] needs no unit, and by default takes any year.
 func WithInt96Unit(unit arrow.TimeUnit) ReadOption {
-	return func(s *readSettings) { s.query.Schema.Int96Unit = unit }
+	return func(s *readSettings) { s.query.Schema.Int96Unit, s.query.Schema.WideInt96 = unit, false }
 }
 
 // WithColumnInt96Unit is [WithInt96Unit] for one column, by its path as a [LimitError] gives it. So

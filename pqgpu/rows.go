@@ -3,9 +3,7 @@ package pqgpu
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -25,7 +23,8 @@ const rowsMemory = 32 << 20
 // slice or map, not Valid in the Null types of database/sql, and zero in anything else. A field
 // that cannot take its column's type is an error before the first row, and so is one without a
 // column, unless it can show a null, is tagged optional or is left out by [WithColumns]. A number
-// that does not fit is an error at its row. docs/structs.md lists the types.
+// that does not fit is an error at its row. A partition's value fills any type that its text spells.
+// docs/structs.md lists the types.
 func Rows[T any](ctx context.Context, source Source, options ...ReadOption) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		if err := readRows(ctx, source, options, yield); err != nil {
@@ -36,30 +35,21 @@ func Rows[T any](ctx context.Context, source Source, options ...ReadOption) iter
 
 func readRows[T any](ctx context.Context, source Source, options []ReadOption, yield func(T, error) bool) error {
 	// No record outlives its rows, so none need wait for the collector.
-	options = slices.Concat([]ReadOption{WithMemoryLimit(rowsMemory), WithAllocator(hostmem.Pooled)}, options)
-	s, err := readWith(ctx, options)
-	if err != nil {
-		return planError(err)
+	defaults := []ReadOption{WithMemoryLimit(rowsMemory), WithAllocator(hostmem.Pooled)}
+	if !source.isSplit() {
+		defaults = append(defaults, func(s *readSettings) { s.query.Schema.WideInt96, s.query.Choose = true, columnsFor[T](source) })
 	}
-	chosen := s.query.Schema.Columns != nil
-	if !chosen && !source.isSplit() {
-		columns, err := columnsFor[T](ctx, source, options)
-		if err != nil {
-			return err
-		}
-		options = append(options, WithColumns(columns...))
-	}
-	reader, err := source.Records(ctx, options...)
+	reader, err := source.Records(ctx, append(defaults, options...)...)
 	if err != nil {
 		return err
 	}
 	defer reader.Release()
-	plan, err := gostruct.NewPlan[T](reader.Schema(), chosen)
+	plan, err := gostruct.NewPlan[T](reader.Schema(), source.keys(), !source.isSplit())
 	if err != nil {
 		return planError(err)
 	}
 	for reader.Next() {
-		hostmem.Collectable(reader.RecordBatch().NumRows()*plan.RowSize(), min(s.memory, rowsMemory)/4)
+		hostmem.Collectable(reader.RecordBatch().NumRows()*plan.RowSize(), rowsMemory/4)
 		for rows, err := range plan.Rows(reader.RecordBatch()) {
 			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 				return planError(err)
@@ -74,31 +64,13 @@ func readRows[T any](ctx context.Context, source Source, options []ReadOption, y
 	return reader.Err()
 }
 
-// columnsFor returns the paths that a type has fields for. It looks first under the fields' own
-// names, since files may disagree on the types of other columns.
-func columnsFor[T any](ctx context.Context, source Source, options []ReadOption) ([]string, error) {
-	schemaWith := func(more ...ReadOption) (*arrow.Schema, error) {
-		reader, err := source.Records(ctx, slices.Concat(options, more, []ReadOption{onlySchema})...)
+// columnsFor returns a function that checks a type against all of a source's fields, and names those that it takes.
+func columnsFor[T any](source Source) func(*arrow.Schema) ([]string, error) {
+	return func(all *arrow.Schema) ([]string, error) {
+		plan, err := gostruct.NewPlan[T](all, source.keys(), false)
 		if err != nil {
 			return nil, err
 		}
-		defer reader.Release()
-		return reader.Schema(), nil
+		return plan.Columns, nil
 	}
-	s, err := schemaWith(WithColumns(gostruct.Paths[T]()...))
-	if errors.As(err, new(*UnknownColumnError)) {
-		s, err = schemaWith()
-	}
-	if err != nil {
-		return nil, err
-	}
-	plan, err := gostruct.NewPlan[T](s, false)
-	if err != nil {
-		return nil, planError(err)
-	}
-	return plan.Columns, nil
-}
-
-func onlySchema(s *readSettings) {
-	s.query.Limit, s.query.Seed, s.query.Shard, s.query.Shards, s.backend = 0, nil, 0, 1, CPU
 }

@@ -107,9 +107,10 @@ func TestOnlyLosslessPromotionsApply(t *testing.T) {
 			{b.LargeString, b.String, `"a"`, `"a"`}, {b.String, b.StringView, `"a"`, `"a"`}, {b.String, b.LargeBinary, `"a"`, `"YQ=="`},
 			{b.String, &arrow.DictionaryType{IndexType: p.Int32, ValueType: b.String}, `"a"`, `"a"`},
 			{arrow.FixedSizeListOf(1, p.Int8), arrow.ListOf(p.Int16), "[1]", "[1]"}, {arrow.Null, p.Int8, "null", "null"},
+			{p.Int64, p.Float64, "1", "1"}, {b.Binary, b.String, `"YQ=="`, `"a"`},
 
-			{p.Int64, p.Int32, "1", ""}, {p.Int64, p.Float64, "1", ""}, {p.Int32, p.Uint64, "1", ""}, {p.Float64, p.Float32, "1", ""}, {p.Int32, b.String, "1", ""},
-			{b.Binary, b.String, `"YQ=="`, ""}, {decimalOf(5, 2), decimalOf(9, 1), `"1"`, ""}, {timestampIn(arrow.Microsecond), zoned(arrow.Microsecond, "UTC"), "1", ""},
+			{p.Int64, p.Int32, "1", ""}, {p.Int64, p.Float32, "1", ""}, {p.Int32, p.Uint64, "1", ""}, {p.Float64, p.Float32, "1", ""}, {p.Int32, b.String, "1", ""},
+			{decimalOf(5, 2), decimalOf(9, 1), `"1"`, ""}, {timestampIn(arrow.Microsecond), zoned(arrow.Microsecond, "UTC"), "1", ""},
 			{timestampIn(arrow.Nanosecond), timestampIn(arrow.Microsecond), "1", ""}, {arrow.ListOf(p.Int8), p.Int8, "[1]", ""}, {p.Int8, arrow.StructOf(idField), "1", ""},
 			{arrow.StructOf(idField), arrow.ListOf(p.Int64), `{"id":1}`, ""}, {arrow.ListOf(p.Int8), arrow.MapOf(p.Int8, p.Int8), "[1]", ""}, {p.Int8, arrow.Null, "1", ""},
 		} {

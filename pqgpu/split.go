@@ -41,11 +41,11 @@ func (d *Dataset) Splits(ctx context.Context, size int64, options ...ReadOption)
 // the same names. It needs no listing. A read of it refuses the options that decide
 // columns, types and rows, and fails with [ErrChanged] if a file has changed.
 func OpenSplit(ctx context.Context, store Store, split Split, options ...OpenOption) (*Dataset, error) {
-	d, footers, err := newDataset(ctx, store, options)
+	d, settings, err := newDataset(ctx, store, options, false)
 	if err != nil {
 		return nil, err
 	}
-	if d.files, err = dataset.OpenSplit(internalStore(store), split.split, footers); err != nil {
+	if d.files, err = dataset.OpenSplit(internalStore(store), split.split, settings.footers(d.remote)); err != nil {
 		return nil, err
 	}
 	return d, nil

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
@@ -91,9 +93,7 @@ func TestSplitOfFormat1StillReads(t *testing.T) {
 	golden := columntest.Must(os.ReadFile(goldenSplit))
 	d := r.elsewhere(b, golden)
 	r.gives(d, `[null,null,"a","a",null,null]`)
-	if again := columntest.Must(d.Splits(t.Context(), 1<<20)); !bytes.Equal(columntest.Must(again[0].MarshalBinary()), golden) {
-		t.Error("the format has changed")
-	}
+	r.gives(r.elsewhere(b, columntest.Must(columntest.Must(d.Splits(t.Context(), 1<<20))[0].MarshalBinary())), `[null,null,"a","a",null,null]`)
 	mentions(t, r.try(d, pqgpu.WithColumns("id")).err, "Dataset.Splits")
 	if b.version++; !errors.Is(r.try(r.elsewhere(b, golden)).err, pqgpu.ErrChanged) {
 		t.Error("the split read another version of its files")
@@ -114,7 +114,29 @@ func TestSplitOfFormat2StillReads(t *testing.T) {
 	golden := columntest.Must(os.ReadFile(goldenSplit2))
 	r.gives(r.elsewhere(b, golden), `[3,1,3,1] [null,"NULL","NULL","none"] [2,0,2,0] `+
 		`["k=__HIVE_DEFAULT_PARTITION__/0","k=a/0","k=a/0","z"]`)
-	if !bytes.Equal(columntest.Must(planned[0].MarshalBinary()), golden) {
+	if want := r.read(r.elsewhere(b, golden)).json(); r.read(r.elsewhere(b, columntest.Must(planned[0].MarshalBinary()))).json() != want {
+		t.Error("the same split gives other rows in today's format")
+	}
+}
+
+// The second release planned it, for the folders k=NULL and k=a, of which it took the first for a null.
+func TestSplitOfFormat2KeepsItsNulls(t *testing.T) {
+	r, data := rig{T: t, backend: pqgpu.CPU}, goldenBucket().objects["z"]
+	b := &bucket{objects: map[string][]byte{"k=NULL/0": data, "k=a/0": data}}
+	r.gives(r.elsewhere(b, columntest.Must(os.ReadFile("testdata/split-format-2-null.bin"))), `[null,null,null,"a","a","a"]`)
+}
+
+// It has the extensions that are new in its format.
+const goldenSplit3 = "testdata/split-format-3.bin"
+
+func TestSplitOfFormat3StillReads(t *testing.T) {
+	r, files, mapped := rig{T: t, backend: pqgpu.CPU}, table{}, column("n", "long", 1)
+	mapped["metadata"] = object{"delta.columnMapping.physicalName": "id"}
+	files.commit(0, plainProtocol, testfile.TableMetadata("name", nil, mapped), files.add("a", goldenBucket().objects["z"], inline(1)))
+	b := &bucket{objects: files}
+	planned := columntest.Must(r.dataset(b, "t").Splits(t.Context(), 1<<20, pqgpu.WithColumnInt96Unit("at", arrow.Second)))
+	golden := columntest.Must(os.ReadFile(goldenSplit3))
+	if r.gives(r.elsewhere(b, golden), "[1,3]"); !bytes.Equal(columntest.Must(planned[0].MarshalBinary()), golden) {
 		t.Error("the format has changed")
 	}
 }
@@ -122,6 +144,7 @@ func TestSplitOfFormat2StillReads(t *testing.T) {
 func TestDamagedSplits(t *testing.T) {
 	damageSplit(t, columntest.Must(os.ReadFile(goldenSplit)))
 	damageSplit(t, columntest.Must(os.ReadFile(goldenSplit2)))
+	damageSplit(t, columntest.Must(os.ReadFile(goldenSplit3)))
 }
 
 func damageSplit(t *testing.T, golden []byte) {
@@ -131,7 +154,7 @@ func damageSplit(t *testing.T, golden []byte) {
 	if _, err := pqgpu.OpenSplit(t.Context(), b, split); err == nil {
 		t.Error("the zero split opens")
 	}
-	mentions(t, split.UnmarshalBinary(slices.Concat([]byte("PQSP\x03"), golden[5:])), "format 3")
+	mentions(t, split.UnmarshalBinary(slices.Concat([]byte("PQSP\x04"), golden[5:])), "format 4")
 	for i := range len(golden) - crc32.Size {
 		damaged := slices.Clone(golden)
 		damaged[i] ^= 1 << (i % 8)

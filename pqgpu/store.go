@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"iter"
 	"path"
+	"strings"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
@@ -55,13 +56,8 @@ func (s fileStore) Stat(ctx context.Context, name string) (Object, error) {
 func (s fileStore) List(ctx context.Context, prefix string) iter.Seq2[Object, error] {
 	return func(yield func(Object, error) bool) {
 		folder, start := path.Split(prefix)
-		objects, err := s.files.Walk(ctx, folder, start, func(string, bool) bool { return true })
-		if err != nil {
-			yield(Object{}, err)
-			return
-		}
-		for _, object := range objects {
-			if !yield(Object(object), nil) {
+		for object, err := range s.files.Walk(ctx, folder, start, func(string, bool) bool { return true }) {
+			if !strings.HasSuffix(object.Name, "/") && !yield(Object(object), err) {
 				return
 			}
 		}
@@ -81,13 +77,6 @@ func internalStore(s Store) store.Store {
 	return objectStore{s}
 }
 
-// isDisk reports whether reads are as quick as the page cache. An fs.FS may be anywhere.
-func isDisk(s Store) bool {
-	files, _ := s.(fileStore)
-	_, ok := files.files.FS.(store.Disk)
-	return ok
-}
-
 type objectStore struct{ store Store }
 
 func (s objectStore) Stat(ctx context.Context, name string) (store.Object, error) {
@@ -95,14 +84,14 @@ func (s objectStore) Stat(ctx context.Context, name string) (store.Object, error
 	return store.Object(object), err
 }
 
-func (s objectStore) Walk(ctx context.Context, folder, start string, _ func(string, bool) bool) (objects []store.Object, _ error) {
-	for object, err := range s.store.List(ctx, folder+start) {
-		if err != nil {
-			return nil, err
+func (s objectStore) Walk(ctx context.Context, folder, start string, _ func(string, bool) bool) iter.Seq2[store.Object, error] {
+	return func(yield func(store.Object, error) bool) {
+		for object, err := range s.store.List(ctx, folder+start) {
+			if !yield(store.Object(object), err) || err != nil {
+				return
+			}
 		}
-		objects = append(objects, store.Object(object))
 	}
-	return objects, nil
 }
 
 func (s objectStore) ReadRange(ctx context.Context, object store.Object, data []byte, offset int64) error {

@@ -89,7 +89,7 @@ func TestAValueThatOverflowsTheWiderTypeIsAnError(t *testing.T) {
 func TestTypesThatNoneHoldsExactlyAreAnError(t *testing.T) {
 	r, p := rig{T: t, backend: pqgpu.CPU}, arrow.PrimitiveTypes
 	for _, pair := range [][2]arrow.DataType{
-		{p.Uint64, p.Int8}, {p.Int64, p.Float64}, {p.Int32, p.Date32}, {p.Date32, timestampIn(arrow.Microsecond)},
+		{p.Uint64, p.Int8}, {p.Int64, decimalOf(30, 0)}, {p.Int32, p.Date32}, {p.Date32, timestampIn(arrow.Microsecond)},
 		{decimalOf(76, 0), decimalOf(5, 2)}, {p.Int64, arrow.FixedWidthTypes.Time64us}, {stringType, p.Int32},
 	} {
 		d, _ := r.twoFiles(pair[0], pair[1], "null", "null")

@@ -3,6 +3,7 @@ package pqiceberg_test
 import (
 	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -246,21 +247,39 @@ func TestAnEvolvedTableReadsAsInIcebergGo(t *testing.T) {
 	}
 }
 
-func TestTheDataFolderReadsOnlyWhileItHoldsJustTheTablesRows(t *testing.T) {
+func TestATablesFolderIsRefusedWithTheWayOut(t *testing.T) {
 	ctx, schema := t.Context(), iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "id", Type: types.Int64})
-	id, row := iceberg.Reference("id"), func(i int) string { return fmt.Sprintf(`{"id":%d}`, i) }
-	for want, deleted := range map[string]iceberg.BooleanExpression{
-		"has delete files": iceberg.EqualTo(id, int64(3)), "has 1 data files, where the folder has 2": iceberg.LessThan(id, int64(5)),
-	} {
-		tbl := create(t, t.TempDir(), schema, iceberg.Properties{})
-		tbl = add(ctx, add(ctx, tbl, record(schema, true, 0, 5, row)), record(schema, true, 5, 10, row))
-		folder := []string{tbl.Location() + "/data"}
-		if files := must(pqgpu.OpenDataset(ctx, pqgpu.LocalStore(), folder)).Files(); len(files) != 2 {
-			t.Errorf("after two appends: %v", files)
+	tbl := add(ctx, create(t, t.TempDir(), schema, iceberg.Properties{}), record(schema, true, 0, 5, func(i int) string { return fmt.Sprintf(`{"id":%d}`, i) }))
+	for _, folder := range []string{tbl.Location(), tbl.Location() + "/data"} {
+		if _, err := pqgpu.OpenDataset(ctx, pqgpu.LocalStore(), []string{folder}); err == nil || !strings.Contains(err.Error(), "pqiceberg") {
+			t.Errorf("%s gives %v", folder, err)
 		}
-		must(tbl.Delete(ctx, deleted, nil))
-		if _, err := pqgpu.OpenDataset(ctx, pqgpu.LocalStore(), folder); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want an error with %q", err, want)
+	}
+}
+
+func TestDefaultsOfBytesAndStringsWithNoAnnotation(t *testing.T) {
+	ctx := t.Context()
+	read := func(kind iceberg.Type, initial string) (string, error) {
+		stored := iceberg.NewSchema(0, iceberg.NestedField{ID: 1, Name: "s", Type: types.Binary})
+		tbl := add(ctx, create(t, t.TempDir(), stored, iceberg.Properties{"format-version": "3"}), record(stored, true, 0, 1, func(int) string { return `{"s":"YQ=="}` }))
+		text := strings.Replace(string(must(json.Marshal(tbl.Metadata()))), `"binary"`, `"string"`, 1)
+		text = strings.Replace(text, `"fields":[`, fmt.Sprintf(`"fields":[{"id":2,"name":"b","required":false,"type":%q,"initial-default":%q},`, kind, initial), 1)
+		text = strings.Replace(text, `"last-column-id":1`, `"last-column-id":2`, 1)
+		scan, err := pqiceberg.Plan(ctx, table.New(tbl.Identifier(), must(table.ParseMetadataString(text)), "", tbl.FS, nil), pqiceberg.Scan{})
+		if err != nil {
+			return "", err
+		}
+		for row, err := range pqgpu.Rows[struct{ B, S string }](ctx, scan) {
+			return row.B + row.S, err
+		}
+		return "", nil
+	}
+	for _, kind := range []iceberg.Type{types.Binary, iceberg.FixedTypeOf(2)} {
+		if got, err := read(kind, "7879"); got != "xya" || err != nil {
+			t.Errorf("%v gives %q, %v", kind, got, err)
+		}
+		if got, err := read(kind, "78zz!"); err == nil || !strings.Contains(err.Error(), `"b"`) {
+			t.Errorf("%v gives %q, %v for a default that is damaged", kind, got, err)
 		}
 	}
 }

@@ -15,11 +15,12 @@ import (
 func readOptions(schema *iceberg.Schema, mapping iceberg.NameMapping, rowFilter iceberg.BooleanExpression) ([]pqgpu.ReadOption, error) {
 	fields, fieldsErr := table.SchemaToArrowSchema(schema, nil, true, false)
 	predicate, err := translate(schema, rowFilter)
-	options := append(defaults("", new(schema.AsStruct())), pqgpu.WithSchema(fields), pqgpu.WithFilter(predicate))
+	options, defaultsErr := defaults("", new(schema.AsStruct()))
+	options = append(options, pqgpu.WithSchema(fields), pqgpu.WithFilter(predicate))
 	if mapping != nil {
 		options = append(options, pqgpu.WithNameMapping(names(mapping, map[int][]string{})))
 	}
-	return options, cmp.Or(fieldsErr, err)
+	return options, cmp.Or(fieldsErr, err, defaultsErr)
 }
 
 func names(fields []iceberg.MappedField, byID map[int][]string) map[int][]string {
@@ -29,21 +30,27 @@ func names(fields []iceberg.MappedField, byID map[int][]string) map[int][]string
 	return byID
 }
 
-func defaults(prefix string, parent iceberg.NestedType) (options []pqgpu.ReadOption) {
+func defaults(prefix string, parent iceberg.NestedType) (options []pqgpu.ReadOption, err error) {
 	for _, f := range parent.Fields() {
 		path := prefix + f.Name + "."
 		if _, list := parent.(*iceberg.ListType); list {
 			path = prefix
 		}
-		if text, ok := f.InitialDefault.(string); ok && (f.Type.Type() == "binary" || f.Type.Type() == "fixed") {
-			f.InitialDefault, _ = hex.DecodeString(text)
+		_, fixed := f.Type.(iceberg.FixedType)
+		if text, ok := f.InitialDefault.(string); ok && (fixed || f.Type.Equals(iceberg.PrimitiveTypes.Binary)) {
+			if f.InitialDefault, err = hex.DecodeString(text); err != nil {
+				return nil, fmt.Errorf("the default of column %q is %q, which is not hexadecimal: %w", path[:len(path)-1], text, err)
+			}
 		}
 		if nested, ok := f.Type.(iceberg.NestedType); ok {
-			options = append(options, defaults(path, nested)...)
+			inner, err := defaults(path, nested)
+			if options = append(options, inner...); err != nil {
+				return nil, err
+			}
 		}
 		options = append(options, pqgpu.WithDefault(path[:len(path)-1], value(f.InitialDefault)))
 	}
-	return options
+	return options, nil
 }
 
 // partition returns a file's values of the top-level columns that its spec takes as they are.

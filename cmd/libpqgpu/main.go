@@ -9,6 +9,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -53,6 +54,18 @@ func goDLPack(column *C.struct_ArrowArray, out *unsafe.Pointer, message *C.char,
 	})
 }
 
+//export goDataSize
+func goDataSize(column *C.struct_ArrowArray, out *C.int64_t, message *C.char, messageSize C.size_t) C.int {
+	return call(message, messageSize, func() error {
+		if out == nil {
+			return errors.New("the place for the size is a null pointer")
+		}
+		size, err := cdevice.DataSize((*cdevice.Array)(unsafe.Pointer(column)))
+		*out = C.int64_t(size)
+		return err
+	})
+}
+
 //export goScan
 func goScan(path *C.char, columns **C.char, columnCount C.size_t, options *C.struct_pqgpu_option, optionCount C.size_t,
 	host C.int, out *C.struct_ArrowDeviceArrayStream, message *C.char, messageSize C.size_t,
@@ -61,15 +74,18 @@ func goScan(path *C.char, columns **C.char, columnCount C.size_t, options *C.str
 		if out == nil {
 			return errors.New("the stream to fill is a null pointer")
 		}
-		s := scan{host: host != 0, paths: make([]string, 1)}
-		if s.paths[0], err = text("the path", path); err != nil {
-			return err
-		}
+		s := scan{host: host != 0}
 		if err := s.selectColumns(columns, columnCount); err != nil {
 			return err
 		}
 		if err := s.setOptions(options, optionCount); err != nil {
 			return err
+		}
+		if path != nil || !s.isList {
+			first, err := text("the path", path)
+			if s.paths = slices.Insert(s.paths, 0, first); err != nil {
+				return err
+			}
 		}
 		return s.start(unsafe.Pointer(out))
 	})

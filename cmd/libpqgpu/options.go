@@ -50,8 +50,13 @@ var setters = map[string]func(s *scan, value string) error{
 	},
 	"shard": setShard,
 	"path": func(s *scan, value string) error {
-		s.paths = append(s.paths, value)
+		s.paths, s.isList = append(s.paths, value), true
 		return nil
+	},
+	"table_version": func(s *scan, value string) error {
+		version, err := number[int64](value)
+		s.opening = append(s.opening, pqgpu.WithTableVersion(version))
+		return err
 	},
 	"where": func(s *scan, value string) error {
 		predicate, err := filter.Parse(value)

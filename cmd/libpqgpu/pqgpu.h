@@ -104,6 +104,7 @@ struct ArrowDeviceArrayStream {
 // An option of a scan. A library that does not know a name refuses it.
 //
 //   "path"           one more file, folder or glob; it may be repeated
+//   "table_version"  the version of a Delta table to read; the latest by default
 //   "backend"        auto (the default), gpu or cpu
 //   "device"         a CUDA ordinal; 0 by default
 //   "row_groups"     indices, as in 0,2,3; all by default
@@ -135,6 +136,9 @@ struct pqgpu_option {
 // Opens a file, a folder or a glob, and fills `out` with a stream of its batches, as struct arrays.
 // The stream's device type is CPU if the backend is cpu, or is auto and there is no GPU and no
 // "device" was named. Otherwise it is CUDA, in the device's primary context.
+//
+// A `path` that is one file is read alone. With the option "path" the files are a list, which has a
+// column for each key=value folder that they lie in. `path` may then be NULL, as for a list of one.
 //
 // `columns` holds fields or dotted paths, or is NULL for all. `options` may be NULL if there are
 // none. Strings are UTF-8, and no argument is kept.
@@ -174,6 +178,11 @@ struct DLManagedTensorVersioned;
 // types.
 int pqgpu_dlpack(const struct ArrowArray* column, struct DLManagedTensorVersioned** out,
                  char* error, size_t error_size);
+
+// Sets `*out` to the bytes in the data buffer of a column of strings or binaries with offsets, which
+// Arrow's structs leave to the last offset, in the device's memory. The column is as for
+// pqgpu_dlpack, and so are the codes.
+int pqgpu_data_size(const struct ArrowArray* column, int64_t* out, char* error, size_t error_size);
 
 #ifdef __cplusplus
 }

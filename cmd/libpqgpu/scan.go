@@ -12,19 +12,21 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
-	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
 // scan holds the arguments of one call.
 type scan struct {
 	paths   []string
+	isList  bool     // the paths are read as a dataset, even if they are one file
 	columns []string // or nil for all
 	host    bool
 
 	given        []string // the options' names
 	backend      pqgpu.Backend
 	dictionaries []string
+	opening      []pqgpu.OpenOption
 	read         []pqgpu.ReadOption
 	export       []arrowdev.ExportOption
 }
@@ -45,11 +47,11 @@ func (s *scan) start(out unsafe.Pointer) error {
 
 // open returns a file, or the dataset of folders, globs or several files.
 func (s *scan) open(ctx context.Context) (_ pqgpu.Source, closer func() error, _ error) {
-	if len(s.paths) > 1 || store.IsFolderOrGlob(s.paths[0]) {
-		dataset, err := pqgpu.OpenDataset(ctx, pqgpu.LocalStore(), s.paths)
+	if s.isList || listing.IsFolderOrGlob(s.paths[0]) {
+		dataset, err := pqgpu.OpenDataset(ctx, pqgpu.LocalStore(), s.paths, s.opening...)
 		return dataset, func() error { return nil }, err
 	}
-	file, err := pqgpu.Open(ctx, s.paths[0])
+	file, err := pqgpu.Open(ctx, s.paths[0], s.opening...)
 	return file, file.Close, err
 }
 

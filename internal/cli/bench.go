@@ -109,9 +109,11 @@ func (o *benchOptions) measure(ctx context.Context, gpu *cuda.Device, path strin
 		return nil, err
 	}
 	f := &figures{File: in.label, operand: path}
-	if _, f.Bytes, err = in.files(ctx); err != nil {
+	dataset, err := o.console.dataset(ctx, in.store, in.name)
+	if err != nil {
 		return nil, inFile(in.label, err)
 	}
+	_, f.Bytes = filesOf(dataset, in.store)
 	if gpu != nil {
 		if f.Device, err = o.time(ctx, f, pqgpu.GPU, openBatches); err != nil {
 			return nil, err

@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/pflag"
 
 	"github.com/pqgpu/parquet-gpu/internal/cli/render"
+	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -19,7 +21,7 @@ var checkCommand = command{
 	summary: "decode every value, and say where a file is damaged",
 	details: `Decodes every value, verifies checksums and that strings are UTF-8, and prints a line for each
 file. A bad file's line has the place and the code of its first error. The exit status is 1 if
-any file is bad. A folder or a glob stands for the files in it.
+any file is bad. A folder or a glob stands for the files in it, and a Delta table for its live ones.
 
 It also compares the statistics, page indexes and bloom filters with the values. Where a filter
 could lose rows by them it warns, and the file is still ok.`,
@@ -63,8 +65,8 @@ func (c *console) expand(ctx context.Context, operands []string) (files []checka
 	for _, operand := range operands {
 		in, err := c.locate(ctx, operand)
 		found := []input{in}
-		if err == nil && !in.isOneFile(ctx) {
-			found, _, err = in.files(ctx)
+		if err == nil && !c.isOneFile(ctx, in) {
+			found, err = c.checkables(ctx, in)
 		}
 		if err != nil {
 			files = append(files, checkable{input{label: cmp.Or(in.label, operand)}, err})
@@ -75,6 +77,19 @@ func (c *console) expand(ctx context.Context, operands []string) (files []checka
 		}
 	}
 	return files
+}
+
+// checkables returns the files of a folder or a glob. Those of a table that cannot be read as one can still be checked.
+func (c *console) checkables(ctx context.Context, in input) ([]input, error) {
+	dataset, err := c.dataset(ctx, in.store, in.name)
+	if refused, ok := errors.AsType[*listing.RefusedError](err); ok && strings.TrimSuffix(refused.Folder, "/") == strings.TrimSuffix(in.name, "/") {
+		dataset, err = c.dataset(ctx, in.store, listing.Glob(refused.Folder))
+	}
+	if err != nil {
+		return nil, err
+	}
+	files, _ := filesOf(dataset, in.store)
+	return files, nil
 }
 
 // check reads a whole file, and describes it if it is good.

@@ -93,6 +93,12 @@ func (cmd command) run(ctx context.Context, c *console, args []string) error {
 	flags.SortFlags = false
 	flags.SetOutput(io.Discard)
 	act := cmd.setup(flags)
+	if cmd.operands != noFiles {
+		flags.Func("table-version", "read a Delta table as it was at version `N` (default the latest)", func(text string) error {
+			c.version = new(int64)
+			return atLeast(c.version, 0)(text)
+		})
+	}
 	help := flags.BoolP("help", "h", false, "show this help")
 	if err := flags.Parse(args); err != nil {
 		return usagef("%v%s", err, flagSuggestion(flags, err))

@@ -10,6 +10,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/cli/render"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
 // folderReport is what "pqgpu inspect" says of many files.
@@ -18,6 +19,7 @@ type folderReport struct {
 	Files     int       `json:"file_count"`
 	Bytes     int64     `json:"bytes"`
 	Rows      int64     `json:"rows"`
+	Deleted   int64     `json:"deleted_rows"` // that the files have besides
 	RowGroups int       `json:"row_group_count"`
 	Writers   []string  `json:"writers"`
 	Schema    []field   `json:"schema"` // the most common
@@ -37,15 +39,28 @@ type variant struct {
 }
 
 func (in inspection) folder(ctx context.Context, folder input) error {
-	r, err := summarize(ctx, folder)
+	dataset, err := in.dataset(ctx, folder.store, folder.name)
 	if err != nil {
 		return err
+	}
+	r, err := summarize(ctx, folder, dataset)
+	if err != nil {
+		return err
+	}
+	if len(r.Unread) == 0 { // Otherwise the report says why there is no count.
+		live, err := countRows(ctx, dataset)
+		if r.Rows, r.Deleted = live, r.Rows-live; err != nil {
+			return err
+		}
 	}
 	if in.json {
 		err = in.printJSON(r)
 	} else {
 		in.printf("%s: %s, %s, %s, %s\n", render.Escape(r.Folder), render.Count(r.Files, "file"), render.Size(r.Bytes),
 			render.Count(r.Rows, "row"), render.Count(r.RowGroups, "row group"))
+		if r.Deleted > 0 {
+			in.printf("The files have %s more, which the table has deleted\n", render.Count(r.Deleted, "row"))
+		}
 		for _, writer := range r.Writers[:min(len(r.Writers), shownRowGroups)] {
 			in.printf("Written by %s\n", render.Clip(writer, 2*nameWidth))
 		}
@@ -71,16 +86,23 @@ func (in inspection) oddFiles(title string, files []oddFile) {
 	in.table(title, []string{"file", "why"}, rows, shownColumns)
 }
 
-func summarize(ctx context.Context, folder input) (*folderReport, error) {
-	files, size, err := folder.files(ctx)
-	if err != nil {
-		return nil, err
+func countRows(ctx context.Context, dataset *pqgpu.Dataset) (rows int64, _ error) {
+	for record, err := range pqgpu.Records(ctx, dataset, pqgpu.WithColumns(), pqgpu.WithBackend(pqgpu.CPU)) {
+		if err != nil {
+			return 0, err
+		}
+		rows += record.NumRows()
 	}
+	return rows, nil
+}
+
+func summarize(ctx context.Context, folder input, dataset *pqgpu.Dataset) (*folderReport, error) {
+	files, size := filesOf(dataset, folder.store)
 	r := &folderReport{Folder: folder.label, Files: len(files), Bytes: size, Writers: []string{}, Differing: []oddFile{}, Unread: []oddFile{}}
 	variants, of, failures := map[string]*variant{}, make([]*variant, len(files)), make([]error, len(files))
 	var mu sync.Mutex
 	const atOnce = 16
-	err = parallel.Waiting(ctx, len(files), atOnce, func(ctx context.Context, i int) error {
+	err := parallel.Waiting(ctx, len(files), atOnce, func(ctx context.Context, i int) error {
 		f, err := files[i].open(ctx)
 		if failures[i] = err; err != nil {
 			return nil // It is part of the report.

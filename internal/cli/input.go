@@ -8,13 +8,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 
 	"golang.org/x/term"
 
-	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -25,6 +24,7 @@ type BucketOpener func(ctx context.Context, url string) (pqgpu.Store, io.Closer,
 type inputs struct {
 	stdin   io.Reader
 	buckets BucketOpener // or nil
+	version *int64       // of the tables, or nil for the latest
 
 	stores      map[string]pqgpu.Store // by their URLs
 	spooled     string                 // the path of a copy of standard input, once there is one
@@ -106,6 +106,11 @@ func (in *inputs) closeInputs() {
 	in.temporaries.removeAll()
 }
 
+// isOneFile reports whether an input is read by itself, and not as a dataset.
+func (in *inputs) isOneFile(ctx context.Context, located input) bool {
+	return in.version == nil && located.isOneFile(ctx) // The library says that a file has no versions.
+}
+
 // isOneFile reports whether an input is neither a folder nor a glob.
 func (in input) isOneFile(ctx context.Context) bool {
 	if in.store != nil {
@@ -116,26 +121,24 @@ func (in input) isOneFile(ctx context.Context) bool {
 		folder := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || err == nil && object.Size == 0
 		return !folder
 	}
-	return !store.IsFolderOrGlob(in.name)
+	return !listing.IsFolderOrGlob(in.name)
 }
 
-// files lists the files that an input stands for, and their size together.
-func (in input) files(ctx context.Context) (files []input, size int64, err error) {
-	if in.store == nil {
-		found, err := store.Find(ctx, store.Files{FS: store.Disk{}}, []string{filepath.ToSlash(in.name)})
-		for _, f := range found {
-			files, size = append(files, input{label: f.Name, name: f.Name}), size+f.Size
-		}
-		return files, size, err
+// dataset opens some names in a store, which is nil for the disk.
+func (in *inputs) dataset(ctx context.Context, store pqgpu.Store, names ...string) (*pqgpu.Dataset, error) {
+	var options []pqgpu.OpenOption
+	if in.version != nil {
+		options = append(options, pqgpu.WithTableVersion(*in.version))
 	}
-	dataset, err := pqgpu.OpenDataset(ctx, in.store, []string{in.name})
-	if err != nil {
-		return nil, 0, err
-	}
+	return pqgpu.OpenDataset(ctx, cmp.Or(store, pqgpu.LocalStore()), names, options...)
+}
+
+// filesOf returns those of a dataset in a store, and their size together.
+func filesOf(dataset *pqgpu.Dataset, store pqgpu.Store) (files []input, size int64) {
 	for _, f := range dataset.Files() {
-		files, size = append(files, input{f.Name, in.store, f.Name}), size+f.Size
+		files, size = append(files, input{f.Name, store, f.Name}), size+f.Size
 	}
-	return files, size, nil
+	return files, size
 }
 
 // An openFile is a file both as the library reads it, and as bytes.

@@ -24,7 +24,7 @@ faster. It reads through the file for the page headers and decodes nothing, so i
 The statistics are those that a filter would believe, so a column in a list has none.
 
 Of a folder or a quoted glob it reads only the footers, and gives the totals, the most common
-schema, and the files that have another.`,
+schema, and the files that have another. Its files and rows are those that "pqgpu count" has.`,
 	setup: func(flags *pflag.FlagSet) action {
 		var in inspection
 		flags.BoolVar(&in.all, "all", false, "list every field, column, row group and file")
@@ -34,7 +34,7 @@ schema, and the files that have another.`,
 			switch in.console = c; {
 			case err != nil:
 				return err
-			case located.isOneFile(ctx):
+			case c.isOneFile(ctx, located):
 				return inFile(located.label, in.file(ctx, located))
 			}
 			return in.folder(ctx, located)

@@ -64,8 +64,8 @@ func (r *records) Next() bool {
 		r.coarser[far.Column]++
 		var next *pqgpu.RecordReader
 		if next, r.err = r.resume(); r.err == nil {
-			r.warnf("column %q has an INT96 timestamp beyond the range of %v, so from row %d on it is read in %v",
-				far.Column, r.unit(far.Column)+1, r.offset, r.unit(far.Column))
+			r.warnf("column %q has an INT96 timestamp that its unit cannot hold, so from row %d on it is read in %v",
+				far.Column, r.offset, r.unit(far.Column))
 			r.RecordReader.Release()
 			r.RecordReader = next
 		}

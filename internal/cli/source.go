@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,7 +26,7 @@ func (c *console) use(ctx context.Context, operands []string, call func(pqgpu.So
 			return usagef("%s and %s are read as one, and so must both be on disk, on the web or in one bucket", first.label, in.label)
 		}
 	}
-	one := len(names) == 1 && first.isOneFile(ctx)
+	one := len(names) == 1 && c.isOneFile(ctx, first)
 	if one && first.store == nil {
 		file, err := first.open(ctx)
 		if err == nil {
@@ -36,7 +35,7 @@ func (c *console) use(ctx context.Context, operands []string, call func(pqgpu.So
 		}
 		return inFile(first.label, err)
 	}
-	dataset, err := pqgpu.OpenDataset(ctx, cmp.Or(first.store, pqgpu.LocalStore()), names)
+	dataset, err := c.dataset(ctx, first.store, names...)
 	if err == nil && one { // As on disk, one file takes no columns from its folders.
 		dataset, err = pqgpu.OpenFiles(ctx, first.store, []pqgpu.DataFile{{Object: dataset.Files()[0].Object}})
 	}

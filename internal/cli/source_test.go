@@ -3,10 +3,13 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet"
+	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
@@ -60,4 +63,52 @@ func TestCheckAndBenchTakeFolders(t *testing.T) {
 	contains(t, out, "a.parquet: ok: 2 rows", "b.parquet: ok: 3 rows", "*.none: not read")
 	out, _ = expect(t, exitOK, "bench", "--json", "--runs", "1", folder)
 	contains(t, out, `"floor_ms":null`, `"cpu_ms":`)
+}
+
+func TestEveryCommandSeesADeltaTableAsItsLogSays(t *testing.T) {
+	type object = testfile.Object
+	folder, vector := table(t), testfile.DeletionVector(1)
+	add := func(path string, vector any) object {
+		info := columntest.Must(os.Stat(filepath.Join(folder, path)))
+		return object{"add": object{"path": path, "size": info.Size(), "deletionVector": vector}}
+	}
+	columntest.Must(0, os.Mkdir(filepath.Join(folder, "_delta_log"), 0o700))
+	for version, actions := range [][]object{
+		{testfile.Protocol("deletionVectors"), testfile.TableMetadata("none", nil, testfile.TableField("w", "string", 1)), add("day=1/a.parquet", nil)},
+		{
+			{"remove": add("day=1/a.parquet", nil)["add"]},
+			add("day=2/b.parquet", object{"storageType": "i", "pathOrInlineDv": testfile.Z85(vector), "sizeInBytes": len(vector), "cardinality": 1}),
+		},
+	} {
+		columntest.Must(0, os.WriteFile(filepath.Join(folder, testfile.LogName(version, "json")), testfile.Commit(actions...), 0o600))
+	}
+	prints(t, "w\ncat\neel\n", "cat", "-f", "csv", folder)
+	prints(t, "w\nant\nbee\n", "cat", "-f", "csv", "--table-version", "0", folder)
+	prints(t, "2\n", "count", folder)
+	out, _ := expect(t, exitOK, "inspect", folder)
+	contains(t, out, "1 file", "2 rows", "1 row more, which the table has deleted")
+	if out, _ = expect(t, exitOK, "check", folder); strings.Contains(out, "a.parquet") {
+		t.Errorf("a removed file is checked: %s", out)
+	}
+	_, errs := expect(t, exitFailure, "count", "--table-version", "0", folder+"/day=1/a.parquet")
+	contains(t, errs, "Delta table")
+}
+
+func TestATableThatIsRefusedCanStillBeChecked(t *testing.T) {
+	folder := table(t)
+	columntest.Must(0, os.Mkdir(filepath.Join(folder, ".hoodie"), 0o700))
+	for _, command := range []string{"count", "inspect"} {
+		_, errs := expect(t, exitFailure, command, folder)
+		contains(t, errs, "Hudi table")
+	}
+	out, _ := expect(t, exitOK, "check", folder)
+	contains(t, out, "a.parquet: ok", "b.parquet: ok")
+}
+
+func TestAnIntervalPrintsAsMonthsDaysAndTime(t *testing.T) {
+	node := testfile.Required("span", parquet.Types.FixedLenByteArray).With(testfile.NodeLength, 12).Converted(pqschema.ConvertedTypes.Interval)
+	path := filepath.Join(t.TempDir(), "a.parquet")
+	page := testfile.DataPage(parquet.Encodings.Plain, 1, testfile.Plain[int32](14, 25, 90_036_500))
+	columntest.Must(0, os.WriteFile(path, testfile.Column(node, page).Bytes(), 0o600))
+	prints(t, `{"span":"14 months 25 days 25:00:36.5"}`+"\n", "cat", "-f", "jsonl", path)
 }

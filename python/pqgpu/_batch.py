@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import errno
+import operator
 import weakref
 from collections.abc import Iterator
 
@@ -34,6 +35,12 @@ class Batch:
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.column_names)
+
+    def __array__(self, dtype: object = None, copy: bool | None = None) -> object:
+        """Keeps NumPy and pandas from taking the names of the columns for the data."""
+        raise TypeError(
+            "a batch is not an array: take a column, or use pyarrow.record_batch(batch)"
+        )
 
     def _move(self) -> tuple[Owned, Owned]:
         if self._columns:
@@ -147,9 +154,14 @@ class Column:
         """Where each string or list starts, and where the last one ends."""
         return Buffer(self, 1, self._look_up(_OFFSETS, "offsets"), self.length + 1)
 
-    def data(self, size: int) -> Buffer:
-        """The bytes of strings. `size` is the last offset, which only the device knows."""
-        return Buffer(self, 2, self._look_up(dict.fromkeys("uUzZ", "u1"), "strings"), size)
+    def data(self, size: int | None = None) -> Buffer:
+        """The bytes of strings or binaries, or the first `size` of them."""
+        item, whole = self._look_up(dict.fromkeys("uUzZ", "u1"), "strings"), ctypes.c_int64()
+        call("pqgpu_data_size", ctypes.byref(self._array), ctypes.byref(whole))
+        size = whole.value if size is None else operator.index(size)
+        if not 0 <= size <= whole.value:
+            raise ValueError(f"column {self.name!r} has {whole.value} bytes, and not {size}")
+        return Buffer(self, 2, item, size)
 
     def _look_up(self, types: dict[str, str], what: str) -> str:
         if self.format[:3] not in types:

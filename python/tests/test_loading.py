@@ -57,6 +57,29 @@ class TestShards(unittest.TestCase):
         scan = pqgpu.Scan(paths, backend="cpu", where="part != 1 and id in (0, 130, 260)")
         self.assertEqual(ids_of(scan), [260, 0])
 
+    def test_a_list_of_one_file_has_the_columns_of_a_list_of_several(self) -> None:
+        files = sorted(embeddings().glob("part=*/*"))
+        several = pa.schema(pqgpu.Scan(files, backend="cpu"))
+        self.assertIn("part", several.names)
+        self.assertEqual(pa.schema(pqgpu.Scan(files[:1], backend="cpu")), several)
+        self.assertNotIn("part", pa.schema(pqgpu.Scan(files[0], backend="cpu")).names)
+
+    def test_a_range_of_rows(self) -> None:
+        scan = functools.partial(pqgpu.Scan, embeddings(), backend="cpu")
+        self.assertEqual(ids_of(scan(rows=range(10, 12))), [10, 11])
+        self.assertEqual(ids_of(scan(rows=range(10, 13))), [10, 11, 12])
+        self.assertEqual(ids_of(scan(rows=range(12, 10))), [])
+        self.assertEqual(ids_of(scan(rows=slice(ROWS - 1, None))), [ROWS - 1])
+        self.assertEqual(ids_of(scan(row_indices=range(0, 4, 2))), [0, 2])
+        self.assertRaisesRegex(ValueError, "row_indices", scan, rows=range(0, 4, 2))
+        self.assertRaises(OSError, ids_of, scan(rows=slice(0, -1)))
+        self.assertRaises(TypeError, scan, shard=range(2))
+        self.assertRaises(TypeError, scan, rows={1, 2})
+
+    def test_only_a_table_has_versions(self) -> None:
+        scan = pqgpu.Scan(embeddings(), backend="cpu", table_version=0)
+        self.assertRaisesRegex(OSError, "Delta table", list, scan)
+
     def test_numbers_in_sequences(self) -> None:
         scan = functools.partial(pqgpu.Scan, embeddings(), backend="cpu")
         self.assertEqual(ids_of(scan(row_indices=[])), [])

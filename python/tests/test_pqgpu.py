@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
@@ -185,6 +186,23 @@ class TestBuffers(unittest.TestCase):
         self.assertEqual(pa.record_batch(batch).num_rows, 4)
         self.assertRaisesRegex(ValueError, "moved", pa.record_batch, batch)
         self.assertRaisesRegex(ValueError, "moved", lambda: batch["id"])
+
+    def test_the_bytes_of_strings_end_where_they_do(self) -> None:
+        cities = pq.read_table(SAMPLE)["city"].to_pylist()
+        for options in ({"backend": "cpu"}, {"backend": "cpu", "offset": 1}, {}):
+            city = next(iter(pqgpu.Scan(SAMPLE, **options)))["city"]
+            size = len("".join(filter(None, cities[options.get("offset", 0) :])).encode())
+            self.assertEqual(city.data()._layout["shape"], (size,))
+            self.assertEqual(city.data(1)._layout["shape"], (1,))
+            self.assertRaisesRegex(ValueError, f"{size} bytes", city.data, size + 1)
+            self.assertRaises(ValueError, city.data, -1)
+
+    def test_neither_a_scan_nor_a_batch_passes_for_a_list_of_names(self) -> None:
+        scan = pqgpu.Scan(SAMPLE, backend="cpu")
+        for convert in (pd.DataFrame, np.asarray):
+            self.assertRaisesRegex(TypeError, "to_pandas", convert, scan)
+            self.assertRaisesRegex(TypeError, "record_batch", convert, next(iter(scan)))
+        self.assertEqual(len(pa.table(scan).to_pandas()), 4)
 
     def test_a_buffer_that_the_type_lacks(self) -> None:
         batch = next(iter(pqgpu.Scan(SAMPLE, backend="cpu")))

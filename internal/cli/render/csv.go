@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/hex"
 	"io"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
@@ -13,6 +14,9 @@ import (
 // formulaStarts make a spreadsheet run a cell (OWASP, "CSV Injection"). The last four are the
 // full-width forms of the first four.
 const formulaStarts = "=+-@\t\r\n＝＋－＠"
+
+// negativeNumber is what a spreadsheet takes for a number, though it starts as a formula does.
+var negativeNumber = regexp.MustCompile(`^-(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`)
 
 // CSV says how to write text. It quotes fields itself, since encoding/csv cannot tell a null from
 // an empty string.
@@ -56,7 +60,7 @@ func (f CSV) rowsOf(record arrow.RecordBatch) appender {
 }
 
 func (f CSV) appendText(dst, text []byte) []byte {
-	if first, _ := utf8.DecodeRune(bytes.TrimLeft(text, " ")); !f.Exact && strings.ContainsRune(formulaStarts, first) {
+	if first, _ := utf8.DecodeRune(bytes.TrimLeft(text, " ")); !f.Exact && strings.ContainsRune(formulaStarts, first) && !negativeNumber.Match(text) {
 		text = append([]byte{'\''}, text...)
 	}
 	if f.Terminal {

@@ -19,8 +19,8 @@ func NewJSONL(out io.Writer) Writer {
 	})
 }
 
-func jsonValue(values arrow.Array) appender {
-	column := columnOf(values)
+func jsonValue(field arrow.Field, values arrow.Array) appender {
+	column := columnOf(field, values)
 	var text []byte
 	return func(dst []byte, i int) []byte {
 		var k kind
@@ -40,7 +40,7 @@ func jsonValue(values arrow.Array) appender {
 func jsonObject(fields []arrow.Field, children []arrow.Array) appender {
 	keys, values := make([][]byte, len(fields)), make([]appender, len(fields))
 	for f, field := range fields {
-		keys[f], values[f] = append(appendJSONString(nil, []byte(field.Name)), ':'), jsonValue(children[f])
+		keys[f], values[f] = append(appendJSONString(nil, []byte(field.Name)), ':'), jsonValue(field, children[f])
 	}
 	return func(dst []byte, i int) []byte {
 		dst = append(dst, '{')
@@ -64,7 +64,7 @@ func structColumn(a *array.Struct) column {
 }
 
 func listColumn(a array.ListLike) column {
-	element := jsonValue(a.ListValues())
+	element := jsonValue(a.DataType().(arrow.ListLikeType).ElemField(), a.ListValues())
 	return func(dst []byte, i int) ([]byte, kind) {
 		dst = append(dst, '[')
 		start, end := a.ValueOffsets(i)

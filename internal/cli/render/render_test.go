@@ -126,8 +126,8 @@ func TestSubnormalHalfFloats(t *testing.T) {
 }
 
 func TestFormulasInCSV(t *testing.T) {
-	got := written(t, "csv", "=name", texts("=1", "+1", "-1", "@a", "  =1", "\t=1", "＝1", "a;=1", "a=1"))
-	equal(t, got, "'=name\n'=1\n'+1\n'-1\n'@a\n'  =1\n\"'\t=1\"\n'＝1\n\"a;=1\"\na=1\n")
+	got := written(t, "csv", "=name", texts("=1", "+1", "-1", "-1.5e3", "-1+1", "-", "@a", "  =1", "\t=1", "＝1", "a;=1", "a=1"))
+	equal(t, got, "'=name\n'=1\n'+1\n-1\n-1.5e3\n'-1+1\n'-\n'@a\n'  =1\n\"'\t=1\"\n'＝1\n\"a;=1\"\na=1\n")
 }
 
 func TestControlCharactersAndInvalidUTF8(t *testing.T) {

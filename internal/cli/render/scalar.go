@@ -31,10 +31,12 @@ func isText(t arrow.DataType) bool {
 }
 
 // MarshalJSON returns the value as in a line of JSON.
-func (s Scalar) MarshalJSON() ([]byte, error) { return jsonValue(s.array())(nil, 0), nil }
+func (s Scalar) MarshalJSON() ([]byte, error) {
+	return jsonValue(arrow.Field{}, s.array())(nil, 0), nil
+}
 
 // Cell returns the value as in a table.
 func (s Scalar) Cell(width int) string {
-	text, k := columnOf(s.array())(nil, 0)
+	text, k := columnOf(arrow.Field{}, s.array())(nil, 0)
 	return (&tableWriter{cellWidth: width}).cell(text, k)
 }

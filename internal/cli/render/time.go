@@ -1,6 +1,8 @@
 package render
 
 import (
+	"bytes"
+	"encoding/binary"
 	"fmt"
 	"strconv"
 	"strings"
@@ -70,5 +72,21 @@ func timestampColumn(a *array.Timestamp) column {
 			instant = instant.UTC()
 		}
 		return instant.AppendFormat(dst, layout), kindWord
+	}
+}
+
+const intervalSize = 12
+
+// intervalColumn gives Parquet's INTERVAL, whose three counts do not carry into each other, as
+// "14 months 25 days 00:00:36.5".
+func intervalColumn(a *array.FixedSizeBinary) column {
+	return func(dst []byte, i int) ([]byte, kind) {
+		value := a.Value(i)
+		months, days, ms := binary.LittleEndian.Uint32(value), binary.LittleEndian.Uint32(value[4:]), binary.LittleEndian.Uint32(value[8:])
+		dst = fmt.Appendf(dst, "%d months %d days %02d:%02d:%02d", months, days, ms/3_600_000, ms/60_000%60, ms/1000%60)
+		if ms%1000 != 0 {
+			dst = bytes.TrimRight(fmt.Appendf(dst, ".%03d", ms%1000), "0")
+		}
+		return dst, kindWord
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/host/number"
 )
 
@@ -30,13 +31,14 @@ type column func(dst []byte, i int) ([]byte, kind)
 func columnsOf(record arrow.RecordBatch) []column {
 	columns := make([]column, record.NumCols())
 	for i, values := range record.Columns() {
-		columns[i] = columnOf(values)
+		columns[i] = columnOf(record.Schema().Field(i), values)
 	}
 	return columns
 }
 
-func columnOf(values arrow.Array) column {
-	valid := validColumn(values)
+// columnOf takes only the metadata from the field.
+func columnOf(field arrow.Field, values arrow.Array) column {
+	valid := validColumn(field, values)
 	return func(dst []byte, i int) ([]byte, kind) {
 		if values.IsNull(i) {
 			return dst, kindNull
@@ -46,16 +48,19 @@ func columnOf(values arrow.Array) column {
 }
 
 // validColumn is a column that is never asked for a null.
-func validColumn(values arrow.Array) column {
+func validColumn(field arrow.Field, values arrow.Array) column {
+	if a, ok := values.(*array.FixedSizeBinary); ok && schema.IsInterval(field) && a.DataType().(arrow.FixedWidthDataType).Bytes() == intervalSize {
+		return intervalColumn(a)
+	}
 	switch a := values.(type) {
 	case *array.Null:
 		return func(dst []byte, _ int) ([]byte, kind) { return dst, kindNull }
 	case *extensions.UUIDArray:
 		return verbatim(kindWord, a.ValueStr)
 	case array.ExtensionArray:
-		return columnOf(a.Storage())
+		return columnOf(field, a.Storage())
 	case *array.Dictionary:
-		entries := columnOf(a.Dictionary())
+		entries := columnOf(field, a.Dictionary())
 		return func(dst []byte, i int) ([]byte, kind) { return entries(dst, a.GetValueIndex(i)) }
 	case array.ListLike: // A map too, as a list of keys and values.
 		return listColumn(a)

@@ -1,6 +1,8 @@
 package cdevice
 
 import (
+	"errors"
+	"fmt"
 	"runtime"
 	"sync/atomic"
 	"unsafe"
@@ -35,6 +37,7 @@ type tree struct {
 	children              []tree
 	dictionary            *tree
 	dense                 func() (dense, error) // or nil for a record
+	dataSize              *int64                // of strings or binaries with offsets, or nil
 }
 
 func newData(field arrow.Field, gpu *cuda.Device, free func()) *Data {
@@ -96,7 +99,9 @@ func (d *Data) deviceTree(a *column.Array) tree {
 		}
 		t.buffers = append(t.buffers, buffer.Address(a.Device))
 	}
-	if schema.IsView(column.Storage(a.Type)) {
+	if arrow.IsBaseBinary(column.Storage(a.Type).ID()) {
+		t.dataSize = &a.Buffers[column.DataBuffers].Size
+	} else if schema.IsView(column.Storage(a.Type)) {
 		t.buffers = append(t.buffers, sizes(d, a.Buffers[column.DataBuffers:], func(b column.Buffer) int64 { return b.Size }))
 	}
 	for _, child := range a.Children {
@@ -124,7 +129,9 @@ func (d *Data) hostTree(a arrow.ArrayData) tree {
 			t.buffers = append(t.buffers, d.pin(buffer))
 		}
 	}
-	if schema.IsView(column.Storage(a.DataType())) {
+	if arrow.IsBaseBinary(kind) {
+		t.dataSize = new(hostSize(a.Buffers()[column.DataBuffers]))
+	} else if schema.IsView(column.Storage(a.DataType())) {
 		t.buffers = append(t.buffers, sizes(d, a.Buffers()[column.DataBuffers:], hostSize))
 	}
 	for _, child := range a.Children() {
@@ -134,6 +141,26 @@ func (d *Data) hostTree(a arrow.ArrayData) tree {
 		t.dictionary = new(d.hostTree(a.Dictionary()))
 	}
 	return t
+}
+
+// exportOf returns the owner of an array, or of any child, that this package has exported.
+func exportOf(a *Array) (*owner, error) {
+	if a == nil || a.Release == 0 || a.Release != callbacks.ReleaseArray || ownerOf(a.PrivateData) == nil {
+		return nil, errors.New("the array is not one that this library has given and that has yet to be released")
+	}
+	return ownerOf(a.PrivateData), nil
+}
+
+// DataSize returns the bytes in the data buffer of an exported array of strings or binaries.
+func DataSize(a *Array) (int64, error) {
+	o, err := exportOf(a)
+	if err != nil {
+		return 0, err
+	}
+	if o.tree.dataSize == nil {
+		return 0, fmt.Errorf("%w: only strings and binaries with offsets have one data buffer", errors.ErrUnsupported)
+	}
+	return *o.tree.dataSize, nil
 }
 
 // sizes returns the last buffer of a view array, which only the C data interface has. It is in

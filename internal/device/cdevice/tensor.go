@@ -159,10 +159,10 @@ func ExportTensor(data *Data) (*Tensor, error) {
 
 // TensorOf returns a tensor that shares the memory of an array, or of any child, that this package has exported.
 func TensorOf(a *Array) (*Tensor, error) {
-	if a == nil || a.Release == 0 || a.Release != callbacks.ReleaseArray || ownerOf(a.PrivateData) == nil {
-		return nil, errors.New("the array is not one that this library has given and that has yet to be released")
+	o, err := exportOf(a)
+	if err != nil {
+		return nil, err
 	}
-	o := ownerOf(a.PrivateData)
 	return o.data.tensor(o.tree)
 }
 

@@ -33,11 +33,18 @@ type Options struct {
 	Int96Unit arrow.TimeUnit
 	// Int96Units overrides that for some columns, by their paths in the file.
 	Int96Units map[string]arrow.TimeUnit
+	// WideInt96 gives WideTimestamp, in place of Int96Unit, to the columns that Int96Units does not name.
+	WideInt96 bool
 	// StoredCalendar takes all dates and timestamps to be Gregorian, whatever the footer says.
 	StoredCalendar bool
 	// Matching is for Fit, where the fields are a caller's own. Otherwise it is nil.
 	Matching *Matching
+	// Mapping is for Fit, where the file is one of a table's. Otherwise it is nil.
+	Mapping *Mapping
 }
+
+// declared reports whether the fields to fit are a caller's or a table's, and not the files' own.
+func (o *Options) declared() bool { return o.Matching != nil || o.Mapping != nil }
 
 // Build maps the selected part of a file's schema to Arrow. The footer comes
 // from package footer, which has checked its schema.
@@ -184,18 +191,11 @@ func (b *builder) leaf(f *field, tiers []Tier) (*Leaf, arrow.DataType, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	int96Unit, own := b.options.Int96Units[leaf.Path]
-	if !own {
-		int96Unit = b.options.Int96Unit
-	}
-	if wanted, ok := f.wanted.(*arrow.TimestampType); ok {
-		int96Unit = wanted.Unit
-	}
-	t, err := leafType(f.primitive, int96Unit)
+	t, err := leafType(f.primitive, b.int96Type(f, leaf))
 	if err != nil {
 		return nil, nil, err
 	}
-	t = inWantedZone(restoreLeaf(t, f.storedType()), f.wanted, leaf.Physical)
+	t = b.relabel(restoreLeaf(t, f.storedType()), f)
 	if b.options.LargeOffsets || f.isLarge() {
 		t = withLargeOffsets(t)
 	}
@@ -214,15 +214,22 @@ func (b *builder) leaf(f *field, tiers []Tier) (*Leaf, arrow.DataType, error) {
 	return leaf, t, nil
 }
 
-// inWantedZone gives instants another zone, which changes none of them. INT96 does not say
-// whether it has instants.
-func inWantedZone(t, wanted arrow.DataType, physical parquet.Type) arrow.DataType {
+// relabel gives a leaf's values as the type that is wanted of them, where the file says too little
+// to contradict it and no value changes.
+func (b *builder) relabel(t arrow.DataType, f *field) arrow.DataType {
 	have, _ := t.(*arrow.TimestampType)
-	want, _ := wanted.(*arrow.TimestampType)
-	if have == nil || want == nil || physical != parquet.Types.Int96 && (have.TimeZone == "" || want.TimeZone == "") {
-		return t
+	switch want := f.wanted.(type) {
+	case *arrow.TimestampType:
+		// Instants are the same in any zone. Older writers of tables mark no timestamp as one.
+		if have != nil && (have.TimeZone != "" && want.TimeZone != "" || b.options.Mapping != nil) {
+			return &arrow.TimestampType{Unit: have.Unit, TimeZone: want.TimeZone}
+		}
+	case *arrow.StringType, *arrow.LargeStringType:
+		if t.ID() == arrow.BINARY && f.primitive.LogicalType().IsNone() { // as Impala and old Hive store strings
+			return arrow.BinaryTypes.String
+		}
 	}
-	return &arrow.TimestampType{Unit: have.Unit, TimeZone: want.TimeZone}
+	return t
 }
 
 func newLeaf(node *pqschema.PrimitiveNode, column, index, maxDef int, tiers []Tier) (*Leaf, error) {

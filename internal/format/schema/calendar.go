@@ -61,9 +61,9 @@ func (c calendars) of(physical parquet.Type, t arrow.DataType) Calendar {
 	switch stamp, _ := t.(*arrow.TimestampType); {
 	case t.ID() == arrow.DATE32:
 		return c.dates
-	case stamp == nil:
-	case physical == parquet.Types.Int96:
+	case physical == parquet.Types.Int96 && Tick(t) != 0:
 		return c.int96
+	case stamp == nil:
 	case stamp.TimeZone != "":
 		return c.timestamps
 	}

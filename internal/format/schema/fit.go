@@ -3,6 +3,7 @@ package schema
 import (
 	"fmt"
 	"hash/maphash"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -32,6 +33,19 @@ func Identify(meta *metadata.FileMetaData, schema string) (id Identity) {
 	return id
 }
 
+// IsPositionDeletes reports whether a file lists the rows that a table has deleted from its others.
+// Iceberg and DuckLake each reserve field ids for that. In a file that is suspect the names are enough.
+func IsPositionDeletes(meta *metadata.FileMetaData, suspect bool) bool {
+	const icebergPosition, duckLakePosition = 2147483545, 2147483645
+	root := meta.Schema.Root()
+	path, position := root.FieldIndexByName("file_path"), root.FieldIndexByName("pos")
+	if path < 0 || position < 0 {
+		return false
+	}
+	id := root.Field(position).FieldID()
+	return id == icebergPosition || id == duckLakePosition || suspect
+}
+
 // Locate returns, for those of the names that a file has, the top-level field that they are in.
 func Locate(meta *metadata.FileMetaData, names []string) map[string]string {
 	l, tops := newLayout(meta.Schema), map[string]string{}
@@ -59,16 +73,21 @@ func Fit(meta *metadata.FileMetaData, fields []arrow.Field, options Options, def
 }
 
 func fitTree(meta *metadata.FileMetaData, fields []arrow.Field, options Options) (*Tree, error) {
-	l, fit := newLayout(meta.Schema), fitter{matching: options.Matching}
+	l, fit := newLayout(meta.Schema), fitter{matching: options.Matching, declared: options.declared()}
+	if err := options.Mapping.apply(l.fields); err != nil {
+		return nil, err
+	}
 	if err := fit.fields(l.fields, fields, fit.matching, ""); err != nil {
 		return nil, err
 	}
-	return l.build(fit.columns, meta, Options{Int96Unit: options.Int96Unit, StoredCalendar: options.StoredCalendar})
+	options.Columns, options.Also, options.Dictionaries, options.LargeOffsets = nil, nil, nil, false
+	return l.build(fit.columns, meta, options)
 }
 
 // fitter tells a file's fields what is wanted of them, and collects the leaf columns that that takes.
 type fitter struct {
 	matching *Matching
+	declared bool
 	columns  []int
 }
 
@@ -91,7 +110,9 @@ func (t *fitter) field(f *field, wanted arrow.DataType, path string, by *Matchin
 	before := len(t.columns)
 	switch children := Children(wanted); {
 	case f.kind == structKind:
-		err = t.fields(f.children, children, by, path)
+		if err = t.fields(f.children, children, by, path); err == nil && t.declared && dropsShredded(f) {
+			err = unsupported(path, "reading a shredded VARIANT to a schema that lacks its typed_value")
+		}
 	case f.kind == mapKind && len(children) == 1: // A key and a value are known by their places, and named by them.
 		err = t.field(f.children[0], Storage(children[0].Type), path, nil)
 	case f.kind == listKind && len(children) == 1:
@@ -102,6 +123,23 @@ func (t *fitter) field(f *field, wanted arrow.DataType, path string, by *Matchin
 		t.columns = append(t.columns, f.first)
 	}
 	return err
+}
+
+// dropsShredded reports whether a struct is a VARIANT that is wanted, but for values that its writer
+// has moved to columns of their own. See the format's VariantShredding.md.
+func dropsShredded(f *field) bool {
+	child := func(name string) *field {
+		if i := slices.IndexFunc(f.children, func(c *field) bool { return c.filePath == name }); i >= 0 {
+			return f.children[i]
+		}
+		return nil
+	}
+	metadata, shredded := child("metadata"), child("typed_value")
+	return metadata != nil && shredded != nil && metadata.kind == leafKind && metadata.wanted != nil && !shredded.wantedWhole()
+}
+
+func (f *field) wantedWhole() bool {
+	return f.wanted != nil && !slices.ContainsFunc(f.children, func(c *field) bool { return !c.wantedWhole() })
 }
 
 // below returns the dotted path of a member of a struct, or of the schema if that is "".

@@ -32,7 +32,7 @@ func MergeSelections(first, second []arrow.Field) ([]arrow.Field, *ConflictError
 	return merger{keysMatchMaps: true}.fields(first, second)
 }
 
-type merger struct{ keysMatchMaps bool }
+type merger struct{ keysMatchMaps, firstWins bool }
 
 func (m merger) fields(first, second []arrow.Field) ([]arrow.Field, *ConflictError) {
 	merged, used := slices.Clone(first), make([]bool, len(second))
@@ -42,7 +42,9 @@ func (m merger) fields(first, second []arrow.Field) ([]arrow.Field, *ConflictErr
 			continue
 		}
 		var conflict *ConflictError
-		if merged[i], conflict = m.field(first[i], second[j]); conflict != nil {
+		if merged[i], conflict = m.field(first[i], second[j]); conflict != nil && m.firstWins {
+			merged[i] = first[i]
+		} else if conflict != nil {
 			return nil, conflict
 		}
 		used[j] = true
@@ -53,6 +55,32 @@ func (m merger) fields(first, second []arrow.Field) ([]arrow.Field, *ConflictErr
 		}
 	}
 	return merged, nil
+}
+
+// Extend returns some fields, and after them those of others that they lack in any case, in structs
+// too. It is Merge for a file that has no rows, and so no value that a type must hold.
+func Extend(fields, others []arrow.Field) []arrow.Field {
+	fields = slices.Clone(fields)
+	places := make(map[string]int, len(fields))
+	for i, f := range fields {
+		places[strings.ToLower(f.Name)] = i
+	}
+	for _, other := range others {
+		switch i, has := places[strings.ToLower(other.Name)]; {
+		case !has:
+			other.Nullable = true
+			fields = append(fields, other)
+		case fields[i].Type.ID() == arrow.STRUCT && other.Type.ID() == arrow.STRUCT:
+			fields[i].Type = arrow.StructOf(Extend(Children(fields[i].Type), Children(other.Type))...)
+		}
+	}
+	return fields
+}
+
+// MergeNames is Merge for a caller who will choose some fields by name, and so must not fail by
+// the others. A field whose types conflict keeps the first.
+func MergeNames(first, second []arrow.Field) ([]arrow.Field, *ConflictError) {
+	return merger{firstWins: true}.fields(first, second)
 }
 
 // pair returns for each field the index of its name among n, or -1. Fields that share
@@ -76,6 +104,8 @@ func (m merger) field(a, b arrow.Field) (_ arrow.Field, conflict *ConflictError)
 	switch {
 	case otherCRS(a, b):
 		conflict = &ConflictError{Path: a.Name, First: "a geometry in one CRS", Second: "a geometry in another"}
+	case same(a.Type, b.Type) && IsInterval(a) != IsInterval(b):
+		conflict = &ConflictError{Path: a.Name, First: "an INTERVAL in one file", Second: "plain bytes in another"}
 	case same(a.Type, b.Type):
 	case b.Type.ID() == arrow.NULL:
 		a.Nullable = true

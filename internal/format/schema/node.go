@@ -36,6 +36,8 @@ type Leaf struct {
 	Tiers    []Tier // one for each depth from the rows (0) to the leaf
 	Views    bool   // its array is one of string or binary views
 
+	WholeUnits bool // an INT96 that its unit would cut short is an error
+
 	// The values are moved to Arrow's calendar, and then widened unless that is nil.
 	Calendar Calendar
 	Widening *Widening

@@ -90,6 +90,9 @@ func (f *field) arrowField(storage arrow.DataType, intact bool, pairs metadata.K
 	if f.id >= 0 {
 		md.add(fieldIDKey, strconv.Itoa(int(f.id)))
 	}
+	if f.kind == leafKind && f.primitive.ConvertedType() == pqschema.ConvertedTypes.Interval {
+		md.add(logicalTypeKey, intervalName)
+	}
 	if _, extended := f.stored.Type.(arrow.ExtensionType); intact && !extended && f.kind == leafKind {
 		// What the stored field says wins, unless it only points to one of the footer's keys.
 		stored, _ := f.stored.Metadata.GetValue(ipc.ExtensionMetadataKeyName)

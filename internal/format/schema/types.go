@@ -23,13 +23,13 @@ var integers = map[int8][2]arrow.DataType{
 }
 
 // leafType returns the Arrow storage type of a column's logical type, which is
-// known to apply to its physical type. ENUM, BSON, UUID, INTERVAL, GEOMETRY and
-// GEOGRAPHY are stored as their bytes, as in pyarrow.
-func leafType(node *pqschema.PrimitiveNode, int96Unit arrow.TimeUnit) (arrow.DataType, error) {
+// known to apply to its physical type. BSON, UUID, INTERVAL, GEOMETRY and
+// GEOGRAPHY are stored as their bytes, as in pyarrow. An INT96 gets the type given.
+func leafType(node *pqschema.PrimitiveNode, int96 arrow.DataType) (arrow.DataType, error) {
 	switch logical := node.LogicalType().(type) {
 	case pqschema.NullLogicalType:
 		return arrow.Null, nil
-	case pqschema.StringLogicalType, pqschema.JSONLogicalType:
+	case pqschema.StringLogicalType, pqschema.JSONLogicalType, pqschema.EnumLogicalType:
 		return arrow.BinaryTypes.String, nil
 	case pqschema.Float16LogicalType:
 		return arrow.FixedWidthTypes.Float16, nil
@@ -58,7 +58,17 @@ func leafType(node *pqschema.PrimitiveNode, int96Unit arrow.TimeUnit) (arrow.Dat
 			return decimalType(node.Path(), precision, scale)
 		}
 	}
-	return physicalType(node, int96Unit), nil
+	return physicalType(node, int96), nil
+}
+
+// logicalTypeKey is in the metadata of a field whose Arrow type does not show that it is an INTERVAL.
+const logicalTypeKey, intervalName = "PARQUET:logical_type", "INTERVAL"
+
+// IsInterval reports whether a field's values are months, days and milliseconds, each an unsigned
+// little-endian integer of four bytes.
+func IsInterval(f arrow.Field) bool {
+	name, _ := f.Metadata.GetValue(logicalTypeKey)
+	return name == intervalName
 }
 
 // maxPrecision holds how many digits each of Arrow's decimal types can store.
@@ -79,7 +89,7 @@ func decimalType(column string, precision, scale int32) (arrow.DataType, error) 
 	return nil, unsupported(column, fmt.Sprintf("a decimal of %d digits", precision))
 }
 
-func physicalType(node *pqschema.PrimitiveNode, int96Unit arrow.TimeUnit) arrow.DataType {
+func physicalType(node *pqschema.PrimitiveNode, int96 arrow.DataType) arrow.DataType {
 	switch node.PhysicalType() {
 	case parquet.Types.Boolean:
 		return arrow.FixedWidthTypes.Boolean
@@ -88,7 +98,7 @@ func physicalType(node *pqschema.PrimitiveNode, int96Unit arrow.TimeUnit) arrow.
 	case parquet.Types.Int64:
 		return arrow.PrimitiveTypes.Int64
 	case parquet.Types.Int96:
-		return &arrow.TimestampType{Unit: int96Unit}
+		return int96
 	case parquet.Types.Float:
 		return arrow.PrimitiveTypes.Float32
 	case parquet.Types.Double:

@@ -37,7 +37,7 @@ func TestLogicalTypes(t *testing.T) {
 		{p.FixedLenByteArray, 16, pqschema.NewDecimalLogicalType(38, 0), "decimal(38, 0)"},
 		{p.ByteArray, 0, pqschema.NewDecimalLogicalType(39, 1), "decimal256(39, 1)"},
 		{p.ByteArray, 0, pqschema.JSONLogicalType{}, "utf8"},
-		{p.ByteArray, 0, pqschema.EnumLogicalType{}, "binary"},
+		{p.ByteArray, 0, pqschema.EnumLogicalType{}, "utf8"},
 		{p.ByteArray, 0, pqschema.BSONLogicalType{}, "binary"},
 		{p.ByteArray, 0, pqschema.GeometryLogicalType{}, "binary"},
 		{p.FixedLenByteArray, 16, pqschema.UUIDLogicalType{}, "extension<arrow.uuid>"},

@@ -1,7 +1,7 @@
 package schema
 
 import (
-	"math"
+	"math/big"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -10,14 +10,23 @@ import (
 // Widening says how a column's values become those of a type that holds them exactly.
 type Widening struct {
 	From   arrow.DataType // as the file has them
-	Factor uint64         // for a finer unit or a larger scale, and otherwise 1
+	Factor *big.Int       // for a finer unit or a larger scale, and otherwise 1
 }
 
-// widen returns how to read values of one type as another, if none loses anything that way,
-// though a time may overflow. It returns nil if they need no step of their own.
+// Widens reports whether values of one type can be read as another.
+func Widens(from, to arrow.DataType) bool {
+	_, ok := widen(from, to)
+	return ok || same(from, to)
+}
+
+// widen returns how to read values of one type as another, if none changes that way. A time may
+// overflow, and a float64 may have no room for a 64-bit integer, which shows once they are
+// decoded. It returns nil if they need no step of their own.
 func widen(from, to arrow.DataType) (_ *Widening, ok bool) {
-	factor := uint64(1)
+	factor := int64(1)
 	switch {
+	case IsWideTimestamp(to):
+		factor, ok = Tick(from), from.ID() == arrow.TIMESTAMP
 	case arrow.IsBaseBinary(from.ID()):
 		return nil, to.ID() == arrow.BINARY || to.ID() == arrow.LARGE_BINARY
 	case arrow.IsDecimal(to.ID()):
@@ -25,18 +34,17 @@ func widen(from, to arrow.DataType) (_ *Widening, ok bool) {
 	case arrow.IsInteger(from.ID()) && arrow.IsInteger(to.ID()):
 		ok = bitsOf(to) > bitsOf(from) && (arrow.IsSignedInteger(to.ID()) || arrow.IsUnsignedInteger(from.ID()))
 	case arrow.IsInteger(from.ID()) || isFloat(from):
-		ok = isFloat(to) && bitsOf(to) > max(bitsOf(from), 16)
+		ok = isFloat(to) && bitsOf(to) > max(bitsOf(from), 16) || arrow.IsInteger(from.ID()) && to.ID() == arrow.FLOAT64
 	case Tick(from) > Tick(to) && sameClock(from, to):
-		factor, ok = uint64(Tick(from)/Tick(to)), true
+		factor, ok = Tick(from)/Tick(to), true
 	}
-	return &Widening{from, factor}, ok
+	return &Widening{from, big.NewInt(factor)}, ok
 }
 
 // integerDigits holds, by bits, how many digits an integer can have.
 var integerDigits = map[int]int32{8: 3, 16: 5, 32: 10, 64: 20}
 
 func widenToDecimal(from arrow.DataType, to arrow.DecimalType) (_ *Widening, ok bool) {
-	const mostNewDigits = 18 // keeps the factor below 2^63
 	var whole, scale int32
 	if decimal, ok := from.(arrow.DecimalType); ok {
 		whole, scale = decimal.GetPrecision()-decimal.GetScale(), decimal.GetScale()
@@ -46,7 +54,7 @@ func widenToDecimal(from arrow.DataType, to arrow.DecimalType) (_ *Widening, ok 
 		return nil, false
 	}
 	more := to.GetScale() - scale
-	if more < 0 || more > mostNewDigits || whole > to.GetPrecision()-to.GetScale() || to.GetPrecision() > maxPrecision[to.ID()] {
+	if more < 0 || whole > to.GetPrecision()-to.GetScale() || to.GetPrecision() > maxPrecision[to.ID()] {
 		return nil, false
 	}
 	if arrow.IsDecimal(from.ID()) { // A decimal can be gathered in any width.
@@ -54,7 +62,7 @@ func widenToDecimal(from arrow.DataType, to arrow.DecimalType) (_ *Widening, ok 
 			return nil, true
 		}
 	}
-	return &Widening{from, uint64(math.Pow10(int(more)))}, true
+	return &Widening{from, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(more)), nil)}, true
 }
 
 // wider returns the narrowest type that both of two widen to, or nil. It takes only
@@ -62,6 +70,12 @@ func widenToDecimal(from arrow.DataType, to arrow.DecimalType) (_ *Widening, ok 
 func wider(a, b arrow.DataType) arrow.DataType {
 	var candidates []arrow.DataType
 	switch p := arrow.PrimitiveTypes; {
+	case IsWideTimestamp(a) || IsWideTimestamp(b):
+		candidates = []arrow.DataType{WideTimestamp}
+	case isInt96(a) && isZoned(b):
+		return besideInt96(a, b)
+	case isInt96(b) && isZoned(a):
+		return besideInt96(b, a)
 	case arrow.IsDecimal(a.ID()) && arrow.IsDecimal(b.ID()):
 		x, y := a.(arrow.DecimalType), b.(arrow.DecimalType)
 		scale := max(x.GetScale(), y.GetScale())
@@ -80,12 +94,8 @@ func wider(a, b arrow.DataType) arrow.DataType {
 	default:
 		candidates = []arrow.DataType{a, b, p.Float32, p.Float64}
 	}
-	holds := func(to, from arrow.DataType) bool {
-		_, ok := widen(from, to)
-		return ok || same(from, to)
-	}
 	for _, t := range candidates {
-		if holds(t, a) && holds(t, b) {
+		if Widens(a, t) && Widens(b, t) {
 			return t
 		}
 	}
@@ -99,6 +109,8 @@ func Tick(t arrow.DataType) int64 {
 		return int64(24 * time.Hour)
 	case *arrow.Date64Type:
 		return int64(time.Millisecond)
+	case *wideTimestampType:
+		return 1
 	case arrow.TemporalWithUnit:
 		return int64(t.TimeUnit().Multiplier())
 	}

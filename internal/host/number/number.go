@@ -5,6 +5,7 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/float16"
 )
@@ -37,4 +38,10 @@ func AppendDecimal(dst []byte, unscaled *big.Int, scale int) []byte {
 		digits = digits[:point] + "." + digits[point:]
 	}
 	return append(dst, digits...)
+}
+
+// Nanoseconds is UnixNano for any year.
+func Nanoseconds(at time.Time) *big.Int {
+	n := big.NewInt(at.Unix())
+	return n.Add(n.Mul(n, big.NewInt(int64(time.Second))), big.NewInt(int64(at.Nanosecond())))
 }

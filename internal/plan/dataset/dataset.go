@@ -3,6 +3,9 @@
 package dataset
 
 import (
+	"context"
+	"errors"
+	"fmt"
 	"io/fs"
 	"strconv"
 	"sync/atomic"
@@ -10,7 +13,11 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/deltalog"
+	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/pages"
 )
 
 // Dataset is a list of files. It reads a footer when a plan needs it.
@@ -20,35 +27,47 @@ type Dataset struct {
 	files      []*file
 	partitions []arrow.Field
 	inFiles    map[string]bool // the keys that files are known to store
-	declared   bool            // a caller gave the partition values, which so need no second look
+	declared   bool            // a caller or a log gave the partition values, which so need no second look
+	logged     *arrow.Schema   // as the logs of tables have it, or nil if there are none
+	hasVectors bool            // some file has a deletion vector
 	split      *Split          // or nil; it has settled the query
 }
 
 type file struct {
 	store.Object
+	order   int
 	values  store.Values
-	source  store.Source
-	summary atomic.Pointer[summary] // or nil until its footer has been read
+	folder  string          // through which it was found, or ""
+	logged  *deltalog.File  // or nil
+	mapping *schema.Mapping // or nil outside a table
+	// amongData says that nothing vouches for the file, and that it is read together with others.
+	amongData bool
+	summary   atomic.Pointer[summary] // or nil until its footer has been read
 }
 
-// New returns the dataset of some files, and reads none of them.
-func New(s store.Store, found []store.Found, many *footer.Many) (*Dataset, error) {
-	partitions, values, err := store.Partitions(found)
-	if err != nil {
-		return nil, err
+// New returns the dataset of a listing. It reads no file, unless that may make it refuse the listing,
+// or lies beside a table.
+func New(ctx context.Context, s store.Store, found *listing.Listing, many *footer.Many) (*Dataset, error) {
+	d := &Dataset{store: s, footers: newFooters(many), partitions: found.Keys, files: make([]*file, len(found.Files))}
+	files := make([]file, len(found.Files))
+	for i, listed := range found.Files {
+		f := &files[i]
+		f.Object, f.order, f.values, f.folder, f.logged = listed.Object, i, listed.Values, listed.Folder, listed.Logged
+		if d.files[i], f.amongData = f, len(files) > 1 && f.logged == nil; f.logged != nil {
+			f.mapping, d.hasVectors = f.logged.Table.Mapping, d.hasVectors || f.logged.HasDeleted()
+		}
 	}
-	d := &Dataset{store: s, footers: newFooters(many), partitions: partitions}
-	for i := range found {
-		d.add(found[i].Object, values[i])
+	if err := d.refuseDeleteFiles(ctx); err != nil || found.Tables == nil {
+		return d, err
 	}
-	return d, nil
+	return d, d.takeTables(ctx, found.Tables)
 }
 
 // Declare returns the dataset of some files whose partitions a caller has given.
 func Declare(s store.Store, objects []store.Object, partitions []arrow.Field, values []store.Values, many *footer.Many) *Dataset {
 	d := &Dataset{store: s, footers: newFooters(many), partitions: partitions, declared: true}
 	for i := range objects {
-		d.add(objects[i], values[i])
+		d.files = append(d.files, &file{Object: objects[i], order: i, values: values[i]})
 	}
 	return d
 }
@@ -64,9 +83,9 @@ func (d *Dataset) Files(yield func(store.Object, map[string]any) bool) {
 			}
 			switch {
 			case !ok:
-			case d.isNull(text):
+			case text == nil:
 				values[key.Name] = nil
-			case key.Type == arrow.PrimitiveTypes.Int64:
+			case key.Type == arrow.PrimitiveTypes.Int64 && f.logged == nil:
 				values[key.Name], _ = strconv.ParseInt(*text, 10, 64) // The type says that it parses.
 			default:
 				values[key.Name] = *text
@@ -78,13 +97,33 @@ func (d *Dataset) Files(yield func(store.Object, map[string]any) bool) {
 	}
 }
 
-func (d *Dataset) add(object store.Object, values store.Values) {
-	f := &file{Object: object, values: values, source: *store.ObjectSource(d.store, object, d.footers.Remote)}
-	f.source.Order = len(d.files)
-	d.files = append(d.files, f)
+// Keys returns the names of the partition columns.
+func (d *Dataset) Keys() (names []string) {
+	for _, key := range d.partitions {
+		names = append(names, key.Name)
+	}
+	return names
+}
+
+// source returns a file's bytes.
+func (d *Dataset) source(f *file) *store.Source {
+	source := store.ObjectSource(d.store, f.Object, d.footers.Remote)
+	source.Order = f.order
+	return source
 }
 
 // IsSplit reports whether the dataset ignores queries, since its split has one.
 func (d *Dataset) IsSplit() bool { return d.split != nil }
 
-func (f *file) blame(err error) error { return &fs.PathError{Op: "open", Path: f.Name, Err: err} }
+// blame names the file in an error, with how it came to be in the dataset if that is the fault.
+func (f *file) blame(err error) error {
+	switch corrupt, _ := errors.AsType[*pages.CorruptError](err); {
+	case f.logged != nil && errors.Is(err, fs.ErrNotExist):
+		err = fmt.Errorf("version %d of its Delta table has this file, but it is missing: %w", f.logged.Table.Version, fs.ErrNotExist)
+	case f.logged != nil && errors.Is(err, store.ErrChanged):
+		err = fmt.Errorf("its Delta table's log says that it has %d bytes: %w", f.Size, err)
+	case f.logged == nil && f.folder != "" && corrupt != nil && corrupt.Code == pages.NotParquet:
+		err = fmt.Errorf("%w; to leave out other formats, use a glob such as %s", err, listing.Glob(f.folder))
+	}
+	return &fs.PathError{Op: "open", Path: f.Name, Err: err}
+}

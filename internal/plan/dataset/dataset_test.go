@@ -14,6 +14,8 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/plan/deltalog"
+	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
@@ -30,11 +32,16 @@ func (w *watched) ReadRange(ctx context.Context, object store.Object, data []byt
 	return w.Files.ReadRange(ctx, object, data, offset)
 }
 
+func listed(t *testing.T, s store.Store) *Dataset {
+	found := columntest.Must(listing.List(t.Context(), s, []string{"."}, deltalog.Reader{Version: deltalog.Latest}))
+	return columntest.Must(New(t.Context(), s, found, &footer.Many{Limits: limit.Default}))
+}
+
 // threeFiles returns a dataset in which each file has two row groups of ten rows.
 func threeFiles(t *testing.T) (*Dataset, *watched) {
 	file := &fstest.MapFile{Data: readtest.Counting(2, 1, 10).Bytes()}
 	s := &watched{Files: store.Files{FS: fstest.MapFS{"k=1/a": file, "k=2/b": file, "k=3/c": file}}}
-	return columntest.Must(New(s, columntest.Must(store.Find(t.Context(), s, []string{"."})), &footer.Many{Limits: limit.Default})), s
+	return listed(t, s), s
 }
 
 // planned returns a query's ranges as text.
@@ -114,7 +121,7 @@ func TestFootersBeyondTheBoundAreReadAgainAndNotKept(t *testing.T) {
 	for i := range files {
 		s.FS.(fstest.MapFS)[fmt.Sprint(i)] = file
 	}
-	d := columntest.Must(New(s, columntest.Must(store.Find(t.Context(), s, []string{"."})), &footer.Many{Limits: limit.Default}))
+	d := listed(t, s)
 	p, rows := columntest.Must(d.Plan(t.Context(), new(Everything()), memory)), 0.0
 	for left := p.RowsLeft(); left > 0; left = p.RowsLeft() {
 		if rows += plan.Rows(columntest.Must(p.Next(t.Context()))); rows+p.RowsLeft() != 20*files {

@@ -5,6 +5,9 @@ import (
 	"math"
 	"slices"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 )
 
@@ -26,7 +29,7 @@ var allExtensions = []extension{
 	},
 	{used: hasRuns, write: writeRuns, read: readRuns},
 	flag(func(c *common) *bool { return &c.query.Views }),
-	flag(func(c *common) *bool { return &c.declared }),
+	{used: func(*Split) bool { return false }, read: func(d *decoder, _ *Split) { d.declared = true }},
 	name(func(c *common) *string { return &c.query.Positions }),
 	name(func(c *common) *string { return &c.query.FileNames }),
 	{used: func(s *Split) bool { return s.query.Schema.Matching != nil }, write: writeMatching, read: readMatching},
@@ -35,6 +38,76 @@ var allExtensions = []extension{
 		write: func(e *encoder, s *Split) { e.number(s.query.Offset) },
 		read:  func(d *decoder, s *Split) { s.query.Offset = d.number(math.MaxInt64) },
 	},
+	{used: func(s *Split) bool { return len(s.query.Schema.Int96Units) > 0 }, write: writeInt96Units, read: readInt96Units},
+	{used: hasMappings, write: writeMappings, read: readMappings},
+}
+
+func writeInt96Units(e *encoder, s *Split) {
+	units := s.query.Schema.Int96Units
+	e.count(len(units))
+	for _, path := range slices.Sorted(maps.Keys(units)) {
+		e.text(path)
+		e.number(int64(units[path]))
+	}
+}
+
+func readInt96Units(d *decoder, s *Split) {
+	s.query.Schema.Int96Units = map[string]arrow.TimeUnit{}
+	for n := d.count(); n > 0 && d.err == nil; n-- {
+		path := d.text()
+		s.query.Schema.Int96Units[path] = arrow.TimeUnit(d.number(int64(arrow.Nanosecond)))
+	}
+}
+
+func hasMappings(s *Split) bool {
+	return slices.ContainsFunc(s.files, func(f splitFile) bool { return f.mapping != nil })
+}
+
+// writeMappings writes a number for each file: 0 if it has no mapping, and otherwise that of its
+// mapping, counted from 1. The first file of each is followed by: by-id [name stored id+1 [...]].
+func writeMappings(e *encoder, s *Split) {
+	known := []*schema.Mapping{nil}
+	for _, f := range s.files {
+		if i := slices.Index(known, f.mapping); i >= 0 {
+			e.count(i)
+			continue
+		}
+		e.count(len(known))
+		e.boolean(f.mapping.ByID)
+		e.mappedFields(f.mapping.Fields)
+		known = append(known, f.mapping)
+	}
+}
+
+func (e *encoder) mappedFields(fields []schema.MappedField) {
+	e.count(len(fields))
+	for _, f := range fields {
+		e.text(f.Name)
+		e.text(f.Stored)
+		e.number(int64(f.ID) + 1)
+		e.mappedFields(f.Members)
+	}
+}
+
+func readMappings(d *decoder, s *Split) {
+	known := []*schema.Mapping{nil}
+	for i := range s.files {
+		n := int(d.number(int64(len(known))))
+		if n == len(known) {
+			known = append(known, &schema.Mapping{ByID: d.boolean(), Fields: d.mappedFields(2 * limit.Default.Depth)})
+		}
+		s.files[i].mapping = known[n]
+	}
+}
+
+func (d *decoder) mappedFields(depthLeft int) (fields []schema.MappedField) {
+	if depthLeft < 0 {
+		d.fail(errDamagedSplit)
+	}
+	for n := d.count(); n > 0 && d.err == nil; n-- {
+		fields = append(fields, schema.MappedField{Name: d.text(), Stored: d.text(), ID: int32(d.number(1<<31) - 1), Members: d.mappedFields(depthLeft - 1)})
+	}
+	return fields
 }
 
 func hasRuns(s *Split) bool {

@@ -26,13 +26,22 @@ func (d *Dataset) candidates(ctx context.Context, q *Query) (files []*file, _ er
 	if err != nil {
 		return nil, err
 	}
+	type parsed struct {
+		value []byte
+		ok    bool
+	}
+	known := map[*string]parsed{} // The files of a partition share their values.
 	for _, f := range d.files {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
 		}
 		_, may := prune.Constants(bound, func(path []string) ([]byte, bool) {
-			value, ok, err := d.partitionValue(f, partitions.Field(partitions.FieldIndices(path[0])[0]), q.Schema.Matching)
-			return value, ok && err == nil // If the file needs the value, its read says what is wrong.
+			text, ok := f.partitionText(path[0], q.Schema.Matching)
+			if _, seen := known[text]; !seen && text != nil {
+				value, _, err := f.partitionValue(partitions.Field(partitions.FieldIndices(path[0])[0]), q.Schema.Matching)
+				known[text] = parsed{value, err == nil} // If the file needs the value, its read says what is wrong.
+			}
+			return known[text].value, ok && (text == nil || known[text].ok)
 		})
 		if may {
 			files = append(files, f)
@@ -51,7 +60,7 @@ func (d *Dataset) weaken(n *syntax.Node, negated bool) *syntax.Node {
 			weak.Operands = append(weak.Operands, d.weaken(operand, negated != (n.Op == syntax.Not)))
 		}
 		return weak
-	case d.isOnlyInFolders(n.Column):
+	case n.Path == nil && d.isOnlyInFolders(n.Column):
 		return n
 	case negated:
 		return &syntax.Node{Op: syntax.Or}
@@ -63,13 +72,10 @@ func (d *Dataset) weaken(n *syntax.Node, negated bool) *syntax.Node {
 // folder may misspell what its files store.
 func (d *Dataset) isOnlyInFolders(name string) bool { return d.isPartition(name) && !d.inFiles[name] }
 
-// bind completes a plan that has its schemas and its spans.
+// bind completes a plan that has its schemas.
 func (p *Plan) bind() (err error) {
 	q := p.query
 	p.schema, p.fitted = q.batches(p.output), schema.WithoutViews(p.output)
-	for _, s := range p.spans {
-		p.rows += float64(s.to - s.from)
-	}
 	if p.wanted = (window{q.Offset, q.Limit}); q.Filters == nil {
 		return nil
 	}

@@ -18,6 +18,7 @@ const mostKept, mostKeptRemote = 32 << 20, 256 << 20
 type summary struct {
 	identity schema.Identity
 	rows     []int64 // of each row group
+	empty    bool
 }
 
 // footers reads a dataset's footers, and keeps the first that fit in a bound. A read goes through
@@ -36,16 +37,17 @@ func newFooters(many *footer.Many) *footers {
 // reading is the footers as one read uses them.
 type reading struct {
 	*footers
-	bound int64 // on those that are kept, and on those that are read at once
+	source func(*file) *store.Source
+	bound  int64 // on those that are kept, and on those that are read at once
 }
 
 // within returns the footers for a read with a memory limit.
-func (c *footers) within(memory int64) reading {
+func (d *Dataset) within(memory int64) reading {
 	const share = 16
-	if c.Remote {
-		return reading{c, min(memory/share, mostKeptRemote)}
+	if d.footers.Remote {
+		return reading{d.footers, d.source, min(memory/share, mostKeptRemote)}
 	}
-	return reading{c, min(memory/share, mostKept)}
+	return reading{d.footers, d.source, min(memory/share, mostKept)}
 }
 
 // atOnce returns how many footers to have in use at a time.
@@ -116,11 +118,14 @@ func (r reading) get(ctx context.Context, f *file) (*footer.File, error) {
 	if kept != nil {
 		return kept, nil
 	}
-	read, err := r.Read(f.source.At(ctx), f.Size)
+	read, err := r.Read(r.source(f).At(ctx), f.Size)
+	if err == nil && f.amongData && schema.IsPositionDeletes(read.Meta, f.mayBeDeletes()) {
+		err = errPositionDeletes
+	}
 	if err != nil {
 		return nil, f.blame(err)
 	}
-	s := &summary{identity: schema.Identify(read.Meta, read.SchemaBytes()), rows: make([]int64, read.NumRowGroups())}
+	s := &summary{identity: schema.Identify(read.Meta, read.SchemaBytes()), rows: make([]int64, read.NumRowGroups()), empty: read.NumRows() == 0}
 	for i := range s.rows {
 		s.rows[i] = read.Rows(i)
 	}

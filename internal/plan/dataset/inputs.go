@@ -19,8 +19,7 @@ type input struct {
 	file     *file // or nil outside a dataset
 	ruledOut bool  // by its constants
 
-	deleted []int64 // the positions, ascending, while it has spans left
-	asked   bool    // for those
+	deleted *deletions // while it has spans left, once they have been asked for
 }
 
 // fitting is how all files of one schema give the fields of a read, and those that its filter tests.
@@ -28,6 +27,12 @@ type fitting struct {
 	tree                   *schema.Tree
 	tested                 *plan.Columns
 	origins, testedOrigins []schema.Origin // the first is nil if batches are as the tree has them
+}
+
+// fittingKey is the same for files that have the same fitting.
+type fittingKey struct {
+	schema.Identity
+	mapping *schema.Mapping
 }
 
 // mostFittings bounds those that a plan keeps. Most datasets need one, and some one for each file.
@@ -48,26 +53,29 @@ func (p *Plan) inputs(ctx context.Context, files []*file) (map[*file]*input, err
 }
 
 func (p *Plan) input(f *file, read *footer.File) (in *input, err error) {
-	id := f.summary.Load().identity
+	in = &input{name: f.Name, file: f, File: plan.File{Source: p.dataset.source(f), Footer: read}}
+	if read.NumRows() == 0 { // It has no spans, so its types do not matter.
+		return in, nil
+	}
+	id := fittingKey{f.summary.Load().identity, f.mapping}
 	fit := p.fittings[id]
 	if fit == nil {
 		if p.fittings == nil || len(p.fittings) == mostFittings {
-			p.fittings = map[schema.Identity]*fitting{}
+			p.fittings = map[fittingKey]*fitting{}
 		}
-		if fit, err = p.fit(read, nil); err != nil {
+		if fit, err = p.fit(read, f.mapping, nil); err != nil {
 			return nil, err
 		}
 		p.fittings[id] = fit
 	}
-	in = &input{name: f.Name, file: f, File: plan.File{Source: &f.source, Footer: read}}
 	return in, p.complete(in, fit)
 }
 
 // fit returns a file's fitting. Selected is its tree of the fields that it stores, or nil if that is not known.
-func (p *Plan) fit(f *footer.File, selected *schema.Tree) (fit *fitting, err error) {
+func (p *Plan) fit(f *footer.File, mapping *schema.Mapping, selected *schema.Tree) (fit *fitting, err error) {
 	switch fit = (&fitting{tree: selected}); {
 	case selected == nil:
-		if fit.tree, fit.origins, err = p.fitFields(f, p.fitted); err != nil {
+		if fit.tree, fit.origins, err = p.fitFields(f, mapping, p.fitted); err != nil {
 			return nil, err
 		}
 	case selected.Arrow != p.schema:
@@ -77,7 +85,7 @@ func (p *Plan) fit(f *footer.File, selected *schema.Tree) (fit *fitting, err err
 		fit.tree, fit.origins = fit.tree.WithViews(fit.origins, p.schema.Fields())
 	}
 	if p.Filter != nil {
-		tree, origins, err := p.fitFields(f, p.tested)
+		tree, origins, err := p.fitFields(f, mapping, p.tested)
 		if err != nil {
 			return nil, err
 		}
@@ -86,9 +94,11 @@ func (p *Plan) fit(f *footer.File, selected *schema.Tree) (fit *fitting, err err
 	return fit, nil
 }
 
-func (p *Plan) fitFields(f *footer.File, s *arrow.Schema) (*schema.Tree, []schema.Origin, error) {
+func (p *Plan) fitFields(f *footer.File, mapping *schema.Mapping, s *arrow.Schema) (*schema.Tree, []schema.Origin, error) {
 	stored := slices.DeleteFunc(s.Fields(), func(f arrow.Field) bool { return p.query.generates(f.Name) })
-	tree, origins, err := schema.Fit(f.Meta, stored, p.query.Schema, p.query.Given.defaultOf)
+	options := p.query.Schema
+	options.Mapping = mapping
+	tree, origins, err := schema.Fit(f.Meta, stored, options, p.query.Given.defaultOf)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -150,5 +160,5 @@ func (p *Plan) constant(in *input, field arrow.Field) (value []byte, ok bool, _ 
 	case in.file == nil:
 		return nil, false, nil
 	}
-	return p.dataset.partitionValue(in.file, field, p.query.Schema.Matching)
+	return in.file.partitionValue(field, p.query.Schema.Matching)
 }

@@ -16,6 +16,7 @@ import (
 // does not grow with the files.
 type layouts struct {
 	files []*file
+	empty []*file // of no rows, whose types count only for the fields that no other has
 	each  func(files []*file, visit func(*file, *footer.File) error) error
 }
 
@@ -25,10 +26,15 @@ func (r reading) layouts(ctx context.Context, files []*file) (layouts, error) {
 	}
 	l := layouts{each: func(files []*file, visit func(*file, *footer.File) error) error { return r.each(ctx, files, visit) }}
 	seen := map[schema.Identity]bool{}
-	for _, f := range files {
-		if id := f.summary.Load().identity; !seen[id] {
-			l.files, seen[id] = append(l.files, f), true
+	for _, list := range []*[]*file{&l.files, &l.empty} {
+		for _, f := range files {
+			if s := f.summary.Load(); !seen[s.identity] && s.empty == (list == &l.empty) {
+				*list, seen[s.identity] = append(*list, f), true
+			}
 		}
+	}
+	if l.files == nil && l.empty != nil {
+		l.files, l.empty = l.empty[:1], l.empty[1:]
 	}
 	return l, nil
 }
@@ -54,6 +60,16 @@ func (l layouts) merge(both mergeFunc, fieldsOf func(*metadata.FileMetaData) ([]
 				}
 				return nil
 			}), f.blame(conflict))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	err = l.each(l.empty, func(f *file, read *footer.File) error {
+		own, err := fieldsOf(read.Meta)
+		if merged = schema.Extend(merged, own); err != nil {
+			return f.blame(err)
 		}
 		return nil
 	})

@@ -11,7 +11,6 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
-	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
 func (d *Dataset) isPartition(name string) bool {
@@ -90,7 +89,7 @@ func (d *Dataset) foldersGive(key arrow.Field) bool {
 	id := predicate.ValueType(key.Type).ID()
 	plain := id == arrow.STRING || id == arrow.LARGE_STRING || id == arrow.DATE32 || arrow.IsInteger(id)
 	return key.Type.ID() != arrow.EXTENSION && !slices.ContainsFunc(d.files, func(f *file) bool {
-		value, ok, _ := d.partitionValue(f, key, nil)
+		value, ok, _ := f.partitionValue(key, nil)
 		return !ok || f.values[key.Name] != nil && (value == nil || !plain)
 	})
 }
@@ -105,19 +104,23 @@ func (d *Dataset) typedAs(s *arrow.Schema, q *Query) *Dataset {
 	return &typed
 }
 
-func (d *Dataset) isNull(text *string) bool { return text == nil || !d.declared && store.IsNull(text) }
-
-// partitionValue returns a file's value of a field, or nil for a null, if it has one.
-func (d *Dataset) partitionValue(f *file, field arrow.Field, m *schema.Matching) (value []byte, ok bool, err error) {
-	text, ok := f.values[field.Name]
+// partitionText returns a file's value of a key, or nil for a null, if it has one.
+func (f *file) partitionText(name string, m *schema.Matching) (text *string, ok bool) {
+	text, ok = f.values[name]
 	if !ok && m != nil && m.IgnoreCase {
 		for _, key := range slices.Sorted(maps.Keys(f.values)) {
-			if m.Fold(key) == m.Fold(field.Name) {
+			if m.Fold(key) == m.Fold(name) {
 				text, ok = f.values[key], true
 			}
 		}
 	}
-	if d.isNull(text) {
+	return text, ok
+}
+
+// partitionValue is partitionText as a value of a field.
+func (f *file) partitionValue(field arrow.Field, m *schema.Matching) (value []byte, ok bool, err error) {
+	text, ok := f.partitionText(field.Name, m)
+	if text == nil {
 		return nil, ok, nil
 	}
 	if value, err = predicate.ParseValue(*text, field.Type); err != nil {

@@ -1,8 +1,8 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"math"
 	"reflect"
 	"sync"
@@ -31,7 +31,7 @@ type Plan struct {
 	unopened unopened
 	wanted   window // what is left of the offset and the limit, unless a filter must come first
 	sifted   bool   // the spans have only rows that no footer rules out and that are not deleted
-	fittings map[schema.Identity]*fitting
+	fittings map[fittingKey]*fitting
 	err      error
 
 	rows, rowsSeen, rowsKept float64 // of all spans, of those that Next has reached, and of its ranges
@@ -47,6 +47,9 @@ func PlanFile(ctx context.Context, file plan.File, name string, asked *Query) (*
 		return nil, err
 	}
 	p, in := &Plan{query: q}, &input{File: file, name: name}
+	if err := q.choose(cmp.Or(q.Given.Schema, file.Tree.Arrow)); err != nil {
+		return nil, err
+	}
 	var selected *schema.Tree
 	p.output, p.decoded, err = q.schemas(func(options schema.Options) (_ *arrow.Schema, err error) {
 		if q.Given.Schema != nil {
@@ -69,7 +72,7 @@ func PlanFile(ctx context.Context, file plan.File, name string, asked *Query) (*
 	for group := range in.Footer.NumRowGroups() {
 		p.spans = append(p.spans, span{input: in, rowGroup: group, to: in.Footer.Rows(group)})
 	}
-	if p.spans, err = q.selectSpans(p.spans, "file"); err != nil {
+	if err := p.selectSpans("file"); err != nil {
 		return nil, err
 	}
 	if err := p.bind(); err != nil {
@@ -79,7 +82,7 @@ func PlanFile(ctx context.Context, file plan.File, name string, asked *Query) (*
 		in.Source = new(*in.Source)
 		in.Source.Name = name
 	}
-	fit, err := p.fit(in.Footer, selected)
+	fit, err := p.fit(in.Footer, nil, selected)
 	if err == nil {
 		err = p.complete(in, fit)
 	}
@@ -105,9 +108,9 @@ func (p *Plan) Passing() (from, to int64) {
 func (p *Plan) UsesIndexes() bool { return !p.query.NoStatistics }
 
 // Plan plans a read within a memory limit. It opens only the files whose partitions may match,
-// and with a given schema none until it gets to them, unless the query counts rows or rearranges them.
+// and with a caller's or a table's schema none until it gets to them, unless the query counts rows or rearranges them.
 func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, error) {
-	p := &Plan{dataset: d, footers: d.footers.within(memory)}
+	p := &Plan{dataset: d, footers: d.within(memory)}
 	if d.split != nil {
 		return p, p.ofSplit(asked.NoStatistics)
 	}
@@ -115,17 +118,20 @@ func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, 
 	if err != nil {
 		return nil, err
 	}
-	shape := p.shapeByFiles
-	if q.Given.Schema != nil {
-		shape = p.shapeAsGiven
+	files, err := p.shape(ctx, q)
+	if err == nil {
+		err = p.bind()
 	}
-	files, err := shape(ctx, q)
+	if err == nil {
+		files, err = p.skipByLogs(files)
+	}
 	if err != nil {
 		return nil, err
 	}
-	if p.skipped.Files = int64(len(d.files) - len(files)); q.Given.Schema != nil && !q.countsRows() && !q.rearranges() {
+	p.skipped.Files = int64(len(d.files) - len(files))
+	if declared := q.Given.Schema != nil || d.logged != nil; declared && !q.countsRows() && !q.rearranges() {
 		p.unopened = newUnopened(files)
-		return p, p.bind()
+		return p, nil
 	}
 	if err := p.footers.summarize(ctx, files); err != nil {
 		return nil, err
@@ -133,10 +139,7 @@ func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, 
 	for _, f := range files {
 		p.spans = f.appendSpans(p.spans, nil)
 	}
-	if p.spans, err = p.query.selectSpans(p.spans, "dataset"); err != nil {
-		return nil, err
-	}
-	if err := p.bind(); err != nil {
+	if err := p.selectSpans("dataset"); err != nil {
 		return nil, err
 	}
 	return p, p.rearrange(ctx)
@@ -149,82 +152,4 @@ func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {
 		return nil, err
 	}
 	return p.schema, nil
-}
-
-// shapeAsGiven gives a plan its query and the caller's schema, and returns the files that may match.
-func (p *Plan) shapeAsGiven(ctx context.Context, q *Query) (_ []*file, err error) {
-	p.query = q
-	p.output, p.decoded, err = q.schemas(func(options schema.Options) (*arrow.Schema, error) {
-		return schema.Project(q.Given.Schema, options)
-	})
-	if err != nil {
-		return nil, err
-	}
-	typed := p.dataset.typedAs(schema.WithoutViews(p.decoded), q)
-	files, err := typed.candidates(ctx, q)
-	if err != nil || len(files) == len(typed.files) || typed.declared {
-		return files, err
-	}
-	// A folder may misspell what its files store, so see if one of them does.
-	read, err := p.footers.get(ctx, sampleOf(files, typed.files)[0])
-	if err != nil {
-		return nil, err
-	}
-	_, origins, unfit := schema.Fit(read.Meta, typed.partitions, q.Schema, nil)
-	for i, key := range typed.partitions {
-		typed.inFiles[key.Name] = unfit != nil || origins[i].Node >= 0
-	}
-	return typed.candidates(ctx, q)
-}
-
-// sampleOf returns the files that may match, or else any one.
-func sampleOf(candidates, all []*file) []*file {
-	if len(candidates) == 0 {
-		return all[:min(len(all), 1)]
-	}
-	return candidates
-}
-
-// shapeByFiles gives a plan its query and the schema of the files that may match, and returns those.
-func (p *Plan) shapeByFiles(ctx context.Context, q *Query) ([]*file, error) {
-	d := p.dataset
-	p.query = d.withStringTests(q)
-	files, unbound := d.candidates(ctx, p.query) // The filter may yet fit the types that files store.
-	sample := sampleOf(files, d.files)
-	typed, err := d.typedBy(ctx, p.footers, sample)
-	switch {
-	case err != nil:
-		return nil, err
-	case typed != d:
-		p.dataset = typed
-		return p.shapeByFiles(ctx, q)
-	case unbound != nil:
-		return nil, unbound
-	}
-	err = p.shape(ctx, sample)
-	if errors.As(err, new(*schema.UnknownError)) && len(sample) < len(d.files) { // Another file may have it.
-		err = p.shape(ctx, d.files)
-	}
-	return files, err
-}
-
-// shape gives a plan the schemas of some files.
-func (p *Plan) shape(ctx context.Context, files []*file) error {
-	layouts, err := p.footers.layouts(ctx, files)
-	if err != nil {
-		return err
-	}
-	d, q := p.dataset, p.query
-	p.output, p.decoded, err = q.schemas(func(options schema.Options) (*arrow.Schema, error) { return d.schemaOf(layouts, options) })
-	if err == nil && q.Filters != nil && q.Schema.Columns == nil { // Only to see that some file has each name.
-		_, err = d.schemaOf(layouts, schema.Options{Columns: []string{}, Also: q.stored(predicate.Columns(q.filter()))})
-		err = inFilter(err)
-	}
-	if err != nil {
-		return err
-	}
-	if q.Schema.Columns == nil && !schema.HasRespellings(p.decoded.Fields()) {
-		return nil
-	}
-	return layouts.checkCase(d.stored(p.decoded.Fields()))
 }

@@ -19,8 +19,11 @@ import (
 
 // Query is what a read selects.
 type Query struct {
-	Schema    schema.Options
-	Given     Given
+	Schema schema.Options
+	Given  Given
+	// Choose, unless it is nil or Schema names columns, names them from among all fields. It may be
+	// asked again if it fails, with the fields of more files.
+	Choose    func(all *arrow.Schema) ([]string, error)
 	RowGroups []int                                                   // counted through all files, or nil for all
 	From, To  int64                                                   // rows of those, before any filter or deletion
 	Indices   []int64                                                 // likewise, or nil for all
@@ -101,6 +104,14 @@ func (g *Given) defaultOf(path string, t arrow.DataType) (value []byte, err erro
 		}
 	}
 	return value, err
+}
+
+// choose has the query name its columns, if it is yet to, from among all that files store or a schema declares.
+func (q *Query) choose(all *arrow.Schema) (err error) {
+	if q.Choose != nil && q.Schema.Columns == nil {
+		q.Schema.Columns, err = q.Choose(q.withGenerated(all))
+	}
+	return err
 }
 
 func (q *Query) filter() filter.Predicate { return filter.And(q.Filters...) }

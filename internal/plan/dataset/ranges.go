@@ -86,7 +86,7 @@ func (p *Plan) nextCandidates(ctx context.Context, rows int64) ([]span, error) {
 		return spans, err
 	}
 	spans = slices.DeleteFunc(spans, func(s span) bool { return ctx.Err() == nil && p.rulesOut(s) })
-	if ctx.Err() != nil || p.query.Deleted == nil {
+	if ctx.Err() != nil || !p.deletesRows() {
 		return spans, context.Cause(ctx)
 	}
 	return p.withoutDeleted(ctx, spans)

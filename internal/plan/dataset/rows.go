@@ -13,6 +13,15 @@ func (q *Query) countsRows() bool {
 	return q.RowGroups != nil || q.From != 0 || q.To != math.MaxInt64 || q.Indices != nil
 }
 
+// selectSpans leaves a plan that has all row groups of a file or a dataset with the selected rows.
+func (p *Plan) selectSpans(whole string) (err error) {
+	p.spans, err = p.query.selectSpans(p.spans, whole)
+	for _, s := range p.spans {
+		p.rows += float64(s.to - s.from)
+	}
+	return err
+}
+
 // selectSpans returns the selected rows of each row group that has some, given all.
 func (q *Query) selectSpans(spans []span, whole string) (_ []span, err error) {
 	if q.RowGroups != nil {

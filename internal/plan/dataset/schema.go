@@ -18,13 +18,13 @@ func (d *Dataset) stored(fields []arrow.Field) []arrow.Field {
 
 // schemaOf returns the selected part of the schema of some files. Its metadata
 // is the first one's.
-func (d *Dataset) schemaOf(files layouts, options schema.Options) (*arrow.Schema, error) {
+func (d *Dataset) schemaOf(files layouts, options schema.Options, merge mergeFunc) (*arrow.Schema, error) {
 	names := slices.Concat(options.Columns, options.Also, options.Dictionaries)
 	tops := map[string]string{} // the top-level field of each name
 	var md *arrow.Metadata
 	// A file may have a struct and none of the fields selected in it. So the first
 	// pass finds which fields there are, and the second what each file has of them.
-	first, twoPasses := schema.Merge, options.Columns != nil && len(files.files) > 1
+	first, twoPasses := merge, options.Columns != nil && len(files.files) > 1
 	if twoPasses {
 		first = schema.MergeSelections
 	}
@@ -48,7 +48,7 @@ func (d *Dataset) schemaOf(files layouts, options schema.Options) (*arrow.Schema
 	})
 	if err == nil && twoPasses {
 		selected := fields
-		fields, err = files.merge(schema.Merge, func(meta *metadata.FileMetaData) ([]arrow.Field, error) {
+		fields, err = files.merge(merge, func(meta *metadata.FileMetaData) ([]arrow.Field, error) {
 			return schema.Within(meta, selected, options)
 		})
 	}

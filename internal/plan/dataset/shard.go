@@ -25,7 +25,7 @@ func (p *Plan) rearrange(ctx context.Context) error {
 			p.spans[i].place = place
 		}
 	}
-	if p.Filter != nil || q.Deleted != nil {
+	if p.Filter != nil || p.deletesRows() {
 		if err := p.sift(ctx); err != nil {
 			return err
 		}

@@ -33,13 +33,13 @@ func (d *Dataset) stringTests(n *syntax.Node) *syntax.Node {
 		return rewritten
 	}
 	isStrings := func(f arrow.Field) bool { return f.Name == n.Column && f.Type.ID() == arrow.STRING }
-	if d.inFiles[n.Column] || !slices.ContainsFunc(d.partitions, isStrings) ||
+	if n.Path != nil || d.inFiles[n.Column] || !slices.ContainsFunc(d.partitions, isStrings) ||
 		!slices.ContainsFunc(n.Values, func(l syntax.Literal) bool { return l.Kind != syntax.String }) {
 		return n
 	}
 	texts := map[string]bool{}
 	for _, f := range d.files {
-		if text := f.values[n.Column]; !d.isNull(text) {
+		if text := f.values[n.Column]; text != nil {
 			texts[*text] = true
 		}
 	}

@@ -28,13 +28,13 @@ type common struct {
 	stored          [2][]byte // those two in IPC form; the second is empty if they are the same
 	query           Query     // without what the schemas and the ranges have settled
 	keys            []string  // of the partitions
-	declared        bool      // as for a Dataset
 }
 
 type splitFile struct {
 	store.Object
-	values store.Values
-	ranges []splitRange
+	values  store.Values
+	mapping *schema.Mapping // or nil
+	ranges  []splitRange
 }
 
 type splitRange struct {
@@ -69,7 +69,7 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 			splits = append(splits, split)
 		}
 		if s.input != last {
-			split.files, last = append(split.files, splitFile{Object: s.file.Object, values: s.file.values}), s.input
+			split.files, last = append(split.files, splitFile{Object: s.file.Object, values: s.file.values, mapping: s.file.mapping}), s.input
 		}
 		f := &split.files[len(split.files)-1]
 		r := splitRange{rowGroup: int64(s.rowGroup), from: s.from, to: s.to}
@@ -106,16 +106,13 @@ func (p *Plan) common() (_ *common, err error) {
 		return &c, nil
 	}
 	q := p.query
-	c := &common{output: p.output, decoded: p.decoded, declared: d.declared, query: Query{
-		Schema: schema.Options{Int96Unit: q.Schema.Int96Unit, StoredCalendar: q.Schema.StoredCalendar, Matching: q.Schema.Matching},
+	c := &common{output: p.output, decoded: p.decoded, keys: d.Keys(), query: Query{
+		Schema: schema.Options{Int96Unit: q.Schema.Int96Unit, Int96Units: q.Schema.Int96Units, StoredCalendar: q.Schema.StoredCalendar, Matching: q.Schema.Matching},
 		Given:  Given{Defaults: q.Given.Defaults}, Positions: q.Positions, FileNames: q.FileNames,
 		Filters: slices.Clip(q.Filters), NoStatistics: q.NoStatistics, Views: q.Views, Limit: math.MaxInt64,
 	}}
 	if q.Filters != nil {
 		c.query.Offset, c.query.Limit = q.Offset, q.Limit
-	}
-	for _, f := range d.partitions {
-		c.keys = append(c.keys, f.Name)
 	}
 	if c.stored[0], err = schema.Marshal(p.output); err == nil && p.decoded != p.output {
 		c.stored[1], err = schema.Marshal(p.decoded)
@@ -139,12 +136,12 @@ func OpenSplit(s store.Store, split *Split, many *footer.Many) (*Dataset, error)
 	if split == nil {
 		return nil, errZeroSplit
 	}
-	d := &Dataset{store: s, footers: newFooters(many), declared: split.declared, split: split}
+	d := &Dataset{store: s, footers: newFooters(many), split: split}
 	for _, key := range split.keys {
 		d.partitions = append(d.partitions, arrow.Field{Name: key})
 	}
-	for _, f := range split.files {
-		d.add(f.Object, f.values)
+	for i, f := range split.files {
+		d.files = append(d.files, &file{Object: f.Object, order: i, values: f.values, mapping: f.mapping})
 	}
 	return d, nil
 }
@@ -162,7 +159,7 @@ func (p *Plan) ofSplit(noStatistics bool) error {
 			if r.runs != nil {
 				s.rows = rowset.FromRuns(r.runs)
 			}
-			p.spans = append(p.spans, s)
+			p.spans, p.rows = append(p.spans, s), p.rows+float64(s.to-s.from)
 		}
 	}
 	return p.bind()

@@ -12,6 +12,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
@@ -23,11 +24,11 @@ import (
 //	value  absent | null | present text
 //	range  row-group from to
 //
-// Version 1 has no extensions, and a split that needs none is written so. In version 2 they
-// are a list of tags, each followed by its content.
+// The extensions are a list of tags, each followed by its content. Version 1 has no such list.
+// Before version 3 a folder's value NULL is a null.
 const (
 	splitMagic   = "PQSP"
-	splitVersion = 2
+	splitVersion = 3
 )
 
 const (
@@ -68,7 +69,7 @@ func (s *Split) Marshal() ([]byte, error) {
 	}
 	e := encoder(splitMagic)
 	extensions := s.extensions()
-	e.count(min(len(extensions)+1, splitVersion))
+	e.count(splitVersion)
 	e.number(s.Size)
 	e.text(string(s.stored[0]))
 	e.text(string(s.stored[1]))
@@ -82,9 +83,7 @@ func (s *Split) Marshal() ([]byte, error) {
 	for i := range s.files {
 		e.file(&s.files[i], s.keys)
 	}
-	if len(extensions) > 0 {
-		e.count(len(extensions))
-	}
+	e.count(len(extensions))
 	for _, tag := range extensions {
 		e.count(tag)
 		if write := allExtensions[tag].write; write != nil {
@@ -123,6 +122,8 @@ var errDamagedSplit = errors.New("the split is damaged")
 type decoder struct {
 	data []byte
 	err  error
+
+	declared bool // a caller gave the partition values of a split of version 2
 }
 
 func (d *decoder) fail(err error) {
@@ -187,6 +188,9 @@ func UnmarshalSplit(data []byte) (*Split, error) {
 			allExtensions[d.number(int64(len(allExtensions)-1))].read(&d, s)
 		}
 	}
+	if version < 3 && !d.declared {
+		s.readNullFolders()
+	}
 	if len(d.data) > 0 || d.err == nil && !s.hasGenerated() {
 		d.fail(errDamagedSplit)
 	}
@@ -194,6 +198,16 @@ func UnmarshalSplit(data []byte) (*Split, error) {
 		return nil, d.err
 	}
 	return s, nil
+}
+
+func (s *Split) readNullFolders() {
+	for _, f := range s.files {
+		for key, text := range f.values {
+			if text != nil && *text == listing.DuckDBNull {
+				f.values[key] = nil
+			}
+		}
+	}
 }
 
 // hasGenerated reports whether the schemas have the columns that the read generates, as it does.

@@ -107,8 +107,12 @@ func Columns(p filter.Predicate) (names []string) {
 	for queue := []*syntax.Node{syntax.Handle(p).Root()}; len(queue) > 0; queue = queue[1:] {
 		n := queue[0]
 		queue = append(queue, n.Operands...)
-		if n.Op >= syntax.Equal && !seen[n.Column] {
-			names, seen[n.Column] = append(names, n.Column), true
+		name := n.Column
+		if n.Path != nil { // A dotted name could be taken for another field's.
+			name = n.Path[0]
+		}
+		if n.Op >= syntax.Equal && !seen[name] {
+			names, seen[name] = append(names, name), true
 		}
 	}
 	return names
@@ -150,6 +154,9 @@ func bind(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error) {
 
 func bindTest(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error) {
 	path, t, err := resolve(fields, n.Column)
+	if n.Path != nil {
+		path, t, err = follow(fields, n.Path)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -183,6 +190,25 @@ func (e *NoFieldError) Error() string {
 	return fmt.Sprintf("there is no field %q", e.name)
 }
 
+// follow is resolve for a path whose parts are known.
+func follow(fields []arrow.Field, parts []string) (path []string, t arrow.DataType, err error) {
+	for i, part := range parts {
+		if _, inStruct := schema.Storage(t).(*arrow.StructType); i > 0 && !inStruct {
+			return nil, nil, notStruct(parts[i-1], t)
+		}
+		named := slices.DeleteFunc(slices.Clone(fields), func(f arrow.Field) bool { return !strings.EqualFold(f.Name, part) })
+		if _, t, err = resolve(named, part); err != nil {
+			return nil, nil, err
+		}
+		fields = schema.Children(t)
+	}
+	return parts, t, nil
+}
+
+func notStruct(name string, t arrow.DataType) error {
+	return fmt.Errorf("%q is a %s, and a filter can look only inside structs", name, t.Name())
+}
+
 // resolve follows a dotted path. Names may contain dots, and a whole name wins.
 func resolve(fields []arrow.Field, name string) (path []string, t arrow.DataType, err error) {
 	named := func(name string) func(arrow.Field) bool { return func(f arrow.Field) bool { return f.Name == name } }
@@ -205,7 +231,7 @@ func resolve(fields []arrow.Field, name string) (path []string, t arrow.DataType
 			continue
 		}
 		if parent, ok := schema.Storage(f.Type).(*arrow.StructType); !ok {
-			err = fmt.Errorf("%q is a %s, and a filter can look only inside structs", f.Name, f.Type.Name())
+			err = notStruct(f.Name, f.Type)
 		} else if path, t, err = resolve(parent.Fields(), rest); err == nil {
 			return append([]string{f.Name}, path...), t, unique(i)
 		}

@@ -20,23 +20,39 @@ var spellings = map[syntax.Kind][]arrow.DataType{
 // Spelled returns the texts that pass a test, if all spell values of the kind that it has.
 func Spelled(test *syntax.Node, texts []string) (passing []string, ok bool) {
 	kind := test.Values[slices.IndexFunc(test.Values, func(l syntax.Literal) bool { return l.Kind != syntax.String })].Kind
-types:
 	for _, t := range spellings[kind] {
 		set, err := setOf(test, t)
-		if passing = nil; err != nil {
-			continue
-		}
-		for _, text := range texts {
-			literal := spelling(kind, text)
-			at, err := locate(literal, t, DomainOf(t))
-			if err != nil || at.from == at.to || kind == syntax.Bool && literal.Text != "true" && literal.Text != "false" {
-				continue types
+		if keys, ok := keysOf(texts, kind, t); ok && err == nil {
+			for i, key := range keys {
+				if set.Has(key) {
+					passing = append(passing, texts[i])
+				}
 			}
-			if set.Has(at.from.key) {
-				passing = append(passing, text)
-			}
+			return passing, true
 		}
-		return passing, true
 	}
 	return nil, false
+}
+
+// SpellOneKind reports whether some texts are all numbers, all dates or timestamps, all times of
+// day, all durations or all Booleans.
+func SpellOneKind(texts []string) bool {
+	for kind, types := range spellings {
+		if slices.ContainsFunc(types, func(t arrow.DataType) bool { _, ok := keysOf(texts, kind, t); return ok }) {
+			return true
+		}
+	}
+	return false
+}
+
+func keysOf(texts []string, kind syntax.Kind, t arrow.DataType) (keys []string, ok bool) {
+	for _, text := range texts {
+		literal := spelling(kind, text)
+		at, err := locate(literal, t, DomainOf(t))
+		if err != nil || at.from == at.to || kind == syntax.Bool && literal.Text != "true" && literal.Text != "false" {
+			return nil, false
+		}
+		keys = append(keys, at.from.key)
+	}
+	return keys, true
 }

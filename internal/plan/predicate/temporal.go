@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/host/number"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
 )
 
@@ -21,7 +22,7 @@ func temporal(l syntax.Literal, t arrow.DataType) (*big.Int, error) {
 	switch {
 	case isTime && is(syntax.Time):
 		if at, ok := parseTime(text, "15:04:05", "15:04"); ok {
-			return nanoseconds(at.AddDate(1970, 0, 0)), nil
+			return number.Nanoseconds(at.AddDate(1970, 0, 0)), nil
 		}
 		return nil, fmt.Errorf("%s is not a time of day, such as '14:30:00'", l)
 	case (isTime || t.ID() == arrow.DURATION) && is(syntax.Interval):
@@ -61,7 +62,7 @@ func instant(l syntax.Literal, t arrow.DataType) (*big.Int, error) {
 	if stamp, ok := t.(*arrow.TimestampType); ok && zoned == nil && stamp.TimeZone != "" && !schema.IsUTC(stamp.TimeZone) {
 		return nil, fmt.Errorf("%s could be in UTC or in the column's zone, %s; add an offset, as in '2024-03-01 00:00+01:00'", l, stamp.TimeZone)
 	}
-	return nanoseconds(at), nil
+	return number.Nanoseconds(at), nil
 }
 
 func parseTime(text string, layouts ...string) (time.Time, bool) {
@@ -71,10 +72,4 @@ func parseTime(text string, layouts ...string) (time.Time, bool) {
 		}
 	}
 	return time.Time{}, false
-}
-
-// nanoseconds is UnixNano for any year.
-func nanoseconds(at time.Time) *big.Int {
-	n := big.NewInt(at.Unix())
-	return n.Add(n.Mul(n, big.NewInt(int64(time.Second))), big.NewInt(int64(at.Nanosecond())))
 }

@@ -83,7 +83,7 @@ func annotated(f *footer.File, column int) bool {
 // mayOverflow reports whether a value may lie beyond the type that it is read as, and so pass a
 // test that none of that type does. Only decoding it gives the error.
 func (k *keys) mayOverflow() bool {
-	return k.leaf.Physical == parquet.Types.Int96 || k.leaf.Widening != nil && k.leaf.Widening.Factor > 1 && !k.decimal
+	return k.leaf.Physical == parquet.Types.Int96 || k.leaf.Widening != nil && schema.Tick(k.leaf.Widening.From) != 0
 }
 
 func (k *keys) inBytes() bool {
@@ -121,7 +121,7 @@ func (k *keys) key(plain []byte) (key string, ok bool) {
 	case w == nil:
 		return key, true
 	case k.domain.Order != predicate.Float:
-		return k.domain.IntegerKey(new(big.Int).Mul(k.stored.Integer(key), new(big.Int).SetUint64(w.Factor)))
+		return k.domain.IntegerKey(new(big.Int).Mul(k.stored.Integer(key), w.Factor))
 	case w.From.ID() == arrow.FLOAT32:
 		return k.domain.FloatKey(math.Float64bits(float64(math.Float32frombits(binary.LittleEndian.Uint32(plain))))), true
 	}
@@ -162,7 +162,7 @@ func (k *keys) plain(key string) (values [][]byte, ok bool) {
 		if k.domain.Order == predicate.Float {
 			return nil, false
 		}
-		n, rest := new(big.Int).QuoRem(k.domain.Integer(key), new(big.Int).SetUint64(w.Factor), new(big.Int))
+		n, rest := new(big.Int).QuoRem(k.domain.Integer(key), w.Factor, new(big.Int))
 		if key, ok = k.stored.IntegerKey(n); !ok || rest.Sign() != 0 {
 			return nil, true // No stored value is read as that.
 		}

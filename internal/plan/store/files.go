@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"strconv"
 	"strings"
@@ -27,15 +28,6 @@ func (Disk) Open(name string) (fs.File, error) { return os.Open(name) }
 
 // Stat is os.Stat.
 func (Disk) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
-
-// IsFolderOrGlob reports whether a path on disk stands for any number of files.
-func IsFolderOrGlob(path string) bool {
-	info, err := os.Stat(path)
-	if err != nil {
-		return strings.ContainsAny(path, wildcards)
-	}
-	return info.IsDir()
-}
 
 // NotRegular returns the reason why a folder, a pipe or a device cannot be read.
 func NotRegular(info fs.FileInfo) error {
@@ -69,44 +61,62 @@ func (f Files) Stat(_ context.Context, name string) (Object, error) {
 }
 
 // Walk follows symbolic links, and enters only the folders that are wanted.
-func (f Files) Walk(ctx context.Context, folder, start string, wanted func(string, bool) bool) ([]Object, error) {
+func (f Files) Walk(ctx context.Context, folder, start string, wanted func(string, bool) bool) iter.Seq2[Object, error] {
+	return func(yield func(Object, error) bool) { f.walk(ctx, folder, start, wanted, yield) }
+}
+
+// walk reports whether to go on.
+func (f Files) walk(ctx context.Context, folder, start string, wanted func(string, bool) bool, yield func(Object, error) bool) bool {
+	infos, exists, err := f.entries(ctx, folder, start, wanted)
+	if err != nil {
+		yield(Object{}, err)
+		return false
+	}
+	more := !exists || folder == "" || yield(Object{Name: folder}, nil)
+	for i := 0; i < len(infos) && more; i++ {
+		switch name, info := infos[i].name, infos[i].FileInfo; {
+		case info == nil:
+		case info.Mode().IsRegular():
+			more = yield(objectOf(name, info), nil)
+		case info.IsDir() && wanted(name, true):
+			more = f.walk(ctx, name+"/", "", wanted, yield)
+		}
+	}
+	return more
+}
+
+// entry has no FileInfo unless it may be wanted.
+type entry struct {
+	name string
+	fs.FileInfo
+}
+
+func (f Files) entries(ctx context.Context, folder, start string, wanted func(string, bool) bool) (_ []entry, exists bool, _ error) {
 	if ctx.Err() != nil {
-		return nil, context.Cause(ctx)
+		return nil, false, context.Cause(ctx)
 	}
 	path := cmp.Or(folder, ".")
 	if len(path) > 1 {
 		path = strings.TrimSuffix(path, "/")
 	}
-	entries, err := fs.ReadDir(f.FS, path)
+	listed, err := fs.ReadDir(f.FS, path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
+		return nil, false, nil
 	} else if err != nil {
-		return nil, err
+		return nil, false, err
 	}
-	infos := make([]fs.FileInfo, len(entries))
-	err = parallel.For(len(entries), func(i int) (err error) {
-		if name := folder + entries[i].Name(); strings.HasPrefix(name, folder+start) &&
-			(wanted(name, false) || entries[i].Type() != 0 && wanted(name, true)) {
-			infos[i], err = fs.Stat(f.FS, name)
-			if errors.Is(err, fs.ErrNotExist) && (!wanted(name, false) || isHidden(entries[i].Name())) {
-				return nil // A link to nothing, which no data file is missing for.
+	entries := make([]entry, len(listed))
+	return entries, true, parallel.For(len(listed), func(i int) (err error) {
+		e, base := &entries[i], listed[i].Name()
+		e.name = folder + base
+		if strings.HasPrefix(base, start) && (wanted(e.name, false) || listed[i].Type() != 0 && wanted(e.name, true)) {
+			e.FileInfo, err = fs.Stat(f.FS, e.name)
+			if errors.Is(err, fs.ErrNotExist) && (!wanted(e.name, false) || base[0] == '_' || base[0] == '.') {
+				return nil // A link to nothing, or a marker that has just gone. No data file is missing for it.
 			}
 		}
 		return err
 	})
-	var objects []Object
-	for i := 0; i < len(infos) && err == nil; i++ {
-		switch name, info := folder+entries[i].Name(), infos[i]; {
-		case info == nil:
-		case info.Mode().IsRegular():
-			objects = append(objects, objectOf(name, info))
-		case info.IsDir() && wanted(name, true):
-			var below []Object
-			below, err = f.Walk(ctx, name+"/", "", wanted)
-			objects = append(objects, below...)
-		}
-	}
-	return objects, err
 }
 
 // ReadRange looks at the version after it reads, so it notices a write in between.

@@ -77,7 +77,7 @@ func ObjectSource(s Store, object Object, remote bool) *Source {
 	if remote {
 		return source.timed()
 	}
-	if disk, ok := s.(Files); ok && disk.FS == (Disk{}) {
+	if IsDisk(s) {
 		source.several = func(_ context.Context, use func(io.ReaderAt) error) error {
 			file, err := os.Open(object.Name)
 			if err != nil {

@@ -3,6 +3,7 @@ package assemble
 import (
 	"fmt"
 	"math"
+	"math/big"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -53,13 +54,21 @@ func (b *builder) widen(out, narrow *column.Buffer, t arrow.FixedWidthDataType, 
 	b.later(func() {
 		job := convert.WidenJob{
 			Src: narrow.Data, SrcWidth: uint32(w.From.(arrow.FixedWidthDataType).Bytes()), SrcKind: numberOf(w.From),
-			Out: out.Data, OutWidth: uint32(t.Bytes()), OutKind: numberOf(t), Factor: w.Factor,
-		}
+			Out: out.Data, OutWidth: uint32(t.Bytes()), OutKind: numberOf(t)}
+		job.Factor, job.Steps = inSteps(w.Factor)
 		for i, span := range to.spans() {
 			job.From, job.To, job.Status = span.First, span.To, b.status(status+i)
 			b.widenings = convert.AppendWiden(b.widenings, job)
 		}
 	})
+}
+
+// inSteps splits a factor into one that a job takes, and a power of convert.Step.
+func inSteps(factor *big.Int) (rest uint64, steps uint32) {
+	for ; !factor.IsInt64(); steps++ {
+		factor = new(big.Int).Quo(factor, big.NewInt(convert.Step))
+	}
+	return factor.Uint64(), steps
 }
 
 func numberOf(t arrow.DataType) convert.Number {
@@ -81,13 +90,15 @@ func tooEarly(p *measure.Page) error {
 }
 
 // int96Explainer returns the explanation of a fault in gathering INT96 values, and nil for others.
-func int96Explainer(segments []measure.Segment) func(*measure.Page) error {
-	if len(segments) == 0 || segments[0].Page.Chunk.Leaf.Physical != parquet.Types.Int96 {
+func int96Explainer(leaf *schema.Leaf) func(*measure.Page) error {
+	if leaf.Physical != parquet.Types.Int96 {
 		return nil
 	}
+	detail := "an INT96 timestamp does not fit in 64 bits, and needs a coarser unit"
+	if leaf.WholeUnits {
+		detail = "an INT96 timestamp is finer than the unit of the column in other files, or beyond its range, and needs a coarser unit"
+	}
 	return func(p *measure.Page) error {
-		return &pages.LimitError{
-			Place: p.Place, Option: limit.WithInt96Unit, Detail: "an INT96 timestamp does not fit in 64 bits, and needs a coarser unit",
-		}
+		return &pages.LimitError{Place: p.Place, Option: limit.WithInt96Unit, Detail: detail}
 	}
 }

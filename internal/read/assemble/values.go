@@ -67,7 +67,7 @@ func (b *builder) fixedWidth(array *column.Array, t arrow.FixedWidthDataType, to
 	if !to.blank {
 		out, t = b.convert(out, t, to, array.Len)
 	}
-	status := b.explainedStatuses(to.segments, int96Explainer(to.segments))
+	status := b.explainedStatuses(to.segments, int96Explainer(to.leaf))
 	spelled := make([]kernel.Ptr[byte], len(to.segments))
 	for i := range to.segments {
 		if to.segments[i].Page.InOrder() {
@@ -78,7 +78,7 @@ func (b *builder) fixedWidth(array *column.Array, t arrow.FixedWidthDataType, to
 		for i, span := range to.spans() {
 			s := &to.segments[i]
 			job := gather.FixedJob{Source: s.Page.Source(), Span: span, Out: out.Data, Status: b.status(status + i), Width: uint32(t.Bytes())}
-			job.Conversion, job.Parameter = conversion(s.Page.Chunk.Leaf.Physical, t)
+			job.Conversion, job.Parameter = conversion(to.leaf, t)
 			if spelled[i] != 0 { // The segment's values become a source of their own.
 				b.expand = s.AppendExpand(b.expand, b.q, spelled[i])
 				job.Source, job.Span.Value = s.Spelled(spelled[i]), 0
@@ -88,12 +88,16 @@ func (b *builder) fixedWidth(array *column.Array, t arrow.FixedWidthDataType, to
 	})
 }
 
-func conversion(physical parquet.Type, t arrow.DataType) (_ gather.Conversion, parameter uint32) {
-	switch types := parquet.Types; {
+func conversion(leaf *schema.Leaf, t arrow.DataType) (_ gather.Conversion, parameter uint32) {
+	switch physical, types := leaf.Physical, parquet.Types; {
 	case physical == types.Boolean:
 		return gather.Bool, 0
+	case physical == types.Int96 && schema.IsWideTimestamp(t):
+		return gather.WideInt96, 1
+	case physical == types.Int96 && leaf.WholeUnits:
+		return gather.WholeInt96, uint32(schema.Tick(t))
 	case physical == types.Int96:
-		return gather.Int96, uint32(t.(*arrow.TimestampType).Unit.Multiplier())
+		return gather.Int96, uint32(schema.Tick(t))
 	case !arrow.IsDecimal(t.ID()):
 		return gather.Copy, 0
 	case physical == types.Int32, physical == types.Int64:

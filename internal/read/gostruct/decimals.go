@@ -1,6 +1,7 @@
 package gostruct
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"math/big"
@@ -30,12 +31,25 @@ func decimals(at place, t reflect.Type, column arrow.DecimalType) filler {
 		})
 	case isInteger(t) && scaled:
 		return unscaledIntegers(at, t, width)
+	case isInteger(t) && at.tag.scale != nil:
+		return eachValid(at, t, func(to unsafe.Pointer, a arrow.Array, i int) error {
+			return setExact(t, to, new(big.Rat).Mul(new(big.Rat).SetInt(unscaled(raw(a, i))), powerOfTen(*at.tag.scale-scale)))
+		})
+	case t.Kind() == reflect.String && at.tag.raw && !scaled:
+		return nil
+	case t.Kind() == reflect.String && at.tag.raw:
+		return eachValid(at, t, func(to unsafe.Pointer, a arrow.Array, i int) error {
+			digits := make([]byte, cmp.Or(at.tag.length, storedSize(column)))
+			err := bigEndian(digits, raw(a, i))
+			*(*string)(to) = string(digits)
+			return err
+		})
 	case (isBytes(t, reflect.Array) || isBytes(t, reflect.Slice)) && scaled:
 		return eachValid(at, t, func(to unsafe.Pointer, a arrow.Array, i int) error {
 			if t.Kind() == reflect.Array {
 				return bigEndian(unsafe.Slice((*byte)(to), t.Len()), raw(a, i))
 			}
-			*(*[]byte)(to) = make([]byte, (int(math.Ceil(float64(column.GetPrecision())*math.Log2(10)))+8)/8) // as writers store it
+			*(*[]byte)(to) = make([]byte, storedSize(column))
 			return bigEndian(*(*[]byte)(to), raw(a, i))
 		})
 	case t.Kind() == reflect.Float64:
@@ -47,6 +61,28 @@ func decimals(at place, t reflect.Type, column arrow.DecimalType) filler {
 		return nil
 	}
 	return fromText(at, t, func(a arrow.Array, i int) []byte { return number.AppendDecimal(nil, unscaled(raw(a, i)), scale) })
+}
+
+// storedSize returns the bytes in which writers store a decimal.
+func storedSize(t arrow.DecimalType) int {
+	return (int(math.Ceil(float64(t.GetPrecision())*math.Log2(10))) + 8) / 8
+}
+
+func powerOfTen(exponent int) *big.Rat {
+	power, _ := new(big.Rat).SetString("1e" + strconv.Itoa(exponent))
+	return power
+}
+
+// setExact sets an integer to a number, if it is one that fits.
+func setExact(t reflect.Type, to unsafe.Pointer, r *big.Rat) error {
+	switch v := reflect.NewAt(t, to).Elem(); {
+	case r.IsInt() && r.Num().IsInt64():
+		return setInteger(t, to, r.Num().Int64())
+	case r.IsInt() && r.Num().IsUint64() && v.CanUint() && !v.OverflowUint(r.Num().Uint64()):
+		v.SetUint(r.Num().Uint64())
+		return nil
+	}
+	return errNoFit
 }
 
 func unscaledIntegers(at place, t reflect.Type, width int) filler {

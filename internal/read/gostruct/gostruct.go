@@ -49,13 +49,14 @@ type Plan[T any] struct {
 	done int64
 }
 
-// NewPlan checks that T fits a schema. If the columns were chosen for it, any field may lack one.
-func NewPlan[T any](s *arrow.Schema, chosen bool) (*Plan[T], error) {
+// NewPlan checks that T fits a schema, of which some columns are partition keys. If the columns
+// were chosen for it, any field may lack one.
+func NewPlan[T any](s *arrow.Schema, keys []string, chosen bool) (*Plan[T], error) {
 	t := reflect.TypeFor[T]()
 	if pointee(t).Kind() != reflect.Struct {
 		return nil, fmt.Errorf("rows are read into structs, and %v is not one", t)
 	}
-	p := planner{whole: s, chosen: chosen, columns: []string{}}
+	p := planner{whole: s, keys: keys, chosen: chosen, columns: []string{}}
 	fill, err := p.filler(place{field: pointee(t).Name()}, t, arrow.StructOf(s.Fields()...))
 	if err == nil && !chosen && len(p.columns) == 0 && len(membersOf(pointee(t))) > 0 {
 		err = fmt.Errorf("no field of %v has a column", t)
@@ -115,6 +116,7 @@ type place struct {
 	field, column string // dotted paths
 	tag           tag
 	uuid          bool // the column is one
+	key           bool // the column is a partition's, and so has values that were text
 }
 
 func (p place) mismatch(t reflect.Type, column arrow.DataType) error {

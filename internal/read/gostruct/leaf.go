@@ -2,9 +2,11 @@ package gostruct
 
 import (
 	"encoding"
+	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"time"
 	"unsafe"
 
@@ -30,6 +32,8 @@ func leaf(at place, t reflect.Type, column arrow.DataType) filler {
 		})
 	case arrow.IsBaseBinary(id) || schema.IsView(column) || id == arrow.FIXED_SIZE_BINARY:
 		return binaries(at, t, column)
+	case schema.IsWideTimestamp(column), column.ID() == arrow.TIMESTAMP && isInt96(at, t):
+		return wideInstants(at, t, column)
 	case arrow.IsDecimal(id):
 		return decimals(at, t, column.(arrow.DecimalType))
 	case schema.Tick(column) != 0:
@@ -54,7 +58,7 @@ func bytesAt(a arrow.Array, i int) []byte {
 func binaries(at place, t reflect.Type, column arrow.DataType) filler {
 	fixed, _ := column.(*arrow.FixedSizeBinaryType)
 	text := func(a arrow.Array, i int) []byte { return append([]byte{}, bytesAt(a, i)...) }
-	if at.uuid {
+	if at.uuid = at.uuid && !at.tag.raw; at.uuid {
 		text = func(a arrow.Array, i int) []byte {
 			b := bytesAt(a, i)
 			return fmt.Appendf(nil, "%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
@@ -72,6 +76,19 @@ func binaries(at place, t reflect.Type, column arrow.DataType) filler {
 			copy(unsafe.Slice((*byte)(to), len(value)), value)
 			return nil
 		})
+	case fixed != nil && fixed.ByteWidth == int96Size && isInterval(t):
+		return eachValid(at, t, func(to unsafe.Pointer, a arrow.Array, i int) error {
+			_, err := binary.Decode(bytesAt(a, i), binary.LittleEndian, (*[3]uint32)(to))
+			return err
+		})
+	case at.tag.json && t.Kind() == reflect.Pointer && t.Elem().Kind() == reflect.String:
+		// parquet-go stores such a field as a JSON string. Any other document stays its own text.
+		return eachValid(at, t, func(to unsafe.Pointer, a arrow.Array, i int) error {
+			if json.Unmarshal(text(a, i), (**string)(to)) != nil {
+				*(**string)(to) = new(string(text(a, i)))
+			}
+			return nil
+		})
 	case at.tag.json:
 		return eachValid(at, t, func(to unsafe.Pointer, a arrow.Array, i int) error {
 			return json.Unmarshal(text(a, i), reflect.NewAt(t, to).Interface())
@@ -82,6 +99,12 @@ func binaries(at place, t reflect.Type, column arrow.DataType) filler {
 	return nil
 }
 
+// isInterval reports whether a type is like parquet-go's Interval: months, days and milliseconds.
+func isInterval(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t.NumField() == 3 &&
+		!slices.ContainsFunc(slices.Collect(t.Fields()), func(f reflect.StructField) bool { return f.Type.Kind() != reflect.Uint32 })
+}
+
 // fromText returns nil unless a type is a string, or can parse one.
 func fromText(at place, t reflect.Type, text func(a arrow.Array, i int) []byte) filler {
 	switch {
@@ -89,6 +112,11 @@ func fromText(at place, t reflect.Type, text func(a arrow.Array, i int) []byte) 
 		return eachValid(at, t, func(to unsafe.Pointer, a arrow.Array, i int) error {
 			*(*string)(to) = string(text(a, i))
 			return nil
+		})
+	case t == timeType:
+		return eachValid(at, t, func(to unsafe.Pointer, a arrow.Array, i int) (err error) {
+			*(*time.Time)(to), err = parseTime(string(text(a, i)))
+			return err
 		})
 	case reflect.PointerTo(t).Implements(unmarshalerType):
 		return eachValid(at, t, func(to unsafe.Pointer, a arrow.Array, i int) error {

@@ -18,6 +18,7 @@ import (
 // planner makes fillers, and notes the columns that they need.
 type planner struct {
 	whole   *arrow.Schema
+	keys    []string
 	chosen  bool
 	columns []string
 	leaves  int // counts the calls to need
@@ -48,12 +49,15 @@ func (p *planner) filler(at place, t reflect.Type, column arrow.DataType) (fille
 			return storage(to, a.(array.ExtensionArray).Storage(), from)
 		}, err
 	}
+	if fill, ok, err := p.throughLevels(at, t, column); ok {
+		return fill, err
+	}
 	record, isStruct := column.(*arrow.StructType)
 	list, isList := column.(arrow.ListLikeType)
 	switch kind := t.Kind(); {
-	case at.tag.unknown != "":
-		return nil, fmt.Errorf("the tag of field %s has the unit %q, and not millisecond, microsecond or nanosecond", at.field, at.tag.unknown)
-	case kind == reflect.Pointer && at.tag.json && (arrow.IsBaseBinary(column.ID()) || schema.IsView(column)) && t.Elem().Kind() != reflect.String: // JSON has a null of its own.
+	case at.tag.fault != "":
+		return nil, fmt.Errorf("the tag of field %s %s", at.field, at.tag.fault)
+	case kind == reflect.Pointer && at.tag.json && (arrow.IsBaseBinary(column.ID()) || schema.IsView(column)): // JSON has a null of its own.
 	case kind == reflect.Pointer:
 		inner, err := p.filler(at, t.Elem(), column)
 		return pointers(t, inner), err
@@ -62,16 +66,20 @@ func (p *planner) filler(at place, t reflect.Type, column arrow.DataType) (fille
 		return sqlNulls(t, inner), err
 	case kind == reflect.Struct && isStruct && t != timeType:
 		return p.structs(at, []reflect.Type{t}, record)
-	case kind == reflect.Map && column.ID() == arrow.MAP:
-		return p.maps(at, t, column.(*arrow.MapType))
+	case kind == reflect.Map && isList && (column.ID() == arrow.MAP || isEntry(list.Elem())):
+		return p.maps(at, t, list)
 	case (kind == reflect.Slice || kind == reflect.Array) && isList:
 		return p.lists(at, t, list)
 	}
-	if fill := leaf(at, t, column); fill != nil {
-		p.need(at.column)
-		return fill, nil
+	fill := leaf(at, t, column)
+	if fill == nil && at.key {
+		fill = fromKey(at, t, column)
 	}
-	return nil, at.mismatch(t, column)
+	if fill == nil {
+		return nil, at.mismatch(t, column)
+	}
+	p.need(at.column)
+	return fill, nil
 }
 
 func throughIndices(entry filler) filler {
@@ -149,67 +157,6 @@ func sqlNulls(t reflect.Type, inner filler) filler {
 	}
 }
 
-// structs fills the last of some types, each of which embeds the next.
-func (p *planner) structs(at place, types []reflect.Type, column *arrow.StructType) (filler, error) {
-	t, before := types[len(types)-1], p.leaves
-	var fields []filler
-	for _, m := range membersOf(t) {
-		fill, err := p.member(at, types, &m, column)
-		if err != nil {
-			return nil, err
-		}
-		if fill != nil {
-			fields = append(fields, func(to values, a arrow.Array, from int) error { return fill(to.field(m.Offset), a, from) })
-		}
-	}
-	if p.leaves == before && at.column != "" && len(types) == 1 { // Its nulls are still wanted.
-		p.need(at.column)
-	}
-	return inRuns(alike, func(to values, a arrow.Array, from int) (err error) {
-		if a.IsNull(from) { // The slots below may hold anything.
-			return nil
-		}
-		for i := 0; i < len(fields) && err == nil; i++ {
-			err = fields[i](to, a, from)
-		}
-		return err
-	}), nil
-}
-
-// member returns a filler that takes the struct's own array, or nil if there is nothing to fill.
-func (p *planner) member(parent place, types []reflect.Type, m *member, column *arrow.StructType) (filler, error) {
-	if _, own := column.FieldIdx(m.column); m.embedded && (!m.named || !own) {
-		if slices.Contains(types, pointee(m.Type)) {
-			return nil, nil
-		}
-		fill, err := p.structs(parent, append(types, pointee(m.Type)), column)
-		if m.Type.Kind() == reflect.Pointer {
-			fill = pointers(m.Type, fill)
-		}
-		return fill, err
-	}
-	at := place{field: join(parent.field, m.Name), column: join(parent.column, m.column), tag: m.tag}
-	found, _ := column.FieldsByName(m.column)
-	if len(found) == 0 {
-		found = slices.DeleteFunc(column.Fields(), func(f arrow.Field) bool {
-			taken := func(other member) bool { return other.column == f.Name }
-			return !strings.EqualFold(f.Name, m.column) || slices.ContainsFunc(membersOf(types[len(types)-1]), taken)
-		})
-	}
-	switch {
-	case len(found) == 0 && (p.chosen || m.mayLackColumn()):
-		return nil, nil
-	case len(found) == 0:
-		return nil, fmt.Errorf(`field %s needs a column, or the tag parquet:",optional": %w`, at.field, &schema.UnknownError{Name: at.column, In: "read"})
-	case len(found) > 1:
-		return nil, fmt.Errorf("field %s could take column %q or %q", at.field, join(parent.column, found[0].Name), join(parent.column, found[1].Name))
-	}
-	at.column = join(parent.column, found[0].Name)
-	index, _ := column.FieldIdx(found[0].Name)
-	fill, err := p.filler(at, m.Type, found[0].Type)
-	return func(to values, a arrow.Array, from int) error { return fill(to, a.(*array.Struct).Field(index), from) }, err
-}
-
 func join(parent, name string) string {
 	if parent == "" {
 		return name
@@ -262,7 +209,8 @@ func (p *planner) lists(at place, t reflect.Type, column arrow.ListLikeType) (fi
 	}), err
 }
 
-func (p *planner) maps(at place, t reflect.Type, column *arrow.MapType) (filler, error) {
+// maps takes a list of structs of a key and a value.
+func (p *planner) maps(at place, t reflect.Type, column arrow.ListLikeType) (filler, error) {
 	entry := reflect.StructOf([]reflect.StructField{{Name: "Key", Type: t.Key()}, {Name: "Value", Type: t.Elem()}})
 	var parts [2]filler
 	for i, inner := range []*tag{at.tag.key, at.tag.value} {

@@ -1,6 +1,7 @@
 package gostruct
 
 import (
+	"encoding/binary"
 	"math"
 	"reflect"
 	"time"
@@ -22,21 +23,44 @@ func slotsOf[T arrow.FixedWidthType](a arrow.Array, from, count int) []T {
 }
 
 func numbers(at place, t reflect.Type, column arrow.DataType) filler {
-	float := t.Kind() == reflect.Float32 || t.Kind() == reflect.Float64
 	switch id := column.ID(); {
-	case id == arrow.FLOAT16 && float:
+	case id == arrow.FLOAT16 && isFloat(t):
 		return eachValid(at, t, func(to unsafe.Pointer, a arrow.Array, i int) error {
 			reflect.NewAt(t, to).Elem().SetFloat(float64(number.Half(a.(*array.Float16).Value(i))))
 			return nil
 		})
-	case id == arrow.FLOAT32 && float:
+	case id == arrow.FLOAT32:
 		return numbersFrom[float32](at, t)
-	case id == arrow.FLOAT64 && float:
+	case id == arrow.FLOAT64:
 		return numbersFrom[float64](at, t)
+	case t == timeType && at.tag.unit != 0 && (id == arrow.INT32 || id == arrow.INT64):
+		return instantsOf(int64(at.tag.unit), column)
+	case isInteger(t) && arrow.IsInteger(id) && at.tag.storedAs(column):
+		return reinterpreted(at, t, column)
 	case integerFillers[id] != nil:
 		return integerFillers[id](at, t)
 	}
 	return nil
+}
+
+// reinterpreted fills integers whose tag says that they were stored with the other signedness. A
+// value that the field cannot hold is taken for the same bits, as the writer took the field's.
+func reinterpreted(at place, t reflect.Type, column arrow.DataType) filler {
+	size, signed := column.(arrow.FixedWidthDataType).Bytes(), arrow.IsSignedInteger(column.ID())
+	return eachValid(at, t, func(to unsafe.Pointer, a arrow.Array, i int) error {
+		var word [8]byte
+		copy(word[:], a.Data().Buffers()[1].Bytes()[(a.Data().Offset()+i)*size:][:size])
+		bits := binary.LittleEndian.Uint64(word[:])
+		extended := int64(bits) << (64 - 8*size) >> (64 - 8*size)
+		switch v := reflect.NewAt(t, to).Elem(); {
+		case v.CanUint() && !v.OverflowUint(bits):
+			v.SetUint(bits)
+		case !signed && bits <= math.MaxInt64 && setInteger(t, to, int64(bits)) == nil:
+		default:
+			return setInteger(t, to, extended)
+		}
+		return nil
+	})
 }
 
 var integerFillers = map[arrow.Type]func(place, reflect.Type) filler{
@@ -58,14 +82,15 @@ func numbersFrom[From numeric](at place, t reflect.Type) filler {
 
 // exactly converts numbers that come back as they were, with their sign.
 func exactly[From numeric, To numeric | int | uint](at place, t reflect.Type) filler {
-	// An integer that rounds up to beyond its own type may come back as it was, on some processors.
-	beyond := math.Inf(1)
-	if half := To(1) / 2; half != 0 && From(1)/2 == 0 {
-		if beyond = math.Ldexp(1, 8*int(unsafe.Sizeof(From(0)))); From(0)-1 < 0 {
-			beyond /= 2
-		}
+	// A float that lies just beyond an integer type may come back from it as it was, on some processors.
+	beyond, toFloat, fromFloat := math.Inf(1), To(1)/2 != 0, From(1)/2 != 0
+	switch {
+	case toFloat && !fromFloat:
+		beyond = endOf[From]()
+	case fromFloat && !toFloat:
+		beyond = endOf[To]()
 	}
-	checksEnd := !math.IsInf(beyond, 1)
+	checksEnd := toFloat != fromFloat
 	return func(to values, a arrow.Array, from int) error {
 		valid := validityOf(a, from)
 		for i, value := range slotsOf[From](a, from, to.count) {
@@ -73,13 +98,23 @@ func exactly[From numeric, To numeric | int | uint](at place, t reflect.Type) fi
 				continue
 			}
 			converted := To(value)
-			if (From(converted) != value || converted < 0 != (value < 0) || checksEnd && float64(converted) >= beyond) && !math.IsNaN(float64(value)) {
+			changed := From(converted) != value || converted < 0 != (value < 0) || checksEnd && max(float64(converted), float64(value)) >= beyond
+			if changed && (!toFloat || !math.IsNaN(float64(value))) {
 				return at.refuses(t, a, from+i, errNoFit)
 			}
 			*(*To)(to.at(i)) = converted
 		}
 		return nil
 	}
+}
+
+// endOf returns the first number above those of an integer type.
+func endOf[T numeric | int | uint]() float64 {
+	end := math.Ldexp(1, 8*int(unsafe.Sizeof(T(0))))
+	if zero := T(0); zero-1 < 0 {
+		return end / 2
+	}
+	return end
 }
 
 // temporals fills times and durations, or integers with the column's own counts or those of a tag's unit.
@@ -91,10 +126,8 @@ func temporals(at place, t reflect.Type, column arrow.DataType) filler {
 		ticks, raw = func(a arrow.Array, i int) int64 { return int64(slotsOf[int32](a, i, 1)[0]) }, numbersFrom[int32]
 	}
 	switch instant := column.ID() == arrow.TIMESTAMP || column.ID() == arrow.DATE32; {
-	case t == timeType && column.ID() == arrow.DATE32:
-		return instants[int32](24*60*60, 1)
 	case t == timeType && instant:
-		return instants[int64](1, int64(time.Second)/tick)
+		return instantsOf(tick, column)
 	case t == durationType && !instant:
 		unit = int64(time.Nanosecond)
 	case t == durationType || !isInteger(t):
@@ -115,6 +148,15 @@ func temporals(at place, t reflect.Type, column arrow.DataType) filler {
 	})
 }
 
+// instantsOf fills times from a column of signed integers, which count so many nanoseconds each.
+func instantsOf(tick int64, column arrow.DataType) filler {
+	seconds, counts := max(tick/int64(time.Second), 1), max(int64(time.Second)/tick, 1)
+	if column.(arrow.FixedWidthDataType).Bytes() == 4 {
+		return instants[int32](seconds, counts)
+	}
+	return instants[int64](seconds, counts)
+}
+
 // instants fills times in UTC, from counts of which some make some seconds.
 func instants[T int32 | int64](seconds, counts int64) filler {
 	return func(to values, a arrow.Array, from int) error {
@@ -128,6 +170,7 @@ func instants[T int32 | int64](seconds, counts int64) filler {
 	}
 }
 
+func isFloat(t reflect.Type) bool   { return t.Kind() == reflect.Float32 || t.Kind() == reflect.Float64 }
 func isInteger(t reflect.Type) bool { return t.Kind() >= reflect.Int && t.Kind() <= reflect.Uint64 }
 
 func setInteger(t reflect.Type, to unsafe.Pointer, n int64) error {

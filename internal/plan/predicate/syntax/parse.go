@@ -99,7 +99,7 @@ func (p *parser) factor() *Node {
 			return p.call(op)
 		}
 	}
-	return p.test(p.column())
+	return p.column().in(p.test())
 }
 
 // call reads the arguments of a function of a column and a text.
@@ -108,7 +108,7 @@ func (p *parser) call(op Op) *Node {
 	defer p.require(")")
 	column := p.column()
 	p.require(",")
-	return &Node{Op: op, Column: column, Values: []Literal{{String, p.bytes()}}}
+	return column.in(&Node{Op: op, Values: []Literal{{String, p.bytes()}}})
 }
 
 // reversed reads a comparison whose value comes first.
@@ -121,19 +121,40 @@ func (p *parser) reversed() *Node {
 	if mirror, ok := map[Op]Op{Less: Greater, Greater: Less, LessOrEqual: GreaterOrEqual, GreaterOrEqual: LessOrEqual}[op]; ok {
 		op = mirror
 	}
-	return &Node{Op: op, Column: p.column(), Values: []Literal{value}}
+	return p.column().in(&Node{Op: op, Values: []Literal{value}})
 }
 
-func (p *parser) column() string {
+// column is a Node's Column and Path.
+type column struct {
+	name string
+	path []string
+}
+
+// in makes the tests of a new node be of the column.
+func (c column) in(n *Node) *Node {
+	if n.Op >= Equal {
+		n.Column, n.Path = c.name, c.path
+	}
+	for _, operand := range n.Operands {
+		c.in(operand)
+	}
+	return n
+}
+
+func (p *parser) column() column {
 	var parts []string
+	quoted := false
 	for more := true; more; more = p.accept(".") {
 		bare := p.token.kind == wordToken && (parts != nil || !reserved[strings.ToLower(p.token.text)])
 		if !bare && p.token.kind != nameToken {
 			p.expected("a column's name")
 		}
-		parts = append(parts, p.next().text)
+		parts, quoted = append(parts, p.next().text), quoted || !bare
 	}
-	return strings.Join(parts, ".")
+	if quoted && len(parts) > 1 {
+		return column{strings.Join(parts, "."), parts}
+	}
+	return column{name: strings.Join(parts, ".")}
 }
 
 func (p *parser) operator() (Op, bool) {
@@ -145,37 +166,35 @@ func (p *parser) operator() (Op, bool) {
 	return Equal, false
 }
 
-func (p *parser) comparison(op Op, column string) *Node {
-	return &Node{Op: op, Column: column, Values: []Literal{p.literal()}}
-}
+func (p *parser) comparison(op Op) *Node { return &Node{Op: op, Values: []Literal{p.literal()}} }
 
 // test reads what follows a column's name.
-func (p *parser) test(column string) (n *Node) {
+func (p *parser) test() (n *Node) {
 	if op, ok := p.operator(); ok {
-		return p.comparison(op, column)
+		return p.comparison(op)
 	}
 	is, not := p.accept("is"), p.accept("not")
 	switch {
 	case is:
 		p.require("null")
-		n = &Node{Op: IsNull, Column: column}
+		n = &Node{Op: IsNull}
 	case p.accept("in"):
-		n = &Node{Op: In, Column: column, Values: p.list()}
+		n = &Node{Op: In, Values: p.list()}
 	case p.accept("between"):
-		low := p.comparison(GreaterOrEqual, column)
+		low := p.comparison(GreaterOrEqual)
 		p.require("and")
-		n = Connect(And, low, p.comparison(LessOrEqual, column))
+		n = Connect(And, low, p.comparison(LessOrEqual))
 	case p.accept("like"):
-		n = p.like(Like, column)
+		n = p.like(Like)
 	case p.accept("ilike"):
-		n = p.like(ILike, column)
+		n = p.like(ILike)
 	case not:
 		p.expected(`"in", "between", "like" or "ilike"`)
 	default: // A column on its own is a boolean.
 		if t := p.token; t.kind != endToken && t.text != ")" && !reserved[strings.ToLower(t.text)] {
 			p.expected("a comparison (a name with spaces goes in double quotes)")
 		}
-		n = &Node{Op: Equal, Column: column, Values: []Literal{{Bool, "true"}}}
+		n = &Node{Op: Equal, Values: []Literal{{Bool, "true"}}}
 	}
 	if not {
 		return Connect(Not, n)
@@ -195,12 +214,12 @@ func (p *parser) list() (values []Literal) {
 	return values
 }
 
-func (p *parser) like(op Op, column string) *Node {
+func (p *parser) like(op Op) *Node {
 	pattern, escape := p.bytes(), ""
 	if p.accept("escape") {
 		escape = p.bytes()
 	}
-	return Pattern(op, column, pattern, escape)
+	return Pattern(op, "", pattern, escape)
 }
 
 // bytes reads text, in quotes or in hexadecimal.

@@ -27,25 +27,25 @@ func (n *Node) String() string {
 		return strings.Join(parts, symbols[n.Op])
 	case Not:
 		if operand := n.Operands[0]; operand.Op == IsNull {
-			return name(operand.Column) + " is not null"
+			return operand.name() + " is not null"
 		}
 		return "not " + n.Operands[0].inside(Not)
 	case IsNull:
-		return name(n.Column) + " is null"
+		return n.name() + " is null"
 	case HasPrefix, HasSuffix, Contains:
-		return fmt.Sprintf("%s(%s, %s)", symbols[n.Op], name(n.Column), n.Values[0])
+		return fmt.Sprintf("%s(%s, %s)", symbols[n.Op], n.name(), n.Values[0])
 	case Like, ILike:
 		if n.Escape != "" {
-			return fmt.Sprintf("%s %s %s escape %s", name(n.Column), symbols[n.Op], n.Values[0], Literal{String, n.Escape})
+			return fmt.Sprintf("%s %s %s escape %s", n.name(), symbols[n.Op], n.Values[0], Literal{String, n.Escape})
 		}
 	case In:
 		parts := make([]string, len(n.Values))
 		for i, value := range n.Values {
 			parts[i] = value.String()
 		}
-		return fmt.Sprintf("%s in (%s)", name(n.Column), strings.Join(parts, ", "))
+		return fmt.Sprintf("%s in (%s)", n.name(), strings.Join(parts, ", "))
 	}
-	return fmt.Sprintf("%s %s %s", name(n.Column), symbols[n.Op], n.Values[0])
+	return fmt.Sprintf("%s %s %s", n.name(), symbols[n.Op], n.Values[0])
 }
 
 // inside adds the parentheses that an operand of a connective needs.
@@ -56,7 +56,15 @@ func (n *Node) inside(parent Op) string {
 	return n.String()
 }
 
-func name(column string) string {
+func (n *Node) name() string {
+	if n.Path != nil {
+		parts := make([]string, len(n.Path))
+		for i, part := range n.Path {
+			parts[i] = quote(part, `"`)
+		}
+		return strings.Join(parts, ".")
+	}
+	column := n.Column
 	for part := range strings.SplitSeq(column, ".") {
 		if part == "" || wordLength(part) < len(part) || reserved[strings.ToLower(part)] {
 			return quote(column, `"`)

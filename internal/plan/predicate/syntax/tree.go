@@ -34,7 +34,8 @@ const (
 type Node struct {
 	Op       Op
 	Operands []*Node
-	Column   string
+	Column   string   // a top-level name, or else a dotted path
+	Path     []string // its parts, if quotes have settled where they end; otherwise nil
 	Values   []Literal
 	Escape   string // of Like and ILike, or empty
 	Depth    int    // of the connectives in it
