@@ -179,8 +179,8 @@ struct DLManagedTensorVersioned;
 int pqgpu_dlpack(const struct ArrowArray* column, struct DLManagedTensorVersioned** out,
                  char* error, size_t error_size);
 
-// Sets `*out` to the bytes in the data buffer of a column of strings or binaries with offsets, which
-// Arrow's structs leave to the last offset, in the device's memory. The column is as for
+// Sets `*out` to the bytes in the data buffer of a column of strings or binaries with offsets,
+// which Arrow's structs leave to the last offset, in the device's memory. The column is as for
 // pqgpu_dlpack, and so are the codes.
 int pqgpu_data_size(const struct ArrowArray* column, int64_t* out, char* error, size_t error_size);
 
