@@ -26,7 +26,6 @@ def count_bytes_with_torch(path: Path) -> int:
 
     total = 0
     for batch in pqgpu.Scan(path, ["city"], backend="gpu"):
-        offsets = torch.as_tensor(batch["city"].offsets, device="cuda")
         text = torch.as_tensor(batch["city"].data(), device="cuda")
         total += len(text)
     return total
