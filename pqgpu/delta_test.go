@@ -16,6 +16,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
+	"github.com/pqgpu/parquet-gpu/pages"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -277,6 +278,8 @@ func TestOlderFilesWidenToTheTablesTypes(t *testing.T) {
 			{p.Date32, "date", "timestamp_ntz", `"2024-03-01"`, `"2024-03-01T00:00:00"`},
 			{timestampIn(arrow.Millisecond), "timestamp", "timestamp", "1000", `"1970-01-01T00:00:01Z"`}, {arrow.BinaryTypes.Binary, "string", "string", `"YQ=="`, `"a"`},
 			{p.Int64, "long", "integer", "1", ""},
+			{p.Uint8, "byte", "byte", "127", "127"}, {p.Uint64, "long", "long", "5", "5"},
+			{timestampIn(arrow.Nanosecond), "timestamp", "timestamp", "-1000", `"1969-12-31T23:59:59.999999Z"`},
 		} {
 			files, field := table{}, column("x", test.to, 1)
 			field["metadata"] = object{"delta.typeChanges": all(object{"fromType": test.from, "toType": test.to})}
@@ -287,6 +290,22 @@ func TestOlderFilesWidenToTheTablesTypes(t *testing.T) {
 				t.givesEverywhere(files, "["+test.want+"]")
 			}
 		}
+	})
+}
+
+func TestAConvertedFilesValuesMustFitTheTablesTypes(t *testing.T) {
+	eachBackend(t, func(t rig) {
+		for kind, stored := range map[string]arrow.DataType{"short": arrow.PrimitiveTypes.Uint16, "timestamp": timestampIn(arrow.Nanosecond)} {
+			files := table{}
+			files.commit(0, plainProtocol, testfile.TableMetadata("none", nil, column("x", kind, 1)), files.add("a", fromJSON(`[{"x":32768}]`, nullable("x", stored))))
+			if err := t.try(t.dataset(&bucket{objects: files}, "t")).err; as[*pqgpu.CorruptError](t, err).Code != pages.ValueOutOfRange {
+				t.Error(err)
+			}
+		}
+		files := table{}
+		files.commit(0, plainProtocol, testfile.TableMetadata("none", nil, column("x", "timestamp", 1)),
+			files.add("a", fromJSON(`[{"x":1000000000}]`, nullable("x", timestampIn(arrow.Nanosecond)))))
+		t.givesEverywhere(files, `["1970-01-01T00:00:01Z"]`, where("x = '1970-01-01 00:00:01'"))
 	})
 }
 
@@ -350,6 +369,7 @@ func TestALogsStatisticsSkipFilesButNoRow(t *testing.T) {
 		{"double", arrow.PrimitiveTypes.Float64, `"NaN"`, "1", "1", "x != 1", "x > 1"},
 		{"float", arrow.PrimitiveTypes.Float32, "0.1", "0.1", "0.10000000149011612", "x = 0.1", "x > 0.1"},
 		{"decimal(30,2)", decimalOf(30, 2), `"12345678901234567890.12"`, "1.2345678901234567e19", "1.2345678901234567e19", "x = 12345678901234567890.12", "x < 1e19"},
+		{"decimal(38,0)", decimalOf(38, 0), `"12345678901234567891"`, "9223372036854775807", "9223372036854775807", "x > 10000000000000000000", "x is null"},
 		{"decimal(5,2)", decimalOf(5, 2), `"-0.29"`, "-0.29", "-0.29", "x = -0.29", "x != -0.29"},
 		{"long", int64Type, "null", "null", "null", "x is null", "x is not null"},
 	} {

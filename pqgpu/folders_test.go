@@ -34,15 +34,16 @@ func TestAKeyIsAnIntegerOnlyIfEveryFolderSpellsItsOwn(t *testing.T) {
 }
 
 func TestFilesThatDescribeTheDataAreLeftOut(t *testing.T) {
-	r, objects := onCPU(t), table{"t/data/train.parquet": ids(0, 1), "t/manifest_0000_part_00": ids(1, 2), "t/readme.parquet": ids(2, 3)}
+	r, objects := onCPU(t), table{"t/data/train.parquet": ids(0, 1), "t/manifest_0000_part_00": ids(1, 2), "t/readme.parquet": ids(2, 3), "t/x_manifest": ids(3, 4)}
 	for name := range strings.FieldsSeq(`README.md README LICENSE-MIT data/LICENSE.txt dataset_info.json state.json croissant.json card.png load.py
-		manifest unload_manifest 0a1b-manifest.csv manifest-summary.json manifest-files.md5 export_info_x.json schema.sql CITATION.cff`) {
+		manifest unload_manifest 0a1b-manifest.csv manifest-summary.json manifest-files.md5 export_info_x.json schema.sql CITATION.cff
+		README_zh README.en DATASET_CARD.txt LICENSE-2.0 LICENSE.APACHE LICENSE-CC-BY-4.0 manifest.jsonl authors`) {
 		objects["t/"+name] = []byte("text")
 	}
 	for _, store := range bothStores(objects) {
-		r.givesOrRefuses(store, "t", "[0,1,2]")
+		r.givesOrRefuses(store, "t", "[0,1,2,3]")
 	}
-	for name := range strings.FieldsSeq("train.csv train.json part-0.jsonl a.orc notes.txt 000000_0") {
+	for name := range strings.FieldsSeq("train.csv train.json part-0.jsonl a.orc notes.txt 000000_0 customer_info.json flight_manifests_2024.json license_plates.csv") {
 		err := r.try(r.dataset(&bucket{objects: table{"t/a.parquet": ids(0, 1), "t/" + name: []byte("a,b\n1,2\n3,4\n5,6")}}, "t")).err
 		mentions(t, err, name, "CSV", "glob such as t/**/*.parquet")
 	}
@@ -68,6 +69,21 @@ func TestInt96BesideInstantsKeepsEveryValueOrIsAnError(t *testing.T) {
 	})
 }
 
+func TestAnIntegerGetsTheDatasetsUnitWhicheverFilesAreLeft(t *testing.T) {
+	d := onCPU(t).dataset(&bucket{objects: table{
+		"k=1/a": testfile.Column(testfile.Required("at", types.Int96), testfile.PlainPage(int96(0, 1000))).Bytes(),
+		"k=2/a": fromJSON(`[{"at":1}]`, nullable("at", arrow.FixedWidthTypes.Timestamp_us)),
+		"k=3/a": fromJSON(`[{"at":0}]`, nullable("at", arrow.FixedWidthTypes.Timestamp_ms)),
+	}}, ".")
+	for _, options := range [][]pqgpu.ReadOption{{where("k < 3")}, {where("k = 1")}, {where("k = 2")}, {where("k = 1"), pqgpu.WithColumns("at")}} {
+		for row, err := range pqgpu.Rows[struct{ At int64 }](t.Context(), d, options...) {
+			if err != nil || row.At != 1 {
+				t.Errorf("got %d, %v", row.At, err)
+			}
+		}
+	}
+}
+
 func TestIntegersBesideFloatsMustEachFitExactly(t *testing.T) {
 	eachBackend(t, func(t rig) {
 		d, _ := t.twoFiles(int64Type, arrow.PrimitiveTypes.Float32, `"-9007199254740992"`, "0.5")
@@ -89,6 +105,10 @@ func TestAFileOfNoRowsMayHaveAnyTypes(t *testing.T) {
 	r.givesEverywhere(objects, "[0]", schemaOf(idField))
 	r.read(r.dataset(&bucket{objects: objects}, "."), where("k = 0 and id > 0"))
 	r.read(r.dataset(&bucket{objects: objects}, "k=0"))
+	objects = table{"k=0/a": fromJSON("[]", nullable("k", arrow.PrimitiveTypes.Float64)), "k=1/a": ids(0, 1)}
+	if got := r.givesEverywhere(objects, "[0] [1]"); got.schema.Field(1).Type.ID() != arrow.INT64 {
+		t.Error(got.schema)
+	}
 }
 
 func TestQuotedPartsOfAPathAreFieldsOfStructs(t *testing.T) {

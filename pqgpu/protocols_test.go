@@ -28,6 +28,8 @@ func TestTablesThatAreNotFollowedAreRefusedByTheirMarkers(t *testing.T) {
 		{"t/metadata/v1715.metadata.json", "t/data/3f/snow_a.parquet", all("t/data", "t/data/3f/", "t/d*"), all("t/ is an Iceberg table", "pqiceberg")},
 		{"t/metadata/00002-0a1b.gz.metadata.json", "t/data/k=1/a.parquet", all("t/data/k=1", "t/data/k=*"), all("t/ is an Iceberg table")},
 		{"t/_SUCCESS", "t/k=1/delta_0000002_0000002_0000/a.parquet", all("t/k=1"), all("t/k=1/ is a Hive ACID table")},
+		{"t/metadata/v1.metadata.json", "t/files/a.parquet", all("t/files"), all("t/ is an Iceberg table")},
+		{"t/_SUCCESS", "t/delta_10000001_10000001_0000/a.parquet", nil, all("Hive ACID")},
 		{"t/_SUCCESS", "t/base_0000005_v0000012/a.parquet", all("t/base_*"), all("Hive ACID")},
 	} {
 		r := onCPU(t)

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
+	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 	"github.com/pqgpu/parquet-gpu/internal/read/gostruct"
 )
 
@@ -65,12 +66,16 @@ func readRows[T any](ctx context.Context, source Source, options []ReadOption, y
 }
 
 // columnsFor returns a function that checks a type against all of a source's fields, and names those that it takes.
-func columnsFor[T any](source Source) func(*arrow.Schema) ([]string, error) {
-	return func(all *arrow.Schema) ([]string, error) {
-		plan, err := gostruct.NewPlan[T](all, source.keys(), false)
-		if err != nil {
-			return nil, err
+// If columns are named already, the type need fit only those, which is checked once the read has its schema.
+func columnsFor[T any](source Source) func(*arrow.Schema, bool) (dataset.Choice, error) {
+	return func(all *arrow.Schema, named bool) (choice dataset.Choice, err error) {
+		plan, err := gostruct.NewPlan[T](all, source.keys(), named)
+		if plan != nil {
+			choice = dataset.Choice{Columns: plan.Columns, Counted: plan.Counted}
 		}
-		return plan.Columns, nil
+		if named {
+			return choice, nil
+		}
+		return choice, err
 	}
 }

@@ -103,7 +103,7 @@ struct ArrowDeviceArrayStream {
 
 // An option of a scan. A library that does not know a name refuses it.
 //
-//   "path"           one more file, folder or glob; it may be repeated
+//   "path"           a file, folder or glob of a list, as pqgpu_scan says; it may be repeated
 //   "table_version"  the version of a Delta table to read; the latest by default
 //   "backend"        auto (the default), gpu or cpu
 //   "device"         a CUDA ordinal; 0 by default
@@ -182,7 +182,8 @@ int pqgpu_dlpack(const struct ArrowArray* column, struct DLManagedTensorVersione
 // Sets `*out` to the bytes in the data buffer of a column of strings or binaries with offsets,
 // which Arrow's structs leave to the last offset, in the device's memory. The column is as for
 // pqgpu_dlpack, and so are the codes.
-int pqgpu_data_size(const struct ArrowArray* column, int64_t* out, char* error, size_t error_size);
+int pqgpu_string_data_size(const struct ArrowArray* column, int64_t* out, char* error,
+                           size_t error_size);
 
 #ifdef __cplusplus
 }

@@ -18,7 +18,8 @@ int pqgpu_dlpack(const struct ArrowArray* column, struct DLManagedTensorVersione
   return goDLPack((struct ArrowArray*)column, (void**)out, error, error_size);
 }
 
-int pqgpu_data_size(const struct ArrowArray* column, int64_t* out, char* error, size_t error_size) {
+int pqgpu_string_data_size(const struct ArrowArray* column, int64_t* out, char* error,
+                           size_t error_size) {
   if (is_forked()) return fail(EPERM, kForkedMessage, error, error_size);
   return goDataSize((struct ArrowArray*)column, out, error, error_size);
 }

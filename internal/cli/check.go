@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pqgpu/parquet-gpu/internal/cli/render"
+	"github.com/pqgpu/parquet-gpu/internal/plan/deltalog"
 	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
@@ -21,7 +22,8 @@ var checkCommand = command{
 	summary: "decode every value, and say where a file is damaged",
 	details: `Decodes every value, verifies checksums and that strings are UTF-8, and prints a line for each
 file. A bad file's line has the place and the code of its first error. The exit status is 1 if
-any file is bad. A folder or a glob stands for the files in it, and a Delta table for its live ones.
+any file is bad. A folder or a glob stands for the files in it, and a Delta table for its live ones,
+after which it is read as a table.
 
 It also compares the statistics, page indexes and bloom filters with the values. Where a filter
 could lose rows by them it warns, and the file is still ok.`,
@@ -38,7 +40,9 @@ func (o checkOptions) run(ctx context.Context, c *console, operands []string) (f
 	files := c.expand(ctx, operands)
 	for i, file := range files {
 		path, result, err := file.label, "", file.err
-		if err == nil {
+		if file.isTable {
+			result, err = o.checkTable(ctx, c, file.input)
+		} else if err == nil {
 			result, err = o.check(ctx, c, file.input, fmt.Sprintf("[%d/%d] %s", i+1, len(files), path))
 		}
 		if err != nil {
@@ -55,10 +59,28 @@ func (o checkOptions) run(ctx context.Context, c *console, operands []string) (f
 	return failure
 }
 
-// checkable is a file, or a folder or glob that cannot be listed.
+// checkTable reads a Delta table as one, for what its files alone do not show: a damaged deletion
+// vector, or a file that does not fit the schema.
+func (o checkOptions) checkTable(ctx context.Context, c *console, in input) (string, error) {
+	table, err := c.dataset(ctx, in.store, in.name)
+	if err != nil {
+		return "", err
+	}
+	var rows int64
+	for record, err := range pqgpu.Records(ctx, table, o.options()...) {
+		if err != nil {
+			return "", err
+		}
+		rows += record.NumRows()
+	}
+	return "ok: a table of " + render.Count(rows, "row"), nil
+}
+
+// checkable is a file, a Delta table, or a folder or glob that cannot be listed.
 type checkable struct {
 	input
-	err error
+	isTable bool
+	err     error
 }
 
 func (c *console) expand(ctx context.Context, operands []string) (files []checkable) {
@@ -69,14 +91,27 @@ func (c *console) expand(ctx context.Context, operands []string) (files []checka
 			found, err = c.checkables(ctx, in)
 		}
 		if err != nil {
-			files = append(files, checkable{input{label: cmp.Or(in.label, operand)}, err})
+			files = append(files, checkable{input: input{label: cmp.Or(in.label, operand)}, err: err})
 			continue
 		}
 		for _, file := range found {
 			files = append(files, checkable{input: file})
 		}
+		if in.isDeltaTable(ctx) {
+			files = append(files, checkable{input: in, isTable: true})
+		}
 	}
 	return files
+}
+
+func (in input) isDeltaTable(ctx context.Context) bool {
+	if _, isWeb := in.store.(*web); isWeb {
+		return false
+	}
+	for _, err := range cmp.Or(in.store, pqgpu.LocalStore()).List(ctx, strings.TrimSuffix(in.name, "/")+"/"+deltalog.Folder) {
+		return err == nil
+	}
+	return false
 }
 
 // checkables returns the files of a folder or a glob. Those of a table that cannot be read as one can still be checked.

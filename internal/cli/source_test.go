@@ -87,8 +87,8 @@ func TestEveryCommandSeesADeltaTableAsItsLogSays(t *testing.T) {
 	prints(t, "2\n", "count", folder)
 	out, _ := expect(t, exitOK, "inspect", folder)
 	contains(t, out, "1 file", "2 rows", "1 row more, which the table has deleted")
-	if out, _ = expect(t, exitOK, "check", folder); strings.Contains(out, "a.parquet") {
-		t.Errorf("a removed file is checked: %s", out)
+	if out, _ = expect(t, exitOK, "check", folder); strings.Contains(out, "a.parquet") || !strings.Contains(out, "a table of 2 rows") {
+		t.Errorf("a removed file is checked, or the table is not: %s", out)
 	}
 	_, errs := expect(t, exitFailure, "count", "--table-version", "0", folder+"/day=1/a.parquet")
 	contains(t, errs, "Delta table")

@@ -157,7 +157,7 @@ class Column:
     def data(self, size: int | None = None) -> Buffer:
         """The bytes of strings or binaries, or the first `size` of them."""
         item, whole = self._look_up(dict.fromkeys("uUzZ", "u1"), "strings"), ctypes.c_int64()
-        call("pqgpu_data_size", ctypes.byref(self._array), ctypes.byref(whole))
+        call("pqgpu_string_data_size", ctypes.byref(self._array), ctypes.byref(whole))
         size = whole.value if size is None else operator.index(size)
         if not 0 <= size <= whole.value:
             raise ValueError(f"column {self.name!r} has {whole.value} bytes, and not {size}")

@@ -87,7 +87,7 @@ def _library() -> ctypes.CDLL:
     library = ctypes.CDLL(os.environ.get("PQGPU_LIBRARY", Path(__file__).with_name("libpqgpu.so")))
     for scan in (library.pqgpu_scan, library.pqgpu_scan_host):
         scan.argtypes = (c_char_p, *(c_void_p, c_size_t) * 2, c_void_p, c_char_p, c_size_t)
-    for of_column in (library.pqgpu_dlpack, library.pqgpu_data_size):
+    for of_column in (library.pqgpu_dlpack, library.pqgpu_string_data_size):
         of_column.argtypes = (c_void_p, c_void_p, c_char_p, c_size_t)
     return library
 

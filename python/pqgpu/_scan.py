@@ -31,7 +31,7 @@ def _texts(name: str, value: object) -> list[str]:
         start, stop = value.start or 0, sys.maxsize if value.stop is None else value.stop
         return [f"{start}:{max(start, stop) if stop >= 0 else stop}"]
     if isinstance(value, Mapping | bytes) or (
-        name in ("rows", "shard") and isinstance(value, range | Set)
+        name in ("rows", "shard") and not isinstance(value, tuple | list | str)
     ):
         raise TypeError(f"the option {name} cannot be a {type(value).__name__}")
     if isinstance(value, str) or not isinstance(value, Iterable):

@@ -188,9 +188,9 @@ class TestBuffers(unittest.TestCase):
         self.assertRaisesRegex(ValueError, "moved", lambda: batch["id"])
 
     def test_the_bytes_of_strings_end_where_they_do(self) -> None:
-        cities = pq.read_table(SAMPLE)["city"].to_pylist()
+        cities = pq.read_table(SAMPLE)["city"].to_pylist()[:4]
         for options in ({"backend": "cpu"}, {"backend": "cpu", "offset": 1}, {}):
-            city = next(iter(pqgpu.Scan(SAMPLE, **options)))["city"]
+            city = next(iter(pqgpu.Scan(SAMPLE, rows=(0, 4), **options)))["city"]
             size = len("".join(filter(None, cities[options.get("offset", 0) :])).encode())
             self.assertEqual(city.data()._layout["shape"], (size,))
             self.assertEqual(city.data(1)._layout["shape"], (1,))
@@ -202,7 +202,7 @@ class TestBuffers(unittest.TestCase):
         for convert in (pd.DataFrame, np.asarray):
             self.assertRaisesRegex(TypeError, "to_pandas", convert, scan)
             self.assertRaisesRegex(TypeError, "record_batch", convert, next(iter(scan)))
-        self.assertEqual(len(pa.table(scan).to_pandas()), 4)
+        self.assertEqual(len(pa.table(scan).to_pandas()), 8)
 
     def test_a_buffer_that_the_type_lacks(self) -> None:
         batch = next(iter(pqgpu.Scan(SAMPLE, backend="cpu")))

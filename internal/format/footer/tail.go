@@ -45,7 +45,7 @@ func readTail(r io.ReaderAt, size, most, guess int64) (rawFooter, error) {
 	if err := readFull(r, tail, size-int64(len(tail))); err != nil {
 		return rawFooter{}, err
 	}
-	if size < magicSize+trailerSize || !isMagic(tail[len(tail)-magicSize:]) {
+	if size < magicSize+trailerSize || !IsMagic(tail[len(tail)-magicSize:]) {
 		return rawFooter{}, diagnose(r, size)
 	}
 	tail, trailer := tail[:len(tail)-trailerSize], tail[len(tail)-trailerSize:]
@@ -79,7 +79,8 @@ func readFull(r io.ReaderAt, p []byte, offset int64) error {
 	return fmt.Errorf("reading %d bytes at offset %d: %w", len(p), offset, noteof.Error(err))
 }
 
-func isMagic(b []byte) bool { return string(b) == plainMagic || string(b) == encryptedMagic }
+// IsMagic reports whether four bytes are those that a Parquet file starts and ends with.
+func IsMagic(b []byte) bool { return string(b) == plainMagic || string(b) == encryptedMagic }
 
 // diagnose returns the error for a file that does not end as Parquet does.
 func diagnose(r io.ReaderAt, size int64) error {
@@ -88,7 +89,7 @@ func diagnose(r io.ReaderAt, size int64) error {
 		return err
 	}
 	start := head[:min(len(head), magicSize)]
-	if isMagic(start) || bytes.HasPrefix([]byte(plainMagic), start) {
+	if IsMagic(start) || bytes.HasPrefix([]byte(plainMagic), start) {
 		return corrupt(pages.At(size), pages.FileTruncated,
 			"it starts as Parquet but has no footer; its writer or its download may not have finished")
 	}

@@ -202,6 +202,8 @@ func (b *builder) leaf(f *field, tiers []Tier) (*Leaf, arrow.DataType, error) {
 	if leaf.Calendar = b.calendars.of(leaf.Physical, t); f.wanted != nil && !same(t, f.wanted) {
 		if widening, ok := widen(t, f.wanted); ok {
 			t, leaf.Widening = f.wanted, widening
+		} else if narrowing := narrow(t, f.wanted); narrowing != nil && b.options.Mapping != nil {
+			t, leaf.Widening = f.wanted, narrowing
 		}
 	}
 	if (b.dictionary[f.first] || f.dictionary) && t.ID() != arrow.NULL {

@@ -9,8 +9,21 @@ import (
 
 // Widening says how a column's values become those of a type that holds them exactly.
 type Widening struct {
-	From   arrow.DataType // as the file has them
-	Factor *big.Int       // for a finer unit or a larger scale, and otherwise 1
+	From    arrow.DataType // as the file has them
+	Factor  *big.Int       // for a finer unit or a larger scale, and otherwise 1
+	Divisor uint32         // for a coarser unit, and otherwise 0
+}
+
+// narrow returns how to read what a file has kept when it was converted to a Delta table, whose
+// types have no unsigned integers and no nanoseconds. Each value must fit. It returns nil for other types.
+func narrow(from, to arrow.DataType) *Widening {
+	switch {
+	case arrow.IsUnsignedInteger(from.ID()) && arrow.IsSignedInteger(to.ID()) && bitsOf(from) == bitsOf(to):
+		return &Widening{From: from, Factor: big.NewInt(1)}
+	case from.ID() == arrow.TIMESTAMP && sameClock(from, to) && Tick(from) < Tick(to):
+		return &Widening{From: from, Factor: big.NewInt(1), Divisor: uint32(Tick(to) / Tick(from))}
+	}
+	return nil
 }
 
 // Widens reports whether values of one type can be read as another.
@@ -38,7 +51,7 @@ func widen(from, to arrow.DataType) (_ *Widening, ok bool) {
 	case Tick(from) > Tick(to) && sameClock(from, to):
 		factor, ok = Tick(from)/Tick(to), true
 	}
-	return &Widening{from, big.NewInt(factor)}, ok
+	return &Widening{From: from, Factor: big.NewInt(factor)}, ok
 }
 
 // integerDigits holds, by bits, how many digits an integer can have.
@@ -62,7 +75,7 @@ func widenToDecimal(from arrow.DataType, to arrow.DecimalType) (_ *Widening, ok 
 			return nil, true
 		}
 	}
-	return &Widening{from, new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(more)), nil)}, true
+	return &Widening{From: from, Factor: new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(more)), nil)}, true
 }
 
 // wider returns the narrowest type that both of two widen to, or nil. It takes only

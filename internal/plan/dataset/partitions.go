@@ -43,6 +43,7 @@ func (d *Dataset) typedBy(ctx context.Context, footers reading, files []*file) (
 	if err != nil {
 		return nil, err
 	}
+	layouts.empty = nil
 	typed := *d
 	typed.partitions, typed.inFiles = nil, map[string]bool{}
 	maps.Copy(typed.inFiles, d.inFiles)

@@ -47,7 +47,7 @@ func PlanFile(ctx context.Context, file plan.File, name string, asked *Query) (*
 		return nil, err
 	}
 	p, in := &Plan{query: q}, &input{File: file, name: name}
-	if err := q.choose(cmp.Or(q.Given.Schema, file.Tree.Arrow)); err != nil {
+	if _, err := q.choose(cmp.Or(q.Given.Schema, file.Tree.Arrow)); err != nil {
 		return nil, err
 	}
 	var selected *schema.Tree

@@ -21,9 +21,9 @@ import (
 type Query struct {
 	Schema schema.Options
 	Given  Given
-	// Choose, unless it is nil or Schema names columns, names them from among all fields. It may be
-	// asked again if it fails, with the fields of more files.
-	Choose    func(all *arrow.Schema) ([]string, error)
+	// Choose, unless it is nil, is shown all fields, and told whether Schema names columns already.
+	// It may be asked again if it fails, with the fields of more files.
+	Choose    func(all *arrow.Schema, named bool) (Choice, error)
 	RowGroups []int                                                   // counted through all files, or nil for all
 	From, To  int64                                                   // rows of those, before any filter or deletion
 	Indices   []int64                                                 // likewise, or nil for all
@@ -38,6 +38,13 @@ type Query struct {
 
 	NoStatistics bool // nothing is skipped by what a file says of its values
 	Views        bool // all strings and binaries of the batches are views
+}
+
+// Choice is the columns that a Go type takes.
+type Choice struct {
+	Columns []string
+	// Counted is those whose unit of time must be the dataset's, whichever files the filter leaves.
+	Counted []string
 }
 
 // Given is a caller's own schema, and how files are read to it.
@@ -107,11 +114,25 @@ func (g *Given) defaultOf(path string, t arrow.DataType) (value []byte, err erro
 }
 
 // choose has the query name its columns, if it is yet to, from among all that files store or a schema declares.
-func (q *Query) choose(all *arrow.Schema) (err error) {
-	if q.Choose != nil && q.Schema.Columns == nil {
-		q.Schema.Columns, err = q.Choose(q.withGenerated(all))
+func (q *Query) choose(all *arrow.Schema) (choice Choice, err error) {
+	if q.Choose == nil {
+		return choice, nil
 	}
-	return err
+	named := q.Schema.Columns != nil
+	if choice, err = q.Choose(q.withGenerated(all), named); err == nil && !named {
+		q.Schema.Columns = choice.Columns
+	}
+	return choice, err
+}
+
+// withoutWideInt96 has some columns read INT96 in the query's unit, and so merge as they do in records.
+func (q *Query) withoutWideInt96(paths []string) {
+	units := map[string]arrow.TimeUnit{}
+	for _, path := range paths {
+		units[path] = q.Schema.Int96Unit
+	}
+	maps.Copy(units, q.Schema.Int96Units)
+	q.Schema.Int96Units = units
 }
 
 func (q *Query) filter() filter.Predicate { return filter.And(q.Filters...) }

@@ -24,7 +24,8 @@ func (p *Plan) shape(ctx context.Context, q *Query) ([]*file, error) {
 
 // shapeAs takes the schema that a caller or a log has declared.
 func (p *Plan) shapeAs(ctx context.Context, q *Query, declared *arrow.Schema) (_ []*file, err error) {
-	if p.query, err = q, q.choose(declared); err != nil {
+	p.query = q
+	if _, err = q.choose(declared); err != nil {
 		return nil, err
 	}
 	p.output, p.decoded, err = q.schemas(func(options schema.Options) (*arrow.Schema, error) { return schema.Project(declared, options) })
@@ -81,11 +82,16 @@ func (p *Plan) shapeByFiles(ctx context.Context, q *Query) ([]*file, error) {
 	case unbound != nil:
 		return nil, unbound
 	}
-	if err = p.chooseAmong(ctx, sample); err != nil && len(sample) < len(d.files) {
-		err = p.chooseAmong(ctx, d.files)
+	choice, err := p.chooseAmong(ctx, sample)
+	if err != nil && len(sample) < len(d.files) {
+		choice, err = p.chooseAmong(ctx, d.files)
 	}
 	if err != nil {
 		return nil, err
+	}
+	if choice.Counted != nil {
+		sample = d.files
+		p.query.withoutWideInt96(choice.Counted)
 	}
 	err = p.shapeBy(ctx, sample)
 	if errors.As(err, new(*schema.UnknownError)) && len(sample) < len(d.files) { // Another file may have it.
@@ -95,18 +101,18 @@ func (p *Plan) shapeByFiles(ctx context.Context, q *Query) ([]*file, error) {
 }
 
 // chooseAmong has the query name its columns from among those of some files, whose others may conflict.
-func (p *Plan) chooseAmong(ctx context.Context, files []*file) error {
+func (p *Plan) chooseAmong(ctx context.Context, files []*file) (Choice, error) {
 	q := p.query
-	if q.Choose == nil || q.Schema.Columns != nil {
-		return nil
+	if q.Choose == nil {
+		return Choice{}, nil
 	}
 	layouts, err := p.footers.layouts(ctx, files)
 	if err != nil {
-		return err
+		return Choice{}, err
 	}
 	all, err := p.dataset.schemaOf(layouts, schema.Options{Int96Unit: q.Schema.Int96Unit}, schema.MergeNames)
 	if err != nil {
-		return err
+		return Choice{}, err
 	}
 	return q.choose(all)
 }

@@ -162,9 +162,12 @@ func stringBound(text string, upper bool) string {
 	return text
 }
 
-// decimalBound allows for delta-rs, which rounds its bounds to a float64.
+// decimalBound allows for delta-rs, which rounds its bounds to a float64, and clamps those of whole numbers to an int64.
 func decimalBound(text string, t arrow.DecimalType, d predicate.Domain, upper bool) (key string, ok bool) {
 	f, err := strconv.ParseFloat(text, 64)
+	if math.Abs(f) == 1<<63 {
+		return "", false
+	}
 	const roundingError = 1e-14
 	f *= math.Pow10(int(t.GetScale()))
 	if upper {

@@ -23,7 +23,7 @@ var shellNegation = regexp.MustCompile(`(^|[^\\])\[!`)
 func IsFolderOrGlob(path string) bool {
 	info, err := os.Stat(path)
 	if err != nil {
-		return strings.ContainsAny(path, wildcards)
+		return strings.ContainsAny(path, wildcards+"=") // A table's partition need have no folder.
 	}
 	return info.IsDir()
 }

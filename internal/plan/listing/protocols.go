@@ -31,10 +31,7 @@ var protocols = []*protocol{
 	{table: "the output of a Spark stream", marker: sparkLogFolder, holds: inPartitions, follow: (*lister).followSpark},
 	{
 		table: "an Iceberg table", marker: "metadata/", proof: regexp.MustCompile(`^v?\d[^/]*\.metadata\.json(\.gz)?$`),
-		holds: func(path string) bool {
-			return strings.HasPrefix(path, "data/") || strings.HasPrefix(path, "metadata/") || inPartitions(path)
-		},
-		advice: "read it with the Go module pqiceberg",
+		holds: anywhere, advice: "read it with the Go module pqiceberg",
 	},
 	hudi,
 }
@@ -48,8 +45,9 @@ var (
 // hudiPartitionMarker starts the name of a file in each partition of a Hudi table.
 const hudiPartitionMarker = ".hoodie_partition_metadata"
 
-// acidFolder matches one that Hive names for a range of transactions.
-var acidFolder = regexp.MustCompile(`(^|/)(base_\d{7}|(delete_)?delta_\d{7}_\d{7}(_\d+)?)(_v\d+)?/`)
+// acidFolder matches one that Hive names for a range of transactions. Numbers of eight digits
+// may be dates, so those count only with that of a statement after them.
+var acidFolder = regexp.MustCompile(`(^|/)(base_\d{7}|(delete_)?delta_(\d{7}_\d{7}|\d{7,}_\d{7,}_\d{4}))(_v\d+)?/`)
 
 func anywhere(string) bool { return true }
 

@@ -36,6 +36,9 @@ func (l *lister) scan(ctx context.Context, s selection) (all Listing, _ error) {
 	if err != nil {
 		return all, err
 	}
+	if plain, err = l.withoutDescriptions(ctx, plain); err != nil {
+		return all, err
+	}
 	if all.Files, err = l.committed(ctx, plain, objects); err != nil {
 		return all, err
 	}

@@ -120,6 +120,7 @@ func (k *keys) key(plain []byte) (key string, ok bool) {
 		return "", false
 	case w == nil:
 		return key, true
+	case w.Divisor != 0:
 	case k.domain.Order != predicate.Float:
 		return k.domain.IntegerKey(new(big.Int).Mul(k.stored.Integer(key), w.Factor))
 	case w.From.ID() == arrow.FLOAT32:
@@ -159,7 +160,7 @@ func power(bits int) *big.Int { return new(big.Int).Lsh(big.NewInt(1), uint(bits
 func (k *keys) plain(key string) (values [][]byte, ok bool) {
 	const maxWidth = 64 // of a decimal: twice what any precision needs
 	if w := k.leaf.Widening; w != nil {
-		if k.domain.Order == predicate.Float {
+		if k.domain.Order == predicate.Float || w.Divisor != 0 {
 			return nil, false
 		}
 		n, rest := new(big.Int).QuoRem(k.domain.Integer(key), w.Factor, new(big.Int))

@@ -54,7 +54,8 @@ func (b *builder) widen(out, narrow *column.Buffer, t arrow.FixedWidthDataType, 
 	b.later(func() {
 		job := convert.WidenJob{
 			Src: narrow.Data, SrcWidth: uint32(w.From.(arrow.FixedWidthDataType).Bytes()), SrcKind: numberOf(w.From),
-			Out: out.Data, OutWidth: uint32(t.Bytes()), OutKind: numberOf(t)}
+			Out: out.Data, OutWidth: uint32(t.Bytes()), OutKind: numberOf(t), Divisor: w.Divisor,
+		}
 		job.Factor, job.Steps = inSteps(w.Factor)
 		for i, span := range to.spans() {
 			job.From, job.To, job.Status = span.First, span.To, b.status(status+i)

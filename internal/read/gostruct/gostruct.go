@@ -43,6 +43,7 @@ func newValues(slice reflect.Type, count int) (reflect.Value, values) {
 // Plan is how the records of one schema become values of T.
 type Plan[T any] struct {
 	Columns []string // the dotted paths that it needs
+	Counted []string // those whose unit of time decides what an integer gets
 
 	fill filler
 	rows []T
@@ -58,12 +59,12 @@ func NewPlan[T any](s *arrow.Schema, keys []string, chosen bool) (*Plan[T], erro
 	}
 	p := planner{whole: s, keys: keys, chosen: chosen, columns: []string{}}
 	fill, err := p.filler(place{field: pointee(t).Name()}, t, arrow.StructOf(s.Fields()...))
-	if err == nil && !chosen && len(p.columns) == 0 && len(membersOf(pointee(t))) > 0 {
+	if err == nil && !chosen && len(p.columns) == 0 && pointee(t).Size() > 0 {
 		err = fmt.Errorf("no field of %v has a column", t)
 	}
 	// So many rows stay in the cache while each column visits them.
 	const size, leastRows, mostRows = 128 << 10, 16, 512
-	return &Plan[T]{Columns: p.columns, fill: fill, rows: make([]T, min(max(size/max(pointee(t).Size(), 1), leastRows), mostRows))}, err
+	return &Plan[T]{Columns: p.columns, Counted: p.counted, fill: fill, rows: make([]T, min(max(size/max(pointee(t).Size(), 1), leastRows), mostRows))}, err
 }
 
 // RowSize returns the size of T's struct, which stands for the garbage that a row makes.

@@ -21,7 +21,8 @@ type planner struct {
 	keys    []string
 	chosen  bool
 	columns []string
-	leaves  int // counts the calls to need
+	counted []string // those of them that integers take in the column's own unit of time
+	leaves  int      // counts the calls to need
 }
 
 // need notes a column, in place of any below it.
@@ -78,7 +79,9 @@ func (p *planner) filler(at place, t reflect.Type, column arrow.DataType) (fille
 	if fill == nil {
 		return nil, at.mismatch(t, column)
 	}
-	p.need(at.column)
+	if p.need(at.column); schema.Tick(column) != 0 && isInteger(t) && t != durationType && at.tag.unit == 0 {
+		p.counted = append(p.counted, at.column)
+	}
 	return fill, nil
 }
 

@@ -25,7 +25,9 @@ __device__ inline uint64_t load(const uint8_t* value, uint32_t width, Number kin
 
 // Writes up to eight bytes.
 __device__ inline void store(uint8_t* result, uint32_t width, uint64_t n) {
-  if (width == 2) {
+  if (width == 1) {
+    *result = n;
+  } else if (width == 2) {
     *reinterpret_cast<uint16_t*>(result) = n;
   } else if (width == 4) {
     *reinterpret_cast<uint32_t*>(result) = n;

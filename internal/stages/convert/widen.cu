@@ -15,6 +15,7 @@ struct WidenJob {
   Number src_kind;
   Number out_kind;
   uint32_t steps;
+  uint32_t divisor;
 };
 
 constexpr uint64_t kStep = 1000000000000000000;
@@ -49,6 +50,16 @@ __device__ bool scale(const WidenJob& job, uint8_t* result, const uint8_t* value
     fits = multiply(result, job.out_width, result, job.out_width, kSigned, kStep);
   }
   return fits;
+}
+
+// Returns whether a number has no remainder, and if it loses its unsigned type no top bit.
+__device__ bool to_integer(const WidenJob& job, uint8_t* result, int64_t n) {
+  if (job.divisor != 0) {
+    store(result, job.out_width, n / job.divisor);
+    return n % job.divisor == 0;
+  }
+  store(result, job.out_width, n);
+  return job.src_kind == job.out_kind || n >> (8 * job.out_width - 1) == 0;
 }
 
 // Returns whether the integer's ones lie within the 53 bits that a double keeps.
@@ -102,7 +113,7 @@ __device__ void slot(const WidenJob& job, uint64_t i) {
       kernel::report(job.status, kernel::kValueOutOfRange);
     }
   } else if (job.factor == 1 && job.steps == 0 && job.out_width <= 8) {
-    store(result, job.out_width, number);
+    if (!to_integer(job, result, number)) kernel::report(job.status, kernel::kValueOutOfRange);
   } else if (!scale(job, result, value)) {
     kernel::report(job.status, kernel::kValueOutOfRange);
   }

@@ -36,6 +36,7 @@ type WidenJob struct {
 	SrcWidth, OutWidth uint32 // powers of two up to 32, and OutWidth is at least SrcWidth
 	SrcKind, OutKind   Number
 	Steps              uint32 // times that the product is multiplied again, by Step
+	Divisor            uint32 // unless it is 0, takes the place of the Factor for numbers of 8 bytes
 }
 
 // Step is the highest power of ten that is a valid Factor.
@@ -74,11 +75,23 @@ func widen(job *WidenJob) {
 				kernel.Report(job.Status, pages.ValueOutOfRange)
 			}
 		case job.Factor == 1 && job.Steps == 0 && to <= 8:
-			store(result, load(value, job.SrcKind))
+			if !job.toInteger(result, int64(load(value, job.SrcKind))) {
+				kernel.Report(job.Status, pages.ValueOutOfRange)
+			}
 		case !job.scale(result, value):
 			kernel.Report(job.Status, pages.ValueOutOfRange)
 		}
 	}
+}
+
+// toInteger reports whether a number has no remainder, and if it loses its unsigned type no top bit.
+func (job *WidenJob) toInteger(result []byte, n int64) bool {
+	if job.Divisor != 0 {
+		store(result, uint64(n/int64(job.Divisor)))
+		return n%int64(job.Divisor) == 0
+	}
+	store(result, uint64(n))
+	return job.SrcKind == job.OutKind || n>>(8*job.OutWidth-1) == 0
 }
 
 // toDouble reports whether the integer's ones lie within the 53 bits that a double keeps.
@@ -121,6 +134,8 @@ func load(value []byte, kind Number) uint64 {
 // store writes up to eight bytes.
 func store(result []byte, n uint64) {
 	switch len(result) {
+	case 1:
+		result[0] = byte(n)
 	case 2:
 		binary.LittleEndian.PutUint16(result, uint16(n))
 	case 4:
