@@ -178,7 +178,7 @@ bench:
 NVCC ?= nvcc
 ARCHS ?= 75 80 90 100 120
 
-KERNELS := $(sort $(wildcard internal/stages/*/*.cu))
+KERNELS := $(sort $(wildcard internal/device/transfer/*.cu internal/stages/*/*.cu))
 KERNEL_HEADERS := $(sort $(wildcard internal/device/kernel/*.cuh internal/stages/*/*.cuh))
 
 # Machine code for each architecture, and PTX of the oldest, which a driver can compile for any
@@ -210,7 +210,7 @@ kernels-hash:
 STAGES ?= *
 
 EMULATOR_SOURCES := $(wildcard internal/testing/emulator/driver/*.cc internal/testing/emulator/testdata/*.cu \
-	$(STAGES:%=internal/stages/%/*.cu))
+	internal/device/transfer/*.cu $(STAGES:%=internal/stages/%/*.cu))
 EMULATOR_OBJECTS := $(EMULATOR_SOURCES:internal/%=$(BUILD)/emulator/%.o)
 
 EMULATOR_FLAGS := -std=c++17 -O2 -g1 -Wall -fPIC -fvisibility=hidden -fno-exceptions -MMD -MP \

@@ -17,8 +17,8 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
+	"github.com/pqgpu/parquet-gpu/internal/arrays/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
-	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"

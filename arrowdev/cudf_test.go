@@ -14,7 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
+	"github.com/pqgpu/parquet-gpu/internal/arrays/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 )
 

@@ -15,8 +15,8 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/ebitengine/purego"
 
+	"github.com/pqgpu/parquet-gpu/internal/arrays/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
-	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 )

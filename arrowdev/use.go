@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 
+	"github.com/pqgpu/parquet-gpu/internal/arrays/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
-	"github.com/pqgpu/parquet-gpu/internal/device/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 )
 

@@ -12,10 +12,10 @@ import (
 	"fmt"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
+	"github.com/pqgpu/parquet-gpu/internal/arrays/hostcopy"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
-	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
 )

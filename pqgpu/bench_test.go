@@ -6,9 +6,9 @@ import (
 	"os"
 	"testing"
 
+	"github.com/pqgpu/parquet-gpu/internal/host/timing"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
-	"github.com/pqgpu/parquet-gpu/internal/testing/timing"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 

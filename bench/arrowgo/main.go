@@ -20,7 +20,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/pqgpu/parquet-gpu/internal/testing/timing"
+	"github.com/pqgpu/parquet-gpu/internal/host/timing"
 )
 
 func main() {

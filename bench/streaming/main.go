@@ -25,7 +25,7 @@ import (
 	arrowgo "github.com/apache/arrow-go/v18/parquet/pqarrow"
 	"github.com/parquet-go/parquet-go"
 
-	"github.com/pqgpu/parquet-gpu/internal/testing/timing"
+	"github.com/pqgpu/parquet-gpu/internal/host/timing"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 	"github.com/pqgpu/parquet-gpu/pqgpu/pqarrow"
 )

@@ -15,7 +15,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/cli/timeline"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
-	"github.com/pqgpu/parquet-gpu/internal/testing/timing"
+	"github.com/pqgpu/parquet-gpu/internal/host/timing"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
-	"github.com/pqgpu/parquet-gpu/internal/testing/timing"
+	"github.com/pqgpu/parquet-gpu/internal/host/timing"
 )
 
 const (

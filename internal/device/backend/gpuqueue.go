@@ -6,8 +6,8 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/transfer"
 	"github.com/pqgpu/parquet-gpu/internal/host/recycle"
-	"github.com/pqgpu/parquet-gpu/internal/stages/transfer"
 )
 
 // gpuQueue holds commands back until Wait, so that all their tables are uploaded

@@ -4,7 +4,7 @@ import (
 	"cmp"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/stages/transfer"
+	"github.com/pqgpu/parquet-gpu/internal/device/transfer"
 )
 
 // maxBlocks caps a grid. Kernels loop over the jobs that are left.

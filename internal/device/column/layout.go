@@ -39,7 +39,7 @@ const (
 // Layout is how the arrays of a type are stored.
 type Layout struct {
 	Kind    Kind
-	buffers int
+	Buffers int // but for the data buffers of views
 	// Width is the bytes of a value, a view or an offset, or a child's elements in one row.
 	Width int64
 }

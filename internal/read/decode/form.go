@@ -5,9 +5,9 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/pqgpu/parquet-gpu/internal/arrays/hostcopy"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
-	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
 	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/read/assemble"
 )

@@ -1,8 +1,8 @@
 package rebatch
 
 import (
+	"github.com/pqgpu/parquet-gpu/internal/arrays/slice"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
-	"github.com/pqgpu/parquet-gpu/internal/device/column/slice"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 )
 

@@ -6,10 +6,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/pqgpu/parquet-gpu/internal/arrays/hostcopy"
+	"github.com/pqgpu/parquet-gpu/internal/arrays/slice"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
-	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
-	"github.com/pqgpu/parquet-gpu/internal/device/column/slice"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 )
 

@@ -11,9 +11,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/filter"
+	"github.com/pqgpu/parquet-gpu/internal/arrays/hostcopy"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
-	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/read/selection"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"

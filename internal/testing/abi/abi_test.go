@@ -37,7 +37,7 @@ func TestGoAndCUDAAgree(t *testing.T) {
 	dirs, err := filepath.Glob(internal + "/stages/*")
 	must(t, err)
 	pages := readGo(t, internal+"/../pages")
-	for _, dir := range append(dirs, internal+"/device/kernel") {
+	for _, dir := range append(dirs, internal+"/device/kernel", internal+"/device/transfer") {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			if files, _ := filepath.Glob(dir + "/*.cu*"); files == nil {
 				t.Skip("no CUDA files")

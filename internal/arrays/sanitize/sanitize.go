@@ -17,6 +17,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/pqgpu/parquet-gpu/internal/arrays/builder"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
@@ -32,7 +33,7 @@ import (
 // The type must be one that cuDF has. A field that is not nullable may gain nulls, and an
 // ordered dictionary another order.
 func Array(q backend.Queue, src *column.Array) (*column.Array, error) {
-	s := sanitizer{Builder: column.Builder{Queue: q}}
+	s := sanitizer{Builder: builder.Builder{Queue: q}}
 	a, err := s.array(src, place{})
 	if err != nil {
 		return nil, err
@@ -52,7 +53,7 @@ func Array(q backend.Queue, src *column.Array) (*column.Array, error) {
 }
 
 type sanitizer struct {
-	column.Builder
+	builder.Builder
 	counted []*column.Array // that need a null count
 	reads   []func()        // follow the launches
 	checks  []func() error  // of what the kernels found

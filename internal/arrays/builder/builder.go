@@ -1,4 +1,6 @@
-package column
+// Package builder makes arrays in a device's memory. It and its neighbours run stages on whole
+// columns, and so stand above both the devices and the stages.
+package builder
 
 import (
 	"cmp"
@@ -6,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
 )
@@ -15,14 +18,14 @@ import (
 type Builder struct {
 	Queue  backend.Queue
 	Plan   backend.Plan
-	arrays []*Array
+	arrays []*column.Array
 	fills  []func() error
 }
 
 // Array returns an array that has no buffers yet.
-func (b *Builder) Array(t arrow.DataType, length int64, l Layout) *Array {
-	a := &Array{Type: t, Len: length, Buffers: make([]Buffer, l.buffers), Device: b.Queue.Device()}
-	if l.Kind == NullKind {
+func (b *Builder) Array(t arrow.DataType, length int64, l column.Layout) *column.Array {
+	a := &column.Array{Type: t, Len: length, Buffers: make([]column.Buffer, l.Buffers), Device: b.Queue.Device()}
+	if l.Kind == column.NullKind {
 		a.Nulls = length
 	}
 	b.arrays = append(b.arrays, a)
@@ -30,7 +33,7 @@ func (b *Builder) Array(t arrow.DataType, length int64, l Layout) *Array {
 }
 
 // Reserve plans a buffer that uses size of its padded bytes.
-func (b *Builder) Reserve(buffer *Buffer, size, padded int64) {
+func (b *Builder) Reserve(buffer *column.Buffer, size, padded int64) {
 	buffer.Size = size
 	backend.Reserve(&b.Plan, &buffer.Data, padded)
 }
@@ -62,7 +65,7 @@ func (b *Builder) Finish() (*backend.Block, error) {
 
 // FinishCounting is Finish, with a launch after the fills, and after that a
 // count of some arrays' nulls.
-func (b *Builder) FinishCounting(counted []*Array, launch func()) (*backend.Block, error) {
+func (b *Builder) FinishCounting(counted []*column.Array, launch func()) (*backend.Block, error) {
 	var counters kernel.Ptr[uint64]
 	var ones []uint64
 	if len(counted) > 0 {
@@ -72,7 +75,7 @@ func (b *Builder) FinishCounting(counted []*Array, launch func()) (*backend.Bloc
 		launch()
 		var counts []bits.CountJob
 		for i, a := range counted {
-			counts = bits.AppendCount(counts, a.Buffers[ValidityBuffer].Data, a.Len, counters.Add(int64(i)))
+			counts = bits.AppendCount(counts, a.Buffers[column.ValidityBuffer].Data, a.Len, counters.Add(int64(i)))
 		}
 		backend.Run(b.Queue, bits.Count, counts)
 		ones = backend.Read(b.Queue, counters, len(counted))

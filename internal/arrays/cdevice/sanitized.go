@@ -7,10 +7,10 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
+	"github.com/pqgpu/parquet-gpu/internal/arrays/hostcopy"
+	"github.com/pqgpu/parquet-gpu/internal/arrays/sanitize"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
-	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
-	"github.com/pqgpu/parquet-gpu/internal/device/column/sanitize"
 )
 
 // sanitizedTree describes an array in the form that cuDF assumes, and keeps any new buffers.

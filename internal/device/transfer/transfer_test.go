@@ -7,7 +7,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/stages/transfer"
+	"github.com/pqgpu/parquet-gpu/internal/device/transfer"
 	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 

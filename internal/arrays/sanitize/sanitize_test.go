@@ -12,9 +12,9 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/pqgpu/parquet-gpu/internal/arrays/hostcopy"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
-	"github.com/pqgpu/parquet-gpu/internal/device/column/hostcopy"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 )
 

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 
+	"github.com/pqgpu/parquet-gpu/internal/arrays/builder"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
@@ -19,7 +20,7 @@ import (
 // Upload copies a host record to the queue's device, and waits. Of a sliced
 // record it copies only the slice. After an error the queue must be closed.
 func Upload(q backend.Queue, record arrow.RecordBatch) (*column.Batch, error) {
-	u := uploader{column.Builder{Queue: q}}
+	u := uploader{builder.Builder{Queue: q}}
 	batch := &column.Batch{Schema: record.Schema(), Rows: record.NumRows(), Device: q.Device()}
 	for i, host := range record.Columns() {
 		a, err := u.rows(host.Data(), 0, batch.Rows)
@@ -37,7 +38,7 @@ func Upload(q backend.Queue, record arrow.RecordBatch) (*column.Batch, error) {
 
 // UploadArray is Upload for one array.
 func UploadArray(q backend.Queue, host arrow.Array) (*column.Array, error) {
-	u := uploader{column.Builder{Queue: q}}
+	u := uploader{builder.Builder{Queue: q}}
 	a, err := u.rows(host.Data(), 0, int64(host.Len()))
 	if err != nil {
 		return nil, err
@@ -50,14 +51,14 @@ func UploadArray(q backend.Queue, host arrow.Array) (*column.Array, error) {
 
 // UploadBytes is Upload for one buffer, which it does not pad.
 func UploadBytes(q backend.Queue, data []byte) (held column.Held, err error) {
-	u := uploader{column.Builder{Queue: q}}
+	u := uploader{builder.Builder{Queue: q}}
 	u.send(&held.Buffer, int64(len(data)), data)
 	held.Device = q.Device()
 	held.Block, err = u.Finish()
 	return held, err
 }
 
-type uploader struct{ column.Builder }
+type uploader struct{ builder.Builder }
 
 // rows plans a copy of rows [from, to) of host data.
 func (u *uploader) rows(host arrow.ArrayData, from, to int64) (*column.Array, error) {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/pqgpu/parquet-gpu/internal/arrays/builder"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
@@ -42,7 +43,7 @@ type Rows struct {
 // schema, and must fit its offsets together. A list of one is sliced as by Batch, and any other is
 // copied but for the data buffers of views: on the CPU into memory from mem, unless that is nil.
 func Join(q backend.Queue, mem memory.Allocator, lists ...[]Rows) ([]*column.Batch, error) {
-	s := slicer{Builder: column.Builder{Queue: q, Plan: backend.Plan{Allocator: mem}}}
+	s := slicer{Builder: builder.Builder{Queue: q, Plan: backend.Plan{Allocator: mem}}}
 	batches := make([]*column.Batch, len(lists))
 	for i, list := range lists {
 		first, parts := list[0].Batch, make([]elements, len(list))
@@ -103,7 +104,7 @@ func Array(q backend.Queue, a *column.Array, from, to int64) (*column.Array, err
 }
 
 type slicer struct {
-	column.Builder
+	builder.Builder
 	// afterRead continues arrays that wait for their first and last offsets.
 	afterRead []func() error
 	counted   []*column.Array // that need a null count
