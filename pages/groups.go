@@ -2,8 +2,6 @@ package pages
 
 import (
 	"math"
-
-	"github.com/pqgpu/parquet-gpu/internal/plan/pagegroup"
 )
 
 // chunkCost stands for a chunk's bookkeeping, so that a great many tiny chunks
@@ -14,17 +12,17 @@ const chunkCost = 256
 // of whole row groups. Each holds about size bytes at most, stored or decoded,
 // except that a larger row group makes a group by itself.
 //
-// Reads gather their pages by the same rule, but they also cut a large row group
-// into ranges of rows, and vary the size as they go.
+// Reads gather small row groups in the same way, but they also cut a large one
+// between its pages, and vary the size as they go.
 func Groups(chunks []Chunk, size int64) (groups [][]Chunk) {
 	for len(chunks) > 0 {
-		packer, end := pagegroup.Packer{Size: size}, 0
+		end, used := firstRowGroup(chunks)
 		for end < len(chunks) {
 			n, cost := firstRowGroup(chunks[end:])
-			if packer.Add(1, cost, 1) == 0 { // As one row, it is never cut.
+			if used > size || cost > size-used {
 				break
 			}
-			end += n
+			end, used = end+n, used+cost
 		}
 		groups, chunks = append(groups, chunks[:end:end]), chunks[end:]
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
-	"reflect"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -30,7 +29,6 @@ type Dataset struct {
 	files    *dataset.Dataset
 	declared *[]DataFile // as OpenFiles was given them, or nil; a pointer keeps Dataset comparable
 	limits   Limits
-	remote   bool
 }
 
 // OpenDataset lists the files that some paths stand for in a store, such as
@@ -47,21 +45,21 @@ type Dataset struct {
 // logs of Spark's streams and the commit markers of Databricks are followed too. The folder of an
 // Iceberg, Hudi or Hive ACID table is an error that matches errors.ErrUnsupported. A glob that
 // matches the files themselves reads them regardless. docs/tables.md has the rules.
-func OpenDataset(ctx context.Context, store Store, paths []string, options ...OpenOption) (*Dataset, error) {
-	d, settings, err := newDataset(ctx, store, options, true)
+func OpenDataset(ctx context.Context, from Store, paths []string, options ...OpenOption) (*Dataset, error) {
+	d, settings, err := newDataset(ctx, from, options, true)
 	if err != nil {
 		return nil, err
 	}
-	if !d.remote {
+	files := internalStore(from)
+	if store.IsDisk(files) {
 		paths = slices.Clone(paths)
 		for i := range paths {
 			paths[i] = filepath.ToSlash(paths[i])
 		}
 	}
-	files := internalStore(store)
 	found, err := listing.List(ctx, files, paths, settings.deltaLogs(files))
 	if err == nil {
-		d.files, err = dataset.New(ctx, files, found, settings.footers(d.remote))
+		d.files, err = dataset.New(ctx, files, found, settings.footers())
 	}
 	if err != nil {
 		return nil, noteof.Error(err)
@@ -74,11 +72,11 @@ func newDataset(ctx context.Context, files Store, options []OpenOption, findsTab
 		return nil, nil, errors.New("the store is nil: for files on disk use pqgpu.LocalStore()")
 	}
 	settings, err := openWith(ctx, options, findsTables)
-	return &Dataset{limits: settings.limits, remote: !store.IsDisk(internalStore(files))}, &settings, err
+	return &Dataset{limits: settings.limits}, &settings, err
 }
 
-func (s *openSettings) footers(remote bool) *footer.Many {
-	return &footer.Many{Limits: limit.Limits(s.limits), Decryption: s.decryption, Remote: remote}
+func (s *openSettings) footers() *footer.Many {
+	return &footer.Many{Limits: limit.Limits(s.limits), Decryption: s.decryption}
 }
 
 // Schema returns the schema of a read with no options. Unless a table's log says it, that takes every footer.
@@ -111,7 +109,7 @@ func (d *Dataset) Batches(ctx context.Context, options ...ReadOption) (*BatchRea
 }
 
 func (d *Dataset) start(ctx context.Context, r *reader, records bool, options []ReadOption) error {
-	s, err := d.readWith(ctx, options)
+	s, err := readWith(ctx, options)
 	if err != nil {
 		return err
 	}
@@ -119,22 +117,9 @@ func (d *Dataset) start(ctx context.Context, r *reader, records bool, options []
 	if err != nil {
 		return err
 	}
-	plan, err := d.files.Plan(ctx, &s.query, reading.Memory)
+	plan, err := d.files.Plan(ctx, &s.query, reading.MemoryLimit)
 	if err != nil {
 		return err
 	}
-	reading.Remote = d.remote
 	return r.start(ctx, context.Background(), reading, plan)
-}
-
-func (d *Dataset) readWith(ctx context.Context, options []ReadOption) (*readSettings, error) {
-	s, err := readWith(ctx, options)
-	if err != nil {
-		return nil, err
-	}
-	settled := dataset.Everything()
-	if settled.NoStatistics = s.query.NoStatistics; d.files.IsSplit() && !reflect.DeepEqual(s.query, settled) {
-		return nil, errors.New("a split's columns, types, rows and filter are settled: give those options to Dataset.Splits")
-	}
-	return s, nil
 }

@@ -60,7 +60,7 @@ func OpenFiles(ctx context.Context, source Store, files []DataFile, options ...O
 			}
 		}
 	}
-	d.files, d.declared = dataset.Declare(internalStore(source), objects, keys, values, settings.footers(d.remote)), new(cloneFiles(files))
+	d.files, d.declared = dataset.Declare(internalStore(source), objects, keys, values, settings.footers()), new(cloneFiles(files))
 	return d, nil
 }
 

@@ -3,7 +3,7 @@ package pqgpu
 import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
+	"github.com/pqgpu/parquet-gpu/internal/read/account"
 )
 
 // WithBatchSize gives every batch but the last exactly so many rows, across row groups, files and
@@ -32,10 +32,10 @@ func WithMemoryLimit(bytes int64) ReadOption {
 // and later goes on from the same row, so one goroutine may use several reads by turns. That is
 // slow if it happens often: allow 16 MiB for each read that is used by turns. With [WithBatchSize],
 // an idle read keeps its next batches, up to one or about 1/256 of the budget.
-type MemoryBudget struct{ budget *schedule.Budget }
+type MemoryBudget struct{ budget *account.Budget }
 
 // NewMemoryBudget returns a budget of some bytes, which count as for [WithMemoryLimit].
-func NewMemoryBudget(bytes int64) *MemoryBudget { return &MemoryBudget{schedule.NewBudget(bytes)} }
+func NewMemoryBudget(bytes int64) *MemoryBudget { return &MemoryBudget{account.NewBudget(bytes)} }
 
 // WithMemoryBudget makes a read one of those that share a budget. Its own limit holds too,
 // and is at most half of the budget. The default is nil, for none.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
-	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
+	"github.com/pqgpu/parquet-gpu/internal/read"
 )
 
 // ReadOption is an option of a read of a [File] or a [Dataset].
@@ -31,7 +31,7 @@ func defaultRead() readSettings {
 	return readSettings{
 		query:     dataset.Everything(),
 		checksums: true,
-		memory:    schedule.DefaultMemory,
+		memory:    read.DefaultMemory,
 		allocator: memory.DefaultAllocator,
 	}
 }

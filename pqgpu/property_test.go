@@ -71,7 +71,6 @@ func (t rig) readRandomFile(seed uint64) {
 		if (seed+uint64(round))%3 == 0 {
 			options, want.Schema = append(options, pqgpu.WithStringViews()), schema.WithViews(want.Schema)
 			t.verify(t.try(f, options...), want)
-			want.Groups = nil
 			t.verify(t.try(f, append(options, pqgpu.WithBatchSize(1+r.IntN(levels)))...), want)
 		}
 	}
@@ -104,14 +103,5 @@ func (t rig) verify(got result, want randomfile.Result) {
 	}
 	if err := randomfile.Compare(got.rows(), want.Rows); err != nil {
 		t.Fatal(err)
-	}
-	sizes := got.sizes()
-	for _, left := range want.Groups {
-		for ; left > 0; sizes = sizes[1:] {
-			left -= sizes[0]
-		}
-		if left < 0 {
-			t.Fatalf("batches of %v rows span row groups of %v", got.sizes(), want.Groups)
-		}
 	}
 }

@@ -10,19 +10,18 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
 	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
-	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
-	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/read"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
-	"github.com/pqgpu/parquet-gpu/internal/read/rebatch"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 )
 
 // Records starts a read whose batches are arrow-go records in host memory. The
 // context covers the whole read. The caller must release the reader.
 //
-// Batches come in file order, unless they are shuffled, and have one schema. None is empty, and unless [WithBatchSize]
-// is given none spans two row groups. The rows before a damaged page may come before its error does.
+// Batches come in file order, unless they are shuffled, and have one schema. None is empty, and one may
+// have rows of several row groups. The rows before a damaged page may come before its error does.
 func (f *File) Records(ctx context.Context, options ...ReadOption) (*RecordReader, error) {
 	r := new(RecordReader)
 	if err := f.start(ctx, &r.reader, true, options); err != nil {
@@ -72,11 +71,8 @@ type reader struct {
 	refs       atomic.Int64
 	schema     *arrow.Schema
 	demandsGPU bool
-	skipped    func() dataset.Skipped
-	read       *schedule.Reader
-	source     rebatch.Source     // the read, or some of its rows
-	rebatcher  *rebatch.Rebatcher // or nil
-	ctx        context.Context
+	stats      *plan.Stats
+	read       *read.Reader
 	file       context.Context // ends when the file is closed
 	detach     func() bool     // from it
 
@@ -102,23 +98,10 @@ func (r *reader) Next() bool {
 		r.read.Close(store.ErrClosed)
 	}
 	var err error
-	switch {
-	case r.rebatcher == nil:
-		r.current, err = r.source.Next()
-	case r.file.Err() != nil: // It may hold many more batches.
-		err = store.ErrClosed
-	case r.ctx.Err() != nil:
-		err = noteof.Error(context.Cause(r.ctx))
-	default:
-		r.current, err = r.rebatcher.Next()
-	}
-	if !errors.Is(err, schedule.ErrEnd) {
+	if r.current, err = r.read.Next(); !errors.Is(err, schedule.ErrEnd) {
 		r.err = err
 	}
-	if r.ended = err != nil; r.ended {
-		r.read.Close(err)
-		r.rebatcher.Close()
-	}
+	r.ended = err != nil
 	return !r.ended
 }
 
@@ -136,7 +119,6 @@ func (r *reader) Release() {
 	}
 	r.detach()
 	r.read.Close(errReleased)
-	r.rebatcher.Close()
 	r.current.Release()
 	r.current = decode.Output{}
 }
@@ -176,17 +158,18 @@ type Stats struct {
 
 // Stats returns the work done so far. Any goroutine may call it, at any time.
 func (r *reader) Stats() Stats {
-	s, skipped := r.read.Stats(), r.skipped()
+	s := r.stats
 	stats := Stats{
 		Backend:   CPU,
-		BytesRead: s.BytesRead + skipped.IndexBytes, BytesSkipped: s.BytesSkipped, BytesDecompressed: s.BytesDecompressed,
-		Pages: s.Pages, GPUPages: s.GPUPages,
-		HostDecrypted: s.Host.Decrypted, HostDecompressed: s.Host.Decompressed, HostDecoded: s.Host.Decoded,
-		FilesSkipped: skipped.Files, RowGroupsSkipped: skipped.RowGroups, RowsSkipped: skipped.Rows,
-		RowGroupsSkippedByDictionary: skipped.ByDictionary, RowsRejected: s.RowsRejected, RowsDeleted: skipped.Deleted,
-		GPUOutOfMemory: s.OutOfMemory, GPULost: s.Lost,
+		BytesRead: s.BytesRead.Load(), BytesSkipped: s.BytesSkipped.Load(), BytesDecompressed: s.BytesDecompressed.Load(),
+		GPUPages: s.GPUPages.Load(), Pages: s.Pages.Load(),
+		HostDecrypted: s.HostDecrypted.Load(), HostDecompressed: s.HostDecompressed.Load(), HostDecoded: s.HostDecoded.Load(),
+		FilesSkipped: s.FilesSkipped.Load(), RowGroupsSkipped: s.RowGroupsSkipped.Load(), RowsSkipped: s.RowsSkipped.Load(),
+		RowGroupsSkippedByDictionary: s.RowGroupsSkippedByDictionary.Load(),
+		RowsRejected:                 s.RowsRejected.Load(), RowsDeleted: s.RowsDeleted.Load(),
+		GPUOutOfMemory: s.GPUOutOfMemory.Load(), GPULost: s.GPULost.Load(),
 	}
-	if r.demandsGPU || s.GPUPages > 0 {
+	if r.demandsGPU || stats.GPUPages > 0 {
 		stats.Backend = GPU
 	}
 	return stats

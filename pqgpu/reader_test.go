@@ -103,7 +103,7 @@ func TestReaderLastsUntilItsLastReleaseAndStopsWithItsFile(t *testing.T) {
 	path := grid().Write(t)
 	eachBackend(t, func(t rig) {
 		f := columntest.Must(pqgpu.Open(t.Context(), path))
-		reader := columntest.Must(f.Records(t.Context(), pqgpu.WithBackend(t.backend), pqgpu.WithAllocator(t.allocator())))
+		reader := columntest.Must(f.Records(t.Context(), pqgpu.WithBackend(t.backend), pqgpu.WithAllocator(t.allocator()), pqgpu.WithBatchSize(10)))
 		defer reader.Release()
 		reader.Retain()
 		reader.Release()

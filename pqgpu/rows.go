@@ -50,7 +50,6 @@ func readRows[T any](ctx context.Context, source Source, options []ReadOption, y
 		return planError(err)
 	}
 	for reader.Next() {
-		hostmem.Collectable(reader.RecordBatch().NumRows()*plan.RowSize(), rowsMemory/4)
 		for rows, err := range plan.Rows(reader.RecordBatch()) {
 			if err = cmp.Or(err, context.Cause(ctx)); err != nil {
 				return planError(err)

@@ -45,6 +45,9 @@ func (s *spy) ReadAt(data []byte, offset int64) (int, error) {
 	return s.ReaderAt.ReadAt(data, offset)
 }
 
+// At makes it pass for a memory map, however long its reads take.
+func (*spy) At(int) byte { return 0 }
+
 func TestUnselectedColumnsAndRowGroupsCostNoReads(t *testing.T) {
 	data, offsets := grid().Build()
 	want, total := make([]int, len(data)), int64(0)
@@ -80,16 +83,17 @@ func TestNoColumnsGiveOnlyNumbersOfRows(t *testing.T) {
 			results = append(results, t.tryBatches(f, options...))
 		}
 		for _, r := range results {
-			if r.err != nil || !slices.Equal(r.sizes(), all(7, 10, 1)) || r.schema.NumFields() != 0 {
+			if r.err != nil || !slices.Equal(r.sizes(), all(18)) || r.schema.NumFields() != 0 {
 				t.Errorf("batches of %v rows of %v, and %v", r.sizes(), r.schema, r.err)
 			}
 		}
 	})
 }
 
-func TestBatchesNeverMergeRowGroups(t *testing.T) {
+func TestABatchSpansSmallRowGroupsUnlessTheyHaveDictionaries(t *testing.T) {
 	eachBackend(t, func(t rig) {
-		if sizes := t.read(open(t, grid().Bytes())).sizes(); !slices.Equal(sizes, all(10, 10, 10)) {
+		f := open(t, grid().Bytes())
+		if sizes := slices.Concat(t.read(f).sizes(), t.read(f, pqgpu.WithDictionaries("a")).sizes()); !slices.Equal(sizes, all(30, 10, 10, 10)) {
 			t.Errorf("batches of %v rows", sizes)
 		}
 	})

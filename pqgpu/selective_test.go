@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -17,7 +18,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
 
-	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfilter"
@@ -105,15 +105,16 @@ func randomRead(r *rand.Rand, file *randomfile.File, own *arrow.Schema, whole ra
 }
 
 func TestEverySelectionIsAFullReadFilteredAfterwards(t *testing.T) {
-	defer schedule.AlwaysTwoPasses.Store(false)
 	eachBackend(t, func(t rig) {
 		for seed := range t.seeds() {
 			levels := all(300, 1500, 1500, 8000)[seed%4]
 			file, r := columntest.Must(randomfile.New(seed, levels, parquet.WithPageIndexEnabled(seed%3 > 0))), rand.New(rand.NewPCG(seed, 15))
 			f, whole := open(t, file.Bytes), file.Expect(randomfile.Selection{})
 			for round := range 4 {
-				schedule.AlwaysTwoPasses.Store(round%2 == 1)
 				options, want := randomRead(r, file, f.Schema(), whole)
+				if round%2 == 1 { // With any limit a filter has a first pass.
+					options = slices.Insert(options, 0, pqgpu.WithLimit(math.MaxInt64-1))
+				}
 				var got result
 				switch limited := append(slices.Clone(options), pqgpu.WithMemoryLimit(10*int64(levels)<<r.IntN(12))); {
 				case (int(seed)+round)%4 == 0:
@@ -247,12 +248,10 @@ func TestAChunkThatLeavesItsDictionaryIsSearchedToItsEnd(t *testing.T) {
 }
 
 func TestTwoPassesReportDamageAfterTheRowsBeforeIt(t *testing.T) {
-	schedule.AlwaysTwoPasses.Store(true)
-	defer schedule.AlwaysTwoPasses.Store(false)
 	file := readtest.Counting(3, 2, 3)
 	file.RowGroups[1][0].Pages[1] = testfile.DataPage(encodings.Plain, 3, []byte{1})
 	eachBackend(t, func(t rig) {
-		got := t.try(open(t, file.Bytes()), where("n != 1"))
+		got := t.try(open(t, file.Bytes()), where("n != 1"), pqgpu.WithLimit(100))
 		if corrupt := as[*pqgpu.CorruptError](t, got.err); corrupt.Code != pages.TooFewValues || got.json() != "[0,2,3,4,5,6,7,8]" {
 			t.Errorf("%s, and then %v", got.json(), got.err)
 		}
@@ -260,8 +259,6 @@ func TestTwoPassesReportDamageAfterTheRowsBeforeIt(t *testing.T) {
 }
 
 func TestFilteredReadsTakeTurnsInABudget(t *testing.T) {
-	schedule.AlwaysTwoPasses.Store(true)
-	defer schedule.AlwaysTwoPasses.Store(false)
 	f, shared := open(t, readtest.Counting(4, 10, 2000).Bytes()), pqgpu.WithMemoryBudget(pqgpu.NewMemoryBudget(1<<20))
 	counters := make([]*counter, 12)
 	for i := range counters {

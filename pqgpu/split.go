@@ -22,7 +22,7 @@ func (d *Dataset) Splits(ctx context.Context, size int64, options ...ReadOption)
 	if size <= 0 {
 		return nil, fmt.Errorf("the size of a split is %d, and must be positive", size)
 	}
-	s, err := d.readWith(ctx, options)
+	s, err := readWith(ctx, options)
 	if err != nil {
 		return nil, planError(err)
 	}
@@ -45,7 +45,7 @@ func OpenSplit(ctx context.Context, store Store, split Split, options ...OpenOpt
 	if err != nil {
 		return nil, err
 	}
-	if d.files, err = dataset.OpenSplit(internalStore(store), split.split, settings.footers(d.remote)); err != nil {
+	if d.files, err = dataset.OpenSplit(internalStore(store), split.split, settings.footers()); err != nil {
 		return nil, err
 	}
 	return d, nil

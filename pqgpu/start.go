@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -13,9 +12,8 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
-	"github.com/pqgpu/parquet-gpu/internal/read/rebatch"
+	"github.com/pqgpu/parquet-gpu/internal/read"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
-	"github.com/pqgpu/parquet-gpu/internal/read/selection"
 )
 
 // start checks a read's options and starts it.
@@ -60,11 +58,10 @@ func readWith(ctx context.Context, options []ReadOption) (*readSettings, error) 
 }
 
 // options returns all of a read but what it selects.
-func (s *readSettings) options(limits Limits, records bool) (options schedule.Options, err error) {
-	options = schedule.Options{Checksums: s.checksums, Memory: s.memory, BatchRows: s.batchSize, Limits: limit.Limits(limits)}
+func (s *readSettings) options(limits Limits, records bool) (options read.Options, err error) {
+	options.Checksums, options.MemoryLimit, options.BatchRows, options.Limits = s.checksums, s.memory, s.batchSize, limit.Limits(limits)
 	if s.budget != nil {
-		// Its page groups must leave room for other reads'.
-		options.Budget, options.Memory = s.budget.budget, min(s.memory, max(s.budget.budget.Total()/2, 1))
+		options.Budget = s.budget.budget
 	}
 	options.Records, options.ValidateUTF8, options.Allocator = records, s.validateUTF8, cmp.Or(s.allocator, memory.DefaultAllocator)
 	switch {
@@ -78,26 +75,12 @@ func (s *readSettings) options(limits Limits, records bool) (options schedule.Op
 }
 
 // start carries out a plan, until ctx or open ends.
-func (r *reader) start(ctx, open context.Context, options schedule.Options, p *dataset.Plan) error {
-	ranges, err := p.Next(ctx) // What is wrong with the first files shows at once.
-	if err != nil {
+func (r *reader) start(ctx, open context.Context, options read.Options, p *dataset.Plan) (err error) {
+	if r.read, err = read.Start(ctx, p, options); err != nil {
 		return err
 	}
-	if p.Filter != nil {
-		options.Filter = selection.New(p.Filter)
-	}
-	from, to := p.Passing()
-	options.Limit, options.UseIndexes = to, p.UsesIndexes()
-	r.schema, r.skipped, r.demandsGPU = p.Schema(), p.Skipped, options.Devices.DemandsGPU()
-	r.read = schedule.Start(ctx, plan.List(ranges, p), options)
-	if r.source = r.read; from > 0 || to < math.MaxInt64 {
-		r.source = &rebatch.Window{Source: r.read, From: from, To: to, Allocator: options.Allocator, Stop: func() { r.read.Close(schedule.ErrEnd) }}
-	}
-	if options.BatchRows > 0 {
-		r.rebatcher = rebatch.New(r.source, options.BatchRows, options.Memory/4, options.Allocator)
-	}
-	r.detach = context.AfterFunc(open, func() { r.read.Close(store.ErrClosed) })
-	r.ctx, r.file = ctx, open
+	r.schema, r.stats, r.demandsGPU, r.file = p.Schema(), &p.Stats, options.Devices.DemandsGPU(), open
+	r.detach = context.AfterFunc(open, func() { r.read.Stop(store.ErrClosed) })
 	r.refs.Store(1)
 	return nil
 }

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
@@ -73,6 +74,9 @@ type Range struct {
 	RowGroup int
 	From, To int64
 	Rows     *rowset.Set // or nil for all of them
+	// Pages has, for each of the file's Leaves, those that hold the rows, or nil for a chunk that is
+	// read from its start. It is nil if they all are.
+	Pages []*Pages
 }
 
 // Count returns how many rows the range has.
@@ -93,9 +97,9 @@ func (r Range) With(rows *rowset.Set) (_ Range, ok bool) {
 // Chunk is what a range reads of one column chunk. With Pages, its sizes and counts are theirs.
 type Chunk struct {
 	footer.Chunk
-	Pages            *Pages // or nil if the chunk is read from its start
-	FirstRow, EndRow int64  // of the row group
-	MostValues       int64  // that the footer allows
+	Pages      *Pages // or nil if the chunk is read from its start
+	EndRow     int64  // of its last page, in the row group
+	MostValues int64  // that the footer allows
 }
 
 // Pages is those of a chunk's pages that hold a range's rows.
@@ -111,41 +115,56 @@ type Page struct {
 	Number, Ordinal  int // among all of the chunk's pages, and among its data pages
 }
 
-// Chunks returns the range's chunk of each leaf.
-func (r *Range) Chunks() ([]Chunk, error) {
-	leaves := r.File.Leaves()
-	chunks := make([]Chunk, len(leaves))
-	for i, leaf := range leaves {
-		whole, err := r.File.Footer.Chunk(r.RowGroup, leaf)
-		if err != nil {
-			return nil, r.File.Source.Blame(err)
-		}
-		chunks[i] = Chunk{Chunk: whole, EndRow: r.File.Footer.Rows(r.RowGroup), MostValues: whole.Values}
+// Size returns the stored bytes of the pages.
+func (p *Pages) Size() int64 {
+	size := p.Dictionary.Size
+	for i := range p.Data {
+		size += p.Data[i].Size
 	}
-	return chunks, nil
+	return size
 }
 
-// Narrow leaves the chunk with only some pages, of which there is at least one.
-func (c *Chunk) Narrow(pages *Pages) {
-	var size, rows int64
+// EndRow returns the row at which the page that ends at an offset does, if there is one.
+func (p *Pages) EndRow(offset int64) (row int64, ok bool) {
+	i, ok := slices.BinarySearchFunc(p.Data, offset, func(page Page, end int64) int { return cmp.Compare(page.End(), end) })
+	if !ok {
+		return 0, false
+	}
+	return p.Data[i].EndRow, true
+}
+
+// Chunk returns what the range reads of one of its file's Leaves.
+func (r *Range) Chunk(leaf int) (Chunk, error) {
+	whole, err := r.File.Footer.Chunk(r.RowGroup, r.File.Leaves()[leaf])
+	if err != nil {
+		return Chunk{}, r.File.Source.Blame(err)
+	}
+	c := Chunk{Chunk: whole, EndRow: r.File.Footer.Rows(r.RowGroup), MostValues: whole.Values}
+	if r.Pages != nil && r.Pages[leaf] != nil {
+		c.narrow(r.Pages[leaf])
+	}
+	return c, nil
+}
+
+// Chunks returns the Chunk of each leaf.
+func (r *Range) Chunks() (chunks []Chunk, err error) {
+	chunks = make([]Chunk, len(r.File.Leaves()))
+	for i := 0; i < len(chunks) && err == nil; i++ {
+		chunks[i], err = r.Chunk(i)
+	}
+	return chunks, err
+}
+
+// narrow leaves the chunk with only some pages, of which there is at least one.
+func (c *Chunk) narrow(pages *Pages) {
+	size, rows := pages.Size(), int64(0)
 	for _, p := range pages.Data {
-		size, rows = size+p.Size, rows+p.EndRow-p.FirstRow
+		rows += p.EndRow - p.FirstRow
 	}
 	inProportion := func(n, part, whole int64) int64 {
 		return int64(float64(min(n, 1<<60)) * min(float64(part)/float64(max(whole, 1)), 1))
 	}
-	c.DecodedSize, c.Values = inProportion(c.DecodedSize, size+pages.Dictionary.Size, c.Size), max(inProportion(c.Values, rows, c.EndRow), rows)
-	c.Size, c.DictionarySize, c.DataPages = size+pages.Dictionary.Size, pages.Dictionary.Size, int64(len(pages.Data))
-	c.Pages, c.FirstRow, c.EndRow = pages, pages.Data[0].FirstRow, pages.Data[len(pages.Data)-1].EndRow
-}
-
-// Rows returns how many rows the chunk's pages hold.
-func (c *Chunk) Rows() (rows int64) {
-	if c.Pages == nil {
-		return c.EndRow
-	}
-	for _, p := range c.Pages.Data {
-		rows += p.EndRow - p.FirstRow
-	}
-	return rows
+	c.DecodedSize, c.Values = inProportion(c.DecodedSize, size, c.Size), max(inProportion(c.Values, rows, c.EndRow), rows)
+	c.Size, c.DictionarySize, c.DataPages = size, pages.Dictionary.Size, int64(len(pages.Data))
+	c.Pages, c.EndRow = pages, pages.Data[len(pages.Data)-1].EndRow
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/read"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
@@ -49,7 +50,7 @@ func newSource(rdr *file.Reader, mem memory.Allocator) *source {
 	s.arrowGo = sync.OnceValues(func() (*arrowgo.FileReader, error) {
 		return arrowgo.NewFileReader(rdr, ArrowReadProperties{}, memory.NewGoAllocator())
 	})
-	if input.MayStall {
+	if input.Link != nil {
 		s.serialInput = store.SourceOf(&lockedReader{r: index.Input}, size)
 	}
 	if !hostmem.IsCollected(mem) {
@@ -102,8 +103,8 @@ func sizeOf(input io.Seeker) (int64, error) {
 }
 
 // options returns the settings of a read, and the file as that may use it.
-func (s *source) options(parallel bool) (_ schedule.Options, _ *store.Source, err error) {
-	o, input := schedule.Options{Limits: limit.Default, Memory: schedule.DefaultMemory, UseIndexes: true}, s.serialInput
+func (s *source) options(parallel bool) (_ read.Options, _ *store.Source, err error) {
+	o, input := read.Options{Options: schedule.Options{Limits: limit.Default}, MemoryLimit: read.DefaultMemory}, s.serialInput
 	if o.Records, o.Allocator = true, s.serialMem; parallel {
 		input, o.Allocator = s.input, s.mem
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/read"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 )
 
@@ -28,7 +29,7 @@ const (
 type stream struct {
 	schema     *arrow.Schema
 	file       *plan.File
-	options    schedule.Options
+	options    read.Options
 	rowGroups  []int
 	rows       int64
 	stepMemory int64
@@ -36,10 +37,11 @@ type stream struct {
 	// droppable streams keep nothing from the allocator between calls.
 	droppable bool
 
-	next    int64   // the row to return
-	batches []batch // the decoded rows from there on
-	stepper *schedule.Stepper
-	err     error // lasts until a seek
+	next    int64           // the row to return
+	batches []batch         // the decoded rows from there on
+	stepper *read.Reader    // that works only inside its calls
+	cleanup runtime.Cleanup // that closes it if the stream is dropped
+	err     error           // lasts until a seek
 }
 
 // batch is rows [from, to) of some arrays, and owns a reference to each.
@@ -84,7 +86,7 @@ func (s *stream) memoryLimit(buffered bool) int64 {
 		return limit / int64(max(s.file.Footer.Meta.NumColumns(), 1)) * int64(len(s.file.Tree.Leaves))
 	}
 	if s.parallel {
-		return max(share(min(int64(runtime.GOMAXPROCS(0))*memoryPerCore, schedule.DefaultMemory)), mostSerialMemory/2)
+		return max(share(min(int64(runtime.GOMAXPROCS(0))*memoryPerCore, read.DefaultMemory)), mostSerialMemory/2)
 	}
 	var stored int64 // Unless it is buffered, arrow-go holds a row group's chunks, and the last one's as garbage.
 	for i := 0; i < len(s.file.Tree.Leaves) && len(s.rowGroups) > 0 && !buffered; i++ {
@@ -127,7 +129,8 @@ func (s *stream) close() {
 		releaseAll(p.columns)
 	}
 	if s.stepper != nil {
-		s.stepper.Close()
+		s.cleanup.Stop()
+		s.stepper.Close(nil)
 	}
 	s.batches, s.stepper = nil, nil
 }
@@ -200,10 +203,12 @@ func (s *stream) fill(ctx context.Context, rows int64) error {
 		}
 		if s.stepper == nil {
 			options := s.options
-			if options.Allocator, options.Memory = mem, s.stepMemory; !s.parallel && !options.Devices.DemandsGPU() {
+			if options.Allocator, options.MemoryLimit, options.OnDemand = mem, s.stepMemory, true; !s.parallel && !options.Devices.DemandsGPU() {
 				options.Devices = schedule.Devices{} // CUDA alone takes more memory than the stream may.
 			}
-			s.stepper = schedule.NewStepper(s.rest(), options)
+			if s.stepper = read.StartRanges(context.Background(), s.rest(), options); hostmem.IsCollected(mem) {
+				s.cleanup = runtime.AddCleanup(s, func(r *read.Reader) { r.Close(nil) }, s.stepper)
+			}
 		}
 		output, err := s.stepper.Next()
 		if err == nil {
@@ -219,10 +224,10 @@ func (s *stream) fill(ctx context.Context, rows int64) error {
 
 // decodeRest decodes all the remaining rows, with every stage overlapped.
 func (s *stream) decodeRest(ctx context.Context) error {
-	read := schedule.Start(ctx, s.rest(), s.options)
-	defer read.Close(nil)
+	reader := read.StartRanges(ctx, s.rest(), s.options)
+	defer reader.Close(nil)
 	for {
-		output, err := read.Next()
+		output, err := reader.Next()
 		if errors.Is(err, schedule.ErrEnd) {
 			return nil
 		} else if err != nil {
@@ -235,8 +240,7 @@ func (s *stream) decodeRest(ctx context.Context) error {
 }
 
 // rest returns the ranges from the stream's row on.
-func (s *stream) rest() plan.Ranges {
-	var ranges []plan.Range
+func (s *stream) rest() (ranges []plan.Range) {
 	skip := s.next
 	for _, group := range s.rowGroups {
 		rows := s.file.Footer.Rows(group)
@@ -245,7 +249,7 @@ func (s *stream) rest() plan.Ranges {
 		}
 		skip = max(skip-rows, 0)
 	}
-	return plan.List(ranges, nil)
+	return ranges
 }
 
 // keep takes over a decoded record, and puts its dictionaries in their final form.

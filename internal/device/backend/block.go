@@ -79,7 +79,9 @@ func (b *Block) Release() {
 
 // Keep makes another block live as long as this one, which is not yet shared.
 func (b *Block) Keep(other *Block) {
-	b.kept = append(b.kept, other.Retain())
+	if len(b.kept) == 0 || b.kept[len(b.kept)-1] != other {
+		b.kept = append(b.kept, other.Retain())
+	}
 }
 
 // Host returns the Arrow buffer that starts at an address, or nil if neither the block, which may

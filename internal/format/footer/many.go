@@ -26,7 +26,6 @@ const (
 type Many struct {
 	Limits     limit.Limits
 	Decryption *parquet.FileDecryptionProperties
-	Remote     bool
 
 	largest atomic.Int64 // of the footers so far
 	odd     atomic.Int64 // how many could not be indexed
@@ -40,9 +39,9 @@ const mostSchemas = 8
 // Largest returns the bytes of the largest footer so far.
 func (m *Many) Largest() int64 { return m.largest.Load() }
 
-// Read reads the footer of a file of the given size.
-func (m *Many) Read(r io.ReaderAt, size int64) (*File, error) {
-	raw, err := readTail(r, size, m.Limits.FooterSize, m.tail(size))
+// Read reads the footer of a file of the given size. Of a remote one it reads more at once.
+func (m *Many) Read(r io.ReaderAt, size int64, remote bool) (*File, error) {
+	raw, err := readTail(r, size, m.Limits.FooterSize, m.tail(size, remote))
 	if err != nil {
 		return nil, err
 	}
@@ -130,9 +129,9 @@ func (f *File) SchemaBytes() string { return f.schemaBytes }
 
 // tail guesses how much of a file's end holds its footer. A dataset's files are alike,
 // so those that were read say more than any constant.
-func (m *Many) tail(size int64) int64 {
+func (m *Many) tail(size int64, remote bool) int64 {
 	guess, least := int64(tailSize), int64(4<<10)
-	if m.Remote {
+	if remote {
 		guess, least = leastRemoteTail, max(tailSize, min(size/remoteTailShare, mostRemoteTail))
 	}
 	if largest := m.largest.Load(); largest > 0 {

@@ -43,6 +43,12 @@ type Options struct {
 	Mapping *Mapping
 }
 
+// AreDefault reports whether the options give all columns, with INT96 in nanoseconds and nothing else changed.
+func (o *Options) AreDefault() bool {
+	return o.Columns == nil && o.Also == nil && o.Dictionaries == nil && !o.LargeOffsets &&
+		o.Int96Unit == arrow.Nanosecond && o.Int96Units == nil && !o.WideInt96 && !o.StoredCalendar && !o.declared()
+}
+
 // declared reports whether the fields to fit are a caller's or a table's, and not the files' own.
 func (o *Options) declared() bool { return o.Matching != nil || o.Mapping != nil }
 

@@ -23,6 +23,7 @@ import (
 // Dataset is a list of files. It reads a footer when a plan needs it.
 type Dataset struct {
 	store      store.Store
+	link       *store.Link // to it
 	footers    *footers
 	files      []*file
 	partitions []arrow.Field
@@ -48,7 +49,7 @@ type file struct {
 // New returns the dataset of a listing. It reads no file, unless that may make it refuse the listing,
 // or lies beside a table.
 func New(ctx context.Context, s store.Store, found *listing.Listing, many *footer.Many) (*Dataset, error) {
-	d := &Dataset{store: s, footers: newFooters(many), partitions: found.Keys, files: make([]*file, len(found.Files))}
+	d := &Dataset{store: s, link: store.LinkTo(s), footers: newFooters(many), partitions: found.Keys, files: make([]*file, len(found.Files))}
 	files := make([]file, len(found.Files))
 	for i, listed := range found.Files {
 		f := &files[i]
@@ -65,7 +66,7 @@ func New(ctx context.Context, s store.Store, found *listing.Listing, many *foote
 
 // Declare returns the dataset of some files whose partitions a caller has given.
 func Declare(s store.Store, objects []store.Object, partitions []arrow.Field, values []store.Values, many *footer.Many) *Dataset {
-	d := &Dataset{store: s, footers: newFooters(many), partitions: partitions, declared: true}
+	d := &Dataset{store: s, link: store.LinkTo(s), footers: newFooters(many), partitions: partitions, declared: true}
 	for i := range objects {
 		d.files = append(d.files, &file{Object: objects[i], order: i, values: values[i]})
 	}
@@ -107,7 +108,7 @@ func (d *Dataset) Keys() (names []string) {
 
 // source returns a file's bytes.
 func (d *Dataset) source(f *file) *store.Source {
-	source := store.ObjectSource(d.store, f.Object, d.footers.Remote)
+	source := store.ObjectSource(d.store, f.Object, d.link)
 	source.Order = f.order
 	return source
 }

@@ -25,10 +25,10 @@ func (p *Plan) deletesRows() bool {
 	return p.query.Deleted != nil || p.dataset != nil && p.dataset.hasVectors
 }
 
-// withoutDeleted takes the deleted rows out of the plan's next spans, and drops those that are left with none.
-func (p *Plan) withoutDeleted(ctx context.Context, spans []span) ([]span, error) {
+// withoutDeleted takes the deleted rows out of the plan's next excerpts, and drops those that are left with none.
+func (p *Plan) withoutDeleted(ctx context.Context, excerpts []excerpt) ([]excerpt, error) {
 	var unasked []*input
-	for _, s := range spans {
+	for _, s := range excerpts {
 		if s.deleted == nil {
 			unasked, s.deleted = append(unasked, s.input), new(deletions)
 		}
@@ -39,21 +39,21 @@ func (p *Plan) withoutDeleted(ctx context.Context, spans []span) ([]span, error)
 	if err != nil {
 		return nil, err
 	}
-	err = parallel.For(len(spans), func(i int) error {
-		before := spans[i].count()
-		err := spans[i].leaveOutDeleted(ctx)
-		p.skip(Skipped{Deleted: before - spans[i].count()})
+	err = parallel.For(len(excerpts), func(i int) error {
+		before := excerpts[i].count()
+		err := excerpts[i].leaveOutDeleted(ctx)
+		p.Stats.RowsDeleted.Add(before - excerpts[i].count())
 		return err
 	})
-	for _, s := range spans {
-		if len(p.spans) == 0 || s.input != p.spans[0].input {
+	for _, s := range excerpts {
+		if len(p.excerpts) == 0 || s.input != p.excerpts[0].input {
 			s.deleted = nil
 		}
 	}
-	return withRows(spans), err
+	return withRows(excerpts), err
 }
 
-func (s *span) leaveOutDeleted(ctx context.Context) error {
+func (s *excerpt) leaveOutDeleted(ctx context.Context) error {
 	first, given := s.Footer.FirstRow(s.rowGroup), s.deleted.given
 	from, _ := slices.BinarySearch(given, first+s.from)
 	if to, _ := slices.BinarySearch(given, first+s.to); from < to {

@@ -2,7 +2,6 @@ package dataset
 
 import (
 	"context"
-	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -76,11 +75,8 @@ func (d *Dataset) isOnlyInFolders(name string) bool { return d.isPartition(name)
 func (p *Plan) bind() (err error) {
 	q := p.query
 	p.schema, p.fitted = q.batches(p.output), schema.WithoutViews(p.output)
-	if p.wanted = (window{q.Offset, q.Limit}); q.Filters == nil {
+	if q.Filters == nil {
 		return nil
-	}
-	if q.Limit > 0 {
-		p.wanted = window{left: math.MaxInt64}
 	}
 	decoded := schema.WithoutViews(p.decoded)
 	if p.Filter, err = predicate.Bind(q.filter(), decoded); err == nil {
@@ -101,7 +97,7 @@ func (p *Plan) settle(in *input, fit *fitting) error {
 	switch rest, may := prune.Constants(p.Filter, target.Constant); {
 	case !may:
 		in.ruledOut = true
-		p.skip(Skipped{Files: 1})
+		p.Stats.FilesSkipped.Add(1)
 	case rest.Tests() != nil:
 		in.Filter = &plan.Filter{Bound: rest, Target: target, Columns: fit.tested}
 	}

@@ -38,16 +38,17 @@ func newFooters(many *footer.Many) *footers {
 type reading struct {
 	*footers
 	source func(*file) *store.Source
+	link   *store.Link
 	bound  int64 // on those that are kept, and on those that are read at once
 }
 
 // within returns the footers for a read with a memory limit.
 func (d *Dataset) within(memory int64) reading {
 	const share = 16
-	if d.footers.Remote {
-		return reading{d.footers, d.source, min(memory/share, mostKeptRemote)}
+	if d.link != nil {
+		return reading{d.footers, d.source, d.link, min(memory/share, mostKeptRemote)}
 	}
-	return reading{d.footers, d.source, min(memory/share, mostKept)}
+	return reading{d.footers, d.source, nil, min(memory/share, mostKept)}
 }
 
 // atOnce returns how many footers to have in use at a time.
@@ -87,7 +88,7 @@ func (r reading) summarize(ctx context.Context, files []*file) error {
 	}
 	slots := make(chan struct{}, 1) // for large footers, which are read one at a time
 	return parallel.Waiting(ctx, len(unread), store.Requests, func(ctx context.Context, i int) error {
-		if r.atOnce() < store.Requests/8 && !r.Remote {
+		if r.atOnce() < store.Requests/8 && r.link == nil {
 			slots <- struct{}{}
 			defer func() { <-slots }()
 		}
@@ -118,7 +119,7 @@ func (r reading) get(ctx context.Context, f *file) (*footer.File, error) {
 	if kept != nil {
 		return kept, nil
 	}
-	read, err := r.Read(r.source(f).At(ctx), f.Size)
+	read, err := r.Read(r.source(f).At(ctx), f.Size, r.link != nil)
 	if err == nil && f.amongData && schema.IsPositionDeletes(read.Meta, f.mayBeDeletes()) {
 		err = errPositionDeletes
 	}

@@ -19,7 +19,7 @@ type input struct {
 	file     *file // or nil outside a dataset
 	ruledOut bool  // by its constants
 
-	deleted *deletions // while it has spans left, once they have been asked for
+	deleted *deletions // while it has excerpts left, once they have been asked for
 }
 
 // fitting is how all files of one schema give the fields of a read, and those that its filter tests.
@@ -54,7 +54,7 @@ func (p *Plan) inputs(ctx context.Context, files []*file) (map[*file]*input, err
 
 func (p *Plan) input(f *file, read *footer.File) (in *input, err error) {
 	in = &input{name: f.Name, file: f, File: plan.File{Source: p.dataset.source(f), Footer: read}}
-	if read.NumRows() == 0 { // It has no spans, so its types do not matter.
+	if read.NumRows() == 0 { // It has no excerpts, so its types do not matter.
 		return in, nil
 	}
 	id := fittingKey{f.summary.Load().identity, f.mapping}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"sync/atomic"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
@@ -13,58 +12,56 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
-// narrow returns the rows of some spans that bloom filters, page indexes and dictionaries do not rule out.
-func (p *Plan) narrow(ctx context.Context, spans []span) ([]plan.Range, error) {
-	ranges := make([]plan.Range, len(spans))
-	for i, s := range spans {
+// narrow returns the rows of some excerpts that bloom filters, page indexes and dictionaries do not rule out.
+func (p *Plan) narrow(ctx context.Context, excerpts []excerpt) ([]plan.Range, error) {
+	ranges := make([]plan.Range, len(excerpts))
+	for i, s := range excerpts {
 		ranges[i] = s.whole()
 	}
-	if p.Filter == nil || p.query.NoStatistics {
+	if p.Filter == nil || p.query.NoStatistics || p.forSplits {
 		return ranges, nil
 	}
-	var read atomic.Int64
-	meter := prune.NewMeter(&read)
+	meter := prune.NewMeter(&p.Stats.BytesRead)
 	err := parallel.Waiting(ctx, len(ranges), store.Requests, func(ctx context.Context, i int) error {
 		r := &ranges[i]
 		if r.File.Filter == nil {
 			return nil
 		}
-		skipped, err := narrow(r, meter.Of(r.File.Source.At(ctx)))
-		p.skip(skipped)
-		return r.File.Source.Blame(err)
+		return r.File.Source.Blame(narrow(r, meter.Of(r.File.Source.At(ctx)), &p.Stats))
 	})
 	if err != nil {
 		return nil, err
 	}
-	p.skip(Skipped{IndexBytes: read.Load()})
 	return slices.DeleteFunc(ranges, func(r plan.Range) bool { return r.From == r.To }), nil
 }
 
-func (s span) whole() plan.Range {
+func (s excerpt) whole() plan.Range {
 	r, _ := plan.Range{File: &s.File, RowGroup: s.rowGroup, From: s.from, To: s.to}.With(s.rows)
 	return r
 }
 
 // narrow leaves a range with the rows that may match, which may be none.
-func narrow(r *plan.Range, file io.ReaderAt) (Skipped, error) {
+func narrow(r *plan.Range, file io.ReaderAt, stats *plan.Stats) error {
 	f, all := r.File.Filter, r.Count()
 	parts, err := prune.Rows(f.Bound, r.File.Footer, f.Tree, r.RowGroup, file)
 	if err != nil {
-		return Skipped{}, err
+		return err
 	}
 	rows := new(rowset.Set)
 	for _, part := range parts {
 		rows.Add(r.Rows, max(part.From, r.From), min(part.To, r.To))
 	}
-	skipped := Skipped{RowGroups: 1, Rows: all}
 	if narrowed, some := r.With(rows); some {
-		may, err := prune.Dictionaries(f.Bound, r.File.Footer, f.Tree, r.RowGroup, file, r.File.Source.RequestCost())
+		may, err := prune.Dictionaries(f.Bound, r.File.Footer, f.Tree, r.RowGroup, file, r.File.Source.Link.RequestCost())
 		if may {
 			*r = narrowed
-			return Skipped{Rows: all - r.Count()}, err
+			stats.RowsSkipped.Add(all - r.Count())
+			return err
 		}
-		skipped.ByDictionary = 1
+		stats.RowGroupsSkippedByDictionary.Add(1)
 	}
 	r.To = r.From
-	return skipped, nil
+	stats.RowGroupsSkipped.Add(1)
+	stats.RowsSkipped.Add(all)
+	return nil
 }

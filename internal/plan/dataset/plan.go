@@ -3,9 +3,8 @@ package dataset
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
-	"reflect"
-	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -17,6 +16,7 @@ import (
 // Plan is the work of one read. It is a plan.Ranges.
 type Plan struct {
 	Filter *predicate.Bound // or nil
+	Stats  plan.Stats       // of the whole read
 
 	dataset *Dataset // or nil for one file
 	footers reading
@@ -27,17 +27,14 @@ type Plan struct {
 	fitted  *arrow.Schema // that files are fitted to: the same without views
 	tested  *arrow.Schema // the fields that the filter tests, without views
 
-	spans    []span // those that Next has not reached
-	unopened unopened
-	wanted   window // what is left of the offset and the limit, unless a filter must come first
-	sifted   bool   // the spans have only rows that no footer rules out and that are not deleted
-	fittings map[fittingKey]*fitting
-	err      error
+	excerpts  []excerpt // those that Next has not reached
+	unopened  unopened
+	forSplits bool // bloom filters, page indexes and dictionaries are left to their readers
+	sifted    bool // the excerpts have only rows that no footer rules out and that are not deleted
+	fittings  map[fittingKey]*fitting
+	err       error
 
-	rows, rowsSeen, rowsKept float64 // of all spans, of those that Next has reached, and of its ranges
-
-	mu      sync.Mutex
-	skipped Skipped
+	rows, rowsSeen, rowsKept float64 // of all excerpts, of those that Next has reached, and of its ranges
 }
 
 // PlanFile plans a read of one file, whose tree is that of a read with no options.
@@ -56,7 +53,7 @@ func PlanFile(ctx context.Context, file plan.File, name string, asked *Query) (*
 			return schema.Project(q.Given.Schema, options)
 		}
 		tree := file.Tree
-		if !reflect.DeepEqual(options, Everything().Schema) {
+		if !options.AreDefault() {
 			if tree, err = schema.Build(file.Footer.Meta, options); err != nil {
 				return nil, err
 			}
@@ -70,9 +67,9 @@ func PlanFile(ctx context.Context, file plan.File, name string, asked *Query) (*
 		return nil, err
 	}
 	for group := range in.Footer.NumRowGroups() {
-		p.spans = append(p.spans, span{input: in, rowGroup: group, to: in.Footer.Rows(group)})
+		p.excerpts = append(p.excerpts, excerpt{input: in, rowGroup: group, to: in.Footer.Rows(group)})
 	}
-	if err := p.selectSpans("file"); err != nil {
+	if err := p.selectExcerpts("file"); err != nil {
 		return nil, err
 	}
 	if err := p.bind(); err != nil {
@@ -95,14 +92,8 @@ func PlanFile(ctx context.Context, file plan.File, name string, asked *Query) (*
 // Schema returns that of the batches.
 func (p *Plan) Schema() *arrow.Schema { return p.schema }
 
-// Passing returns which of the rows that pass the filter the read wants, as [from, to). Without a
-// filter the plan has no others.
-func (p *Plan) Passing() (from, to int64) {
-	if p.Filter == nil {
-		return 0, math.MaxInt64
-	}
-	return p.query.Offset, (&window{p.query.Offset, p.query.Limit}).end()
-}
+// Limit returns which of the rows that pass the filter the read wants. Next gives them all.
+func (p *Plan) Limit() plan.Limit { return plan.Limit{Offset: p.query.Offset, Rows: p.query.Limit} }
 
 // UsesIndexes reports whether the read may believe offset indexes.
 func (p *Plan) UsesIndexes() bool { return !p.query.NoStatistics }
@@ -111,7 +102,9 @@ func (p *Plan) UsesIndexes() bool { return !p.query.NoStatistics }
 // and with a caller's or a table's schema none until it gets to them, unless the query counts rows or rearranges them.
 func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, error) {
 	p := &Plan{dataset: d, footers: d.within(memory)}
-	if d.split != nil {
+	if d.split != nil && !asked.selectsAll() {
+		return nil, errors.New("a split's columns, types, rows and filter are settled: give those options to Dataset.Splits")
+	} else if d.split != nil {
 		return p, p.ofSplit(asked.NoStatistics)
 	}
 	q, err := asked.checked()
@@ -128,7 +121,7 @@ func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, 
 	if err != nil {
 		return nil, err
 	}
-	p.skipped.Files = int64(len(d.files) - len(files))
+	p.Stats.FilesSkipped.Store(int64(len(d.files) - len(files)))
 	if declared := q.Given.Schema != nil || d.logged != nil; declared && !q.countsRows() && !q.rearranges() {
 		p.unopened = newUnopened(files)
 		return p, nil
@@ -137,9 +130,9 @@ func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, 
 		return nil, err
 	}
 	for _, f := range files {
-		p.spans = f.appendSpans(p.spans, nil)
+		p.excerpts = f.appendExcerpts(p.excerpts, nil)
 	}
-	if err := p.selectSpans("dataset"); err != nil {
+	if err := p.selectExcerpts("dataset"); err != nil {
 		return nil, err
 	}
 	return p, p.rearrange(ctx)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 )
 
@@ -58,6 +59,15 @@ type Given struct {
 // Everything is the query of a read with no options.
 func Everything() Query {
 	return Query{Schema: schema.Options{Int96Unit: arrow.Nanosecond}, To: math.MaxInt64, Shards: 1, Limit: math.MaxInt64}
+}
+
+// selectsAll reports whether a query leaves columns, types and rows as Everything does.
+func (q *Query) selectsAll() bool {
+	g := &q.Given
+	return q.Schema.AreDefault() && g.Schema == nil && !g.IgnoreCase && g.Names == nil && g.Defaults == nil &&
+		q.Choose == nil && q.Positions == "" && q.FileNames == "" && !q.Views &&
+		!q.countsRows() && q.Deleted == nil && q.Filters == nil &&
+		q.Seed == nil && q.Shard == 0 && q.Shards == 1 && q.Offset == 0 && q.Limit == plan.All
 }
 
 // checked returns a copy of a query that is sound, with the Matching of any given schema.

@@ -8,12 +8,14 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 )
 
-// rearranges reports whether a query must know all of its spans before it gives the first.
+// rearranges reports whether a query must know all of its excerpts before it gives the first.
 func (q *Query) rearranges() bool { return q.Seed != nil || q.Shards > 1 }
 
-// rearrange shuffles the plan's spans, and keeps those of its shard. First it leaves out all that
+// rearrange shuffles the plan's excerpts, and keeps those of its shard. First it leaves out all that
 // it can without decoding, so that shards are equal in what remains.
 func (p *Plan) rearrange(ctx context.Context) error {
 	q := p.query
@@ -21,8 +23,8 @@ func (p *Plan) rearrange(ctx context.Context) error {
 		return nil
 	}
 	if q.Seed != nil { // before any are left out, so that the order does not depend on statistics
-		for place, i := range permutation(len(p.spans), *q.Seed) {
-			p.spans[i].place = place
+		for place, i := range permutation(len(p.excerpts), *q.Seed) {
+			p.excerpts[i].place = place
 		}
 	}
 	if p.Filter != nil || p.deletesRows() {
@@ -30,35 +32,39 @@ func (p *Plan) rearrange(ctx context.Context) error {
 			return err
 		}
 	}
-	slices.SortStableFunc(p.spans, func(a, b span) int { return cmp.Compare(a.place, b.place) })
+	slices.SortStableFunc(p.excerpts, func(a, b excerpt) int { return cmp.Compare(a.place, b.place) })
 	var all int64
-	for _, s := range p.spans {
+	for _, s := range p.excerpts {
 		if all += s.count(); all < 0 {
 			return errors.New("the files claim too many rows to count")
 		}
 	}
 	from, to := part(all, q.Shard, q.Shards), part(all, q.Shard+1, q.Shards)
-	shard := window{skip: from, left: to - from}
-	p.spans, p.rows, p.rowsSeen = shard.cut(p.spans), float64(to-from), 0
+	shard := plan.Limit{Offset: from, Rows: to - from}
+	for i := range p.excerpts {
+		s := &p.excerpts[i]
+		s.from, s.to = shard.Cut(s.rows, s.from, s.to)
+	}
+	p.excerpts, p.rows, p.rowsSeen = withRows(p.excerpts), float64(to-from), 0
 	return nil
 }
 
-// sift takes all spans through their footers and their deleted rows, and lets go of the footers.
+// sift takes all excerpts through their footers and their deleted rows, and lets go of the footers.
 func (p *Plan) sift(ctx context.Context) error {
-	var kept []span
-	for len(p.spans) > 0 {
-		spans, err := p.nextCandidates(ctx, math.MaxInt64)
+	var kept []excerpt
+	for len(p.excerpts) > 0 {
+		excerpts, err := p.nextExcerpts(ctx, math.MaxInt64)
 		if err != nil {
 			return err
 		}
-		for _, s := range spans {
+		for _, s := range excerpts {
 			if s.file != nil {
 				s.input = nil
 			}
 			kept = append(kept, s)
 		}
 	}
-	p.spans, p.sifted = kept, true
+	p.excerpts, p.sifted = kept, true
 	return nil
 }
 

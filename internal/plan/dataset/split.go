@@ -11,6 +11,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
@@ -55,12 +56,12 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 		return nil, err
 	}
 	var split *Split
-	var last *input
-	for s, err := range p.allSpans(ctx) {
+	var last *plan.File
+	for s, err := range p.rowGroups(ctx) {
 		if err != nil {
 			return nil, err
 		}
-		bytes, err := s.storedSize()
+		bytes, err := storedSize(&s)
 		if err != nil {
 			return nil, err
 		}
@@ -68,29 +69,37 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 			split, last = &Split{common: shared}, nil
 			splits = append(splits, split)
 		}
-		if s.input != last {
-			split.files, last = append(split.files, splitFile{Object: s.file.Object, values: s.file.values, mapping: s.file.mapping}), s.input
+		if s.File != last {
+			f := d.files[s.File.Source.Order]
+			split.files, last = append(split.files, splitFile{Object: f.Object, values: f.values, mapping: f.mapping}), s.File
 		}
 		f := &split.files[len(split.files)-1]
-		r := splitRange{rowGroup: int64(s.rowGroup), from: s.from, to: s.to}
-		if s.count() < s.to-s.from {
-			r.runs = s.rows.Runs(s.from, s.to)
+		r := splitRange{rowGroup: int64(s.RowGroup), from: s.From, to: s.To}
+		if s.Rows != nil {
+			r.runs = s.Rows.Runs(s.From, s.To)
 		}
 		f.ranges, split.Size = append(f.ranges, r), split.Size+bytes
 	}
 	return splits, nil
 }
 
-func (p *Plan) allSpans(ctx context.Context) iter.Seq2[span, error] {
-	return func(yield func(span, error) bool) {
-		for p.hasMore() {
-			spans, err := p.nextSpans(ctx)
+// rowGroups yields the plan's ranges as splits have them. With a filter the limit is the split's to apply.
+func (p *Plan) rowGroups(ctx context.Context) iter.Seq2[plan.Range, error] {
+	var source plan.Ranges = p
+	if p.forSplits = true; p.Filter == nil || p.query.Limit == 0 {
+		source = p.Limit().Of(p)
+	}
+	return func(yield func(plan.Range, error) bool) {
+		for {
+			ranges, err := source.Next(ctx, plan.All)
 			if err != nil {
-				yield(span{}, err)
+				yield(plan.Range{}, err)
+			}
+			if err != nil || len(ranges) == 0 {
 				return
 			}
-			for _, s := range spans {
-				if !yield(s, nil) {
+			for _, r := range ranges {
+				if !yield(r, nil) {
 					return
 				}
 			}
@@ -120,15 +129,12 @@ func (p *Plan) common() (_ *common, err error) {
 	return c, err
 }
 
-func (s span) storedSize() (size int64, err error) {
-	for _, leaf := range s.Leaves() {
-		chunk, err := s.Footer.Chunk(s.rowGroup, leaf)
-		if err != nil {
-			return 0, s.Source.Blame(err)
-		}
-		size += chunk.Size
+func storedSize(r *plan.Range) (size int64, err error) {
+	chunks, err := r.Chunks()
+	for i := range chunks {
+		size += chunks[i].Size
 	}
-	return size, nil
+	return size, err
 }
 
 // OpenSplit returns the dataset of a split's rows. It asks the store nothing.
@@ -136,7 +142,7 @@ func OpenSplit(s store.Store, split *Split, many *footer.Many) (*Dataset, error)
 	if split == nil {
 		return nil, errZeroSplit
 	}
-	d := &Dataset{store: s, footers: newFooters(many), split: split}
+	d := &Dataset{store: s, link: store.LinkTo(s), footers: newFooters(many), split: split}
 	for _, key := range split.keys {
 		d.partitions = append(d.partitions, arrow.Field{Name: key})
 	}
@@ -155,11 +161,11 @@ func (p *Plan) ofSplit(noStatistics bool) error {
 	p.query.NoStatistics = p.query.NoStatistics || noStatistics
 	for i, f := range p.dataset.files {
 		for _, r := range split.files[i].ranges {
-			s := span{file: f, rowGroup: int(min(r.rowGroup, math.MaxInt32)), from: r.from, to: r.to}
+			s := excerpt{file: f, rowGroup: int(min(r.rowGroup, math.MaxInt32)), from: r.from, to: r.to}
 			if r.runs != nil {
 				s.rows = rowset.FromRuns(r.runs)
 			}
-			p.spans, p.rows = append(p.spans, s), p.rows+float64(s.to-s.from)
+			p.excerpts, p.rows = append(p.excerpts, s), p.rows+float64(s.to-s.from)
 		}
 	}
 	return p.bind()

@@ -2,7 +2,7 @@ package dataset
 
 import "context"
 
-// unopened is the files of a plan whose footers it has not asked for, and that so have no spans yet.
+// unopened is the files of a plan whose footers it has not asked for, and that so have no excerpts yet.
 type unopened struct {
 	files         []*file
 	bytes, opened float64 // of those, and of the ones before them
@@ -17,7 +17,7 @@ func newUnopened(files []*file) unopened {
 	return u
 }
 
-// openMore gives the plan the spans of its next files: of one at first, so that the first batch
+// openMore gives the plan the excerpts of its next files: of one at first, so that the first batch
 // comes soon, and then of more and more.
 func (p *Plan) openMore(ctx context.Context) error {
 	const growth = 4
@@ -28,17 +28,17 @@ func (p *Plan) openMore(ctx context.Context) error {
 		return err
 	}
 	for _, f := range u.files[:u.step] {
-		p.spans = f.appendSpans(p.spans, inputs[f])
+		p.excerpts = f.appendExcerpts(p.excerpts, inputs[f])
 		p.rows, u.bytes, u.opened = p.rows+float64(inputs[f].Footer.NumRows()), u.bytes-float64(f.Size), u.opened+float64(f.Size)
 	}
-	u.files, p.spans = u.files[u.step:], withRows(p.spans)
+	u.files, p.excerpts = u.files[u.step:], withRows(p.excerpts)
 	return nil
 }
 
-// appendSpans appends all row groups of a file that has its summary.
-func (f *file) appendSpans(spans []span, in *input) []span {
+// appendExcerpts appends all row groups of a file that has its summary.
+func (f *file) appendExcerpts(excerpts []excerpt, in *input) []excerpt {
 	for group, rows := range f.summary.Load().rows {
-		spans = append(spans, span{file: f, input: in, rowGroup: group, to: rows})
+		excerpts = append(excerpts, excerpt{file: f, input: in, rowGroup: group, to: rows})
 	}
-	return spans
+	return excerpts
 }

@@ -180,4 +180,4 @@ func afterPrefix(prefix string) cut {
 	return cut{end: true}
 }
 
-func (d Domain) only(key string) span { return span{cut{key: key}, d.after(key)} }
+func (d Domain) only(key string) interval { return interval{cut{key: key}, d.after(key)} }

@@ -27,7 +27,7 @@ func setOf(n *syntax.Node, t arrow.DataType) (Set, error) {
 		}
 		return withPrefix(prefix.Text), nil
 	}
-	equal := make([]span, len(n.Values))
+	equal := make([]interval, len(n.Values))
 	for i, value := range n.Values {
 		var err error
 		if equal[i], err = locate(value, t, d); err != nil {
@@ -38,20 +38,20 @@ func setOf(n *syntax.Node, t arrow.DataType) (Set, error) {
 }
 
 // compare returns the keys that pass, given those that equal each literal.
-func compare(op syntax.Op, equal []span, d Domain) Set {
+func compare(op syntax.Op, equal []interval, d Domain) Set {
 	at, first, last := equal[0], d.first(), d.last()
 	if d.Order == Float && at.from == last { // NaN is beside no other value.
 		first, last = at.from, at.to
 	}
 	switch op {
 	case syntax.Less:
-		return union(span{first, at.from})
+		return union(interval{first, at.from})
 	case syntax.LessOrEqual:
-		return union(span{first, at.to})
+		return union(interval{first, at.to})
 	case syntax.Greater:
-		return union(span{at.to, last})
+		return union(interval{at.to, last})
 	case syntax.GreaterOrEqual:
-		return union(span{at.from, last})
+		return union(interval{at.from, last})
 	}
 	s := union(equal...)
 	s.Lowest = op == syntax.NotEqual
@@ -59,16 +59,16 @@ func compare(op syntax.Op, equal []span, d Domain) Set {
 }
 
 // locate returns the keys that equal a literal. If there are none, the empty
-// span is where the literal falls among them.
-func locate(l syntax.Literal, t arrow.DataType, d Domain) (span, error) {
+// interval is where the literal falls among them.
+func locate(l syntax.Literal, t arrow.DataType, d Domain) (interval, error) {
 	values := ValueType(t)
 	switch {
 	case l.Kind == syntax.Number && !syntax.IsNumber(l.Text):
-		return span{}, fmt.Errorf("%q is not a number", l.Text)
+		return interval{}, fmt.Errorf("%q is not a number", l.Text)
 	case schema.Tick(values) != 0:
 		nanoseconds, err := temporal(l, values)
 		if err != nil {
-			return span{}, err
+			return interval{}, err
 		}
 		return d.exactly(new(big.Rat).SetFrac(nanoseconds, big.NewInt(schema.Tick(values)))), nil
 	case d.Order == Boolean && l.Kind == syntax.Bool:
@@ -81,7 +81,7 @@ func locate(l syntax.Literal, t arrow.DataType, d Domain) (span, error) {
 	case (d.Order == Signed || d.Order == Unsigned) && l.Kind == syntax.Number:
 		return d.number(l.Text, values)
 	}
-	return span{}, mismatch(l, t)
+	return interval{}, mismatch(l, t)
 }
 
 func mismatch(l syntax.Literal, t arrow.DataType) error {
@@ -101,16 +101,16 @@ func bytesOf(l syntax.Literal, t arrow.DataType) (string, error) {
 }
 
 // number locates a number among integers or decimals.
-func (d Domain) number(text string, t arrow.DataType) (span, error) {
+func (d Domain) number(text string, t arrow.DataType) (interval, error) {
 	switch text {
 	case "inf":
-		return span{d.last(), d.last()}, nil
+		return interval{d.last(), d.last()}, nil
 	case "-inf":
-		return span{d.first(), d.first()}, nil
+		return interval{d.first(), d.first()}, nil
 	}
 	r, ok := new(big.Rat).SetString(text)
 	if !ok {
-		return span{}, mismatch(syntax.Literal{Kind: syntax.Number, Text: text}, t)
+		return interval{}, mismatch(syntax.Literal{Kind: syntax.Number, Text: text}, t)
 	}
 	if decimal, ok := t.(arrow.DecimalType); ok {
 		scale, _ := new(big.Rat).SetString(fmt.Sprint("1e", decimal.GetScale()))
@@ -120,7 +120,7 @@ func (d Domain) number(text string, t arrow.DataType) (span, error) {
 }
 
 // exactly locates a fraction among integers.
-func (d Domain) exactly(r *big.Rat) span {
+func (d Domain) exactly(r *big.Rat) interval {
 	before := func(n *big.Int) cut {
 		if key, ok := d.IntegerKey(n); ok {
 			return cut{key: key}
@@ -132,13 +132,13 @@ func (d Domain) exactly(r *big.Rat) span {
 	floor := new(big.Int).Div(r.Num(), r.Denom())
 	above := before(new(big.Int).Add(floor, big.NewInt(1)))
 	if r.IsInt() {
-		return span{before(floor), above}
+		return interval{before(floor), above}
 	}
-	return span{above, above}
+	return interval{above, above}
 }
 
 // nearest locates a number among floats, after rounding it as a writer would have.
-func (d Domain) nearest(text string) span {
+func (d Domain) nearest(text string) interval {
 	var sign uint64
 	if text[0] == '-' {
 		sign = 1 << (8*d.Width - 1)
@@ -161,9 +161,9 @@ func (d Domain) nearest(text string) span {
 	s := d.only(d.FloatKey(sign | bits))
 	if finite && bits == d.Infinity() { // It overflows, but is not infinite.
 		if sign == 0 {
-			return span{s.from, s.from}
+			return interval{s.from, s.from}
 		}
-		return span{s.to, s.to}
+		return interval{s.to, s.to}
 	}
 	return s
 }

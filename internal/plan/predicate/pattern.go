@@ -29,7 +29,7 @@ func bindPattern(n *syntax.Node, path []string, t arrow.DataType, negated bool) 
 	return &Bound{Any: negated, Operands: []*Bound{{Test: &Test{Path: path, Domain: d, Values: prefixed}}, search}}, nil
 }
 
-func withPrefix(prefix string) Set { return union(span{cut{key: prefix}, afterPrefix(prefix)}) }
+func withPrefix(prefix string) Set { return union(interval{cut{key: prefix}, afterPrefix(prefix)}) }
 
 func patternOf(n *syntax.Node) (*like.Pattern, error) {
 	switch text := n.Values[0].Text; n.Op {

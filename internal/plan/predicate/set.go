@@ -57,13 +57,13 @@ func (c cut) compare(other cut) int {
 	return 1
 }
 
-// span is the keys between two cuts.
-type span struct{ from, to cut }
+// interval is the keys between two cuts.
+type interval struct{ from, to cut }
 
-func union(spans ...span) (s Set) {
-	slices.SortFunc(spans, func(a, b span) int { return a.from.compare(b.from) })
+func union(intervals ...interval) (s Set) {
+	slices.SortFunc(intervals, func(a, b interval) int { return a.from.compare(b.from) })
 	var cuts []cut
-	for _, next := range spans {
+	for _, next := range intervals {
 		switch last := len(cuts) - 1; {
 		case next.from.compare(next.to) >= 0:
 		case last < 0 || cuts[last].compare(next.from) < 0:

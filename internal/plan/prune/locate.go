@@ -3,6 +3,7 @@ package prune
 import (
 	"context"
 	"io"
+	"slices"
 	"sync/atomic"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
@@ -11,107 +12,132 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
-// Chunks is a range, and what it reads of each column.
-type Chunks struct {
-	*plan.Range
-	Chunks []plan.Chunk
+// Locator is the step that narrows chunks to the pages that hold their ranges' rows, where that seems
+// to pay. It goes by a chunk's offset index, and otherwise by the page headers of a column outside lists.
+type Locator struct {
+	UseIndexes bool // offset indexes may be believed
+	Stats      *plan.Stats
 }
 
-// Located is what Locate did.
-type Located struct{ BytesRead, BytesSkipped int64 }
+// Of returns a source's ranges with their Pages. Only a failed read is an error of its own.
+func (l Locator) Of(source plan.Ranges) plan.Ranges { return located{source, l} }
 
-// Locate narrows chunks to the pages that hold their ranges' rows, where that seems to pay. It goes
-// by a chunk's offset index, unless it may not, and otherwise by the page headers of a column
-// outside lists. Only a failed read is an error.
-func Locate(ctx context.Context, ranges []Chunks, useIndexes bool) (Located, error) {
-	var partial []*locator
-	var read, skipped atomic.Int64
-	meter := NewMeter(&read)
-	for _, r := range ranges {
-		if rows := r.File.Footer.Rows(r.RowGroup); r.Count() < rows {
-			partial = append(partial, &locator{Chunks: r, rows: rows, meter: meter, skipped: &skipped})
+type located struct {
+	plan.Ranges
+	Locator
+}
+
+func (l located) Next(ctx context.Context, rows int64) ([]plan.Range, error) {
+	ranges, err := l.Ranges.Next(ctx, rows)
+	if err == nil {
+		err = l.locate(ctx, ranges)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return ranges, nil
+}
+
+func (l Locator) locate(ctx context.Context, ranges []plan.Range) (err error) {
+	var partial []*search
+	meter := NewMeter(&l.Stats.BytesRead)
+	for i := range ranges {
+		r := &ranges[i]
+		if rows := r.File.Footer.Rows(r.RowGroup); r.Pages == nil && r.Count() < rows {
+			partial = append(partial, &search{Range: r, rows: rows, meter: meter, skipped: &l.Stats.BytesSkipped})
 		}
 	}
-	if partial == nil {
-		return Located{}, nil
+	if err := parallel.For(len(partial), func(i int) error { return partial[i].describe() }); err != nil {
+		return err
 	}
-	var err error
-	if useIndexes {
+	if partial = slices.DeleteFunc(partial, func(s *search) bool { return s.chunks == nil }); len(partial) == 0 {
+		return nil
+	}
+	if l.UseIndexes {
 		err = parallel.Waiting(ctx, len(partial), store.Requests, func(ctx context.Context, i int) error {
 			return partial[i].File.Source.Blame(partial[i].byIndexes(ctx))
 		})
 	}
 	var walks []func(context.Context) error
-	for _, l := range partial {
-		for i := range l.Chunks.Chunks {
-			if l.wantsHeaders(i) {
-				walks = append(walks, func(ctx context.Context) error { return l.File.Source.Blame(l.byHeaders(ctx, i)) })
+	for _, s := range partial {
+		for i := range s.chunks {
+			if s.wantsHeaders(i) {
+				walks = append(walks, func(ctx context.Context) error { return s.File.Source.Blame(s.byHeaders(ctx, i)) })
 			}
 		}
 	}
 	if err == nil {
 		err = parallel.Waiting(ctx, len(walks), store.Requests, func(ctx context.Context, i int) error { return walks[i](ctx) })
 	}
-	return Located{read.Load(), skipped.Load()}, err
+	return err
 }
 
-// locator finds the pages of one range.
-type locator struct {
-	Chunks
-	rows    int64 // of the row group
-	gap     int64 // the longest run of rows that the range lacks, once it is known
+// search finds the pages of one range.
+type search struct {
+	*plan.Range
+	chunks  []plan.Chunk // or nil if none seems to have a page to leave out
+	rows    int64        // of the row group
+	gap     int64        // the longest run of rows that the range lacks, once it is known
 	meter   *Meter
 	skipped *atomic.Int64
 }
 
-// mayLackPages reports whether a chunk seems to have a page with none of the range's rows.
-func (l *locator) mayLackPages(c *plan.Chunk) bool {
-	if l.gap == 0 {
-		l.gap = max(l.From, l.Rows.LongestGap(l.From, l.To), l.rows-l.To)
+func (s *search) describe() error {
+	chunks, damage := s.Chunks() // The read reports that, after the rows before it.
+	if damage == nil && slices.ContainsFunc(chunks, func(c plan.Chunk) bool { return s.mayLackPages(&c) }) {
+		s.chunks, s.Pages = chunks, make([]*plan.Pages, len(chunks))
 	}
-	if c.PagesCounted {
-		return c.DataPages > 1 && l.gap >= l.rows/c.DataPages/4
-	}
-	return l.gap >= l.rows/4 || float64(c.Size)/float64(l.rows)*float64(l.gap) >= leastPageSize
+	return nil
 }
 
-func (l *locator) byIndexes(ctx context.Context) error {
+// mayLackPages reports whether a chunk seems to have a page with none of the range's rows.
+func (s *search) mayLackPages(c *plan.Chunk) bool {
+	if s.gap == 0 {
+		s.gap = max(s.From, s.Rows.LongestGap(s.From, s.To), s.rows-s.To)
+	}
+	if c.PagesCounted {
+		return c.DataPages > 1 && s.gap >= s.rows/c.DataPages/4
+	}
+	return s.gap >= s.rows/4 || float64(c.Size)/float64(s.rows)*float64(s.gap) >= leastPageSize
+}
+
+func (s *search) byIndexes(ctx context.Context) error {
 	var stored float64
-	for i := range l.Chunks.Chunks {
-		stored += float64(l.Chunks.Chunks[i].Size)
+	for i := range s.chunks {
+		stored += float64(s.chunks[i].Size)
 	}
 	// Without an index a read still stops soon after its last row.
-	if unwanted := float64(l.To-l.Count()) / float64(l.rows); stored*unwanted < float64(l.File.Source.RequestCost()) {
+	if unwanted := float64(s.To-s.Count()) / float64(s.rows); stored*unwanted < float64(s.File.Source.Link.RequestCost()) {
 		return nil
 	}
-	reads := newReads(l.File.Footer, l.meter.Of(l.File.Source.At(ctx)))
-	for i, leaf := range l.File.Leaves() {
-		if c := &l.Chunks.Chunks[i]; l.mayLackPages(c) {
-			wantLocations(reads, l.File.Footer, l.RowGroup, leaf, func(dictionary footer.Bytes, locations []location) {
-				l.narrow(c, &headers{dictionary: dictionary, locations: locations})
+	reads := newReads(s.File.Footer, s.meter.Of(s.File.Source.At(ctx)))
+	for i, leaf := range s.File.Leaves() {
+		if c := &s.chunks[i]; s.mayLackPages(c) {
+			wantLocations(reads, s.File.Footer, s.RowGroup, leaf, func(dictionary footer.Bytes, locations []location) {
+				s.narrow(i, &headers{dictionary: dictionary, locations: locations})
 			})
 		}
 	}
 	return reads.finish()
 }
 
-func (l *locator) wantsHeaders(i int) bool {
-	c := &l.Chunks.Chunks[i]
-	return c.Pages == nil && l.File.Leaves()[i].MaxRep() == 0 && c.Size > 2*leastPageSize &&
-		l.mayLackPages(c) && paysToWalk(&c.Chunk, l.File.Source.RequestCost())
+func (s *search) wantsHeaders(i int) bool {
+	c := &s.chunks[i]
+	return s.Pages[i] == nil && s.File.Leaves()[i].MaxRep() == 0 && c.Size > 2*leastPageSize &&
+		s.mayLackPages(c) && paysToWalk(&c.Chunk, s.File.Source.Link.RequestCost())
 }
 
-func (l *locator) byHeaders(ctx context.Context, i int) error {
-	c := &l.Chunks.Chunks[i]
+func (s *search) byHeaders(ctx context.Context, i int) error {
+	c := &s.chunks[i]
 	var h *headers
-	err := l.File.Source.Several(ctx, func(file io.ReaderAt) (err error) {
+	err := s.File.Source.Several(ctx, func(file io.ReaderAt) (err error) {
 		counted := &counted{ReaderAt: file}
-		h, err = readHeaders(counted, &c.Chunk, l.To, l.File.Source.RequestCost)
-		l.meter.bytes.Add(counted.bytes)
+		h, err = readHeaders(counted, &c.Chunk, s.To, s.File.Source.Link.RequestCost)
+		s.meter.bytes.Add(counted.bytes)
 		return err
 	})
-	if h != nil && h.locations[len(h.locations)-1].rows.To <= l.rows {
-		l.narrow(c, h)
+	if h != nil && h.locations[len(h.locations)-1].rows.To <= s.rows {
+		s.narrow(i, h)
 	}
 	return err
 }
@@ -127,10 +153,10 @@ func (c *counted) ReadAt(data []byte, offset int64) (int, error) {
 	return c.ReaderAt.ReadAt(data, offset)
 }
 
-func (l *locator) narrow(c *plan.Chunk, h *headers) {
+func (s *search) narrow(leaf int, h *headers) {
 	wanted, before := new(plan.Pages), int(min(h.dictionary.Size, 1))
 	for i, at := range h.locations {
-		if l.Rows.Count(max(at.rows.From, l.From), min(at.rows.To, l.To)) == 0 {
+		if s.Rows.Count(max(at.rows.From, s.From), min(at.rows.To, s.To)) == 0 {
 			continue
 		}
 		wanted.Data = append(wanted.Data, plan.Page{Bytes: at.Bytes, FirstRow: at.rows.From, EndRow: at.rows.To, Number: before + i, Ordinal: i})
@@ -138,7 +164,6 @@ func (l *locator) narrow(c *plan.Chunk, h *headers) {
 			wanted.Dictionary = h.dictionary
 		}
 	}
-	l.skipped.Add(c.Size)
-	c.Narrow(wanted)
-	l.skipped.Add(-c.Size)
+	s.Pages[leaf] = wanted
+	s.skipped.Add(s.chunks[leaf].Size - wanted.Size())
 }

@@ -19,16 +19,20 @@ import (
 // of a file on disk, its reads fail with ErrChanged once that has been written to.
 func SourceOf(file io.ReaderAt, size int64) *Source {
 	unchanged := watch(file, size)
-	source := &Source{MayStall: !IsLocal(file), Read: func(_ context.Context, data []byte, offset int64) error {
-		err := readFull(file, data, offset)
+	var link *Link
+	if !IsLocal(file) {
+		link = new(Link)
+	}
+	source := &Source{Link: link, Read: func(_ context.Context, data []byte, offset int64) error {
+		err := link.timed(len(data), func() error { return readFull(file, data, offset) })
 		changed := unchanged() // A write sets the modification time before it changes any byte.
 		if changed != nil && err != nil {
 			return fmt.Errorf("%w: %w", changed, err)
 		}
 		return cmp.Or(changed, err)
 	}}
-	if source.MayStall {
-		return source.timed()
+	if link != nil {
+		return source
 	}
 	source.several = func(_ context.Context, use func(io.ReaderAt) error) error {
 		err := use(file)

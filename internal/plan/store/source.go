@@ -5,10 +5,7 @@ import (
 	"context"
 	"io"
 	"io/fs"
-	"math"
 	"os"
-	"sync/atomic"
-	"time"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 )
@@ -19,64 +16,32 @@ type Source struct {
 	Order int    // among the files of a read
 	// Read fills all of data, or fails.
 	Read func(ctx context.Context, data []byte, offset int64) error
-	// MayStall says that a read may wait for long, unlike one from memory or a disk.
-	MayStall bool
+	Link *Link // or nil for memory or a disk
 
-	several  func(ctx context.Context, use func(io.ReaderAt) error) error // or nil; see Several
-	quickest *atomic.Int64                                                // the nanoseconds of the quickest read, if they are timed
+	several func(ctx context.Context, use func(io.ReaderAt) error) error // or nil; see Several
 }
 
-// timed returns the source with its reads timed.
-func (s Source) timed() *Source {
-	read := s.Read
-	s.quickest, s.Read = new(atomic.Int64), func(ctx context.Context, data []byte, offset int64) error {
-		start := time.Now()
-		err := read(ctx, data, offset)
-		s.note(start, err)
-		return err
-	}
-	return &s
-}
-
-func (s *Source) note(start time.Time, err error) {
-	if took := int64(time.Since(start)); s.quickest != nil && err == nil && took < cmp.Or(s.quickest.Load(), math.MaxInt64) {
-		s.quickest.Store(took) // To lose a race costs only one sample.
-	}
-}
-
-// Timing returns the source's own file, with reads that count toward its RequestCost.
-func (s *Source) Timing(file io.ReaderAt) io.ReaderAt { return timedReader{file, s} }
+// Timing returns the source's own file, with reads that its link learns from.
+func (s *Source) Timing(file io.ReaderAt) io.ReaderAt { return timedReader{file, s.Link} }
 
 type timedReader struct {
-	file   io.ReaderAt
-	source *Source
+	file io.ReaderAt
+	link *Link
 }
 
-func (r timedReader) ReadAt(data []byte, offset int64) (int, error) {
-	start := time.Now()
-	n, err := r.file.ReadAt(data, offset)
-	r.source.note(start, err)
+func (r timedReader) ReadAt(data []byte, offset int64) (n int, err error) {
+	err = r.link.timed(len(data), func() error {
+		n, err = r.file.ReadAt(data, offset)
+		return err
+	})
 	return n, err
 }
 
-// RequestCost returns how many bytes take as long as one more request does, at the 100 MB/s
-// of a connection to an object store. It is 0 for a file in memory or on a disk.
-func (s *Source) RequestCost() int64 {
-	const nanosecondsPerByte = 10
-	if s.quickest == nil {
-		return 0
-	}
-	return s.quickest.Load() / nanosecondsPerByte
-}
-
 // ObjectSource returns the source of an object, under its name.
-func ObjectSource(s Store, object Object, remote bool) *Source {
-	source := &Source{Name: object.Name, Read: func(ctx context.Context, data []byte, offset int64) error {
-		return s.ReadRange(ctx, object, data, offset)
+func ObjectSource(s Store, object Object, link *Link) *Source {
+	source := &Source{Name: object.Name, Link: link, Read: func(ctx context.Context, data []byte, offset int64) error {
+		return link.timed(len(data), func() error { return s.ReadRange(ctx, object, data, offset) })
 	}}
-	if remote {
-		return source.timed()
-	}
 	if IsDisk(s) {
 		source.several = func(_ context.Context, use func(io.ReaderAt) error) error {
 			file, err := os.Open(object.Name)

@@ -30,14 +30,21 @@ type Slice struct {
 	// KeepIndices makes a dictionary array, whatever the tree says, of strings that have more
 	// indices than their dictionary has entries. Such a batch is for a filter to test.
 	KeepIndices bool
-	Positions   Positions
+	Positions   []Positions // if there is a Target
 }
 
-// Positions says which rows of its file a slice has: those of a row group's set, from a rank on.
+// Positions says which rows of its file a part of a slice has: some of a row group's set, from a rank on.
 type Positions struct {
-	Rows     *rowset.Set
-	Rank     int64
-	FirstRow int64 // of the row group
+	Set         *rowset.Set
+	Rank, Count int64
+	FirstRow    int64 // of the row group
+}
+
+// HasDictionaries reports whether a tree has a dictionary array. The segments of one must be of one chunk.
+func HasDictionaries(tree *schema.Tree) bool { return slices.ContainsFunc(tree.Fields, hasDictionary) }
+
+func hasDictionary(node *schema.Node) bool {
+	return schema.Storage(node.Field.Type).ID() == arrow.DICTIONARY || slices.ContainsFunc(node.Children, hasDictionary)
 }
 
 // storage returns the layout of a node's array.

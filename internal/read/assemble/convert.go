@@ -84,7 +84,7 @@ func numberOf(t arrow.DataType) convert.Number {
 
 func tooEarly(p *measure.Page) error {
 	return &pages.LimitError{
-		Place: p.Place, Option: limit.WithoutCalendarRebase,
+		Place: p.Place(), Option: limit.WithoutCalendarRebase,
 		Detail: "Spark wrote a timestamp before 1900 in its legacy Julian calendar and in a time zone that is unknown " +
 			"or not UTC, so it can be read only as stored, which may be minutes or days off",
 	}
@@ -100,6 +100,6 @@ func int96Explainer(leaf *schema.Leaf) func(*measure.Page) error {
 		detail = "an INT96 timestamp is finer than the unit of the column in other files, or beyond its range, and needs a coarser unit"
 	}
 	return func(p *measure.Page) error {
-		return &pages.LimitError{Place: p.Place, Option: limit.WithInt96Unit, Detail: detail}
+		return &pages.LimitError{Place: p.Place(), Option: limit.WithInt96Unit, Detail: detail}
 	}
 }

@@ -51,7 +51,7 @@ func (b *builder) checkRequired(origins []schema.Origin, nodes []*schema.Node, a
 		}
 		node, below := nodes[o.Node], max(excused, a.Nulls)
 		if !o.Field.Nullable && node.Field.Nullable && a.Nulls > excused {
-			place := b.slice.under(node)[0].Page.Place
+			place := b.slice.under(node)[0].Page.Place()
 			place.Page, place.Offset = -1, -1
 			return &pages.LimitError{
 				Place: place, Option: limit.WithSchema, Detail: fmt.Sprintf("field %q has a null, and is not nullable in the schema", o.Field.Name),
@@ -69,21 +69,22 @@ func (b *builder) checkRequired(origins []schema.Origin, nodes []*schema.Node, a
 
 // rowPositions plans the number of each row in its file. Only a bitmap of them is uploaded.
 func (b *builder) rowPositions() *column.Array {
-	p, rows := b.slice.Positions, b.slice.Rows
-	array := b.newArray(arrow.PrimitiveTypes.Int64, uint64(rows))
-	out := b.addBuffer(array, 8*rows, false)
-	from, to := p.Rows.Row(p.Rank), p.Rows.Row(p.Rank+rows-1)+1
-	if to-from == rows {
+	array := b.newArray(arrow.PrimitiveTypes.Int64, uint64(b.slice.Rows))
+	out, done := b.addBuffer(array, 8*b.slice.Rows, false), int64(0)
+	for _, p := range b.slice.Positions {
+		from, to, at := p.Set.Row(p.Rank), p.Set.Row(p.Rank+p.Count-1)+1, done
+		if done += p.Count; to-from == p.Count {
+			b.later(func() {
+				b.positions = bits.AppendSequence(b.positions, kernel.Ptr[int64](out.Data).Add(at), p.FirstRow+from, p.Count)
+			})
+			continue
+		}
+		bitmap, first := p.Set.Bitmap(nil, from, to)
+		src := table(b.assembly, bitmap)
 		b.later(func() {
-			b.positions = bits.AppendSequence(b.positions, kernel.Ptr[int64](out.Data), p.FirstRow+from, rows)
+			b.positions = bits.AppendPositions(b.positions, kernel.Ptr[int64](out.Data).Add(at), *src, bitmap, p.FirstRow+first)
 		})
-		return array
 	}
-	bitmap, first := p.Rows.Bitmap(nil, from, to)
-	src := table(b.assembly, bitmap)
-	b.later(func() {
-		b.positions = bits.AppendPositions(b.positions, kernel.Ptr[int64](out.Data), *src, bitmap, p.FirstRow+first)
-	})
 	return array
 }
 

@@ -24,7 +24,7 @@ type dataBuffer struct {
 // holder returns the pages or the dictionary that hold a segment's strings, or else the zero dataBuffer.
 func holder(s *measure.Segment) dataBuffer {
 	p, dictionary := s.Page, s.Page.Chunk.Dictionary
-	if !p.Chunk.Shared || s.Values() == 0 {
+	if p.Chunk.Shared == nil || s.Values() == 0 {
 		return dataBuffer{}
 	}
 	if pages := p.HostBuffer(); pages != nil {

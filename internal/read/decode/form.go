@@ -1,21 +1,24 @@
 package decode
 
 import (
-	"slices"
-
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/arrays/hostcopy"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
+	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
 	"github.com/pqgpu/parquet-gpu/internal/read/assemble"
+	"github.com/pqgpu/parquet-gpu/internal/read/selection"
 )
 
 // Form is what a read makes of its rows.
 type Form struct {
 	assemble.Options
-	Records bool // outputs are host records, not device batches
+	Records   bool              // outputs are host records, not device batches
+	BatchRows int64             // that the caller will cut the outputs into, or 0
+	Filter    *selection.Filter // has the tests of all files, if any has one
+	OnlyTests bool              // outputs are the rows that pass it
 }
 
 // Output is a batch on the device or a record on the host. The first pass of a filter has rows instead.
@@ -23,6 +26,12 @@ type Output struct {
 	Batch  *column.Batch
 	Record arrow.RecordBatch
 	Passed *Passed
+}
+
+// Passed is the rows of a row group that have passed a filter, among those in [From, To).
+type Passed struct {
+	Rows     *rowset.Set
+	From, To int64
 }
 
 // Release drops the output's reference. The zero Output has none.
@@ -34,21 +43,16 @@ func (o Output) Release() {
 	}
 }
 
-// IsCollected reports whether the outputs are in Go's heap.
-func (f *Form) IsCollected() bool { return f.Records && hostmem.IsCollected(f.Allocator) }
-
-// Copies returns how many times the bytes of some slices Emit may take.
+// Copies returns how many times its bytes a batch counts for.
 func (f *Form) Copies() int64 {
-	if f.IsCollected() { // Go's collector lets garbage grow to as much as is in use.
+	if f.Records && hostmem.IsCollected(f.Allocator) { // Go's collector lets garbage grow to as much as is in use.
 		return 2
 	}
 	return 1
 }
 
-// Emit returns an output for each slice, which is the zero Output if that has no rows. With an
-// error it returns those before the damaged one.
-func (f *Form) Emit(q backend.Queue, c Cuts) ([]Output, error) {
-	batches, damage := c.assemble(q, f.Options)
+// outputs takes over some batches. It returns the zero Output for one that is nil.
+func (f *Form) outputs(q backend.Queue, batches []*column.Batch) ([]Output, error) {
 	outputs := make([]Output, len(batches))
 	var made []*column.Batch
 	for i, batch := range batches {
@@ -57,7 +61,7 @@ func (f *Form) Emit(q backend.Queue, c Cuts) ([]Output, error) {
 		}
 	}
 	if !f.Records || made == nil {
-		return outputs, damage
+		return outputs, nil
 	}
 	records, err := hostcopy.DownloadAll(q, made, f.Allocator)
 	for _, batch := range made {
@@ -71,24 +75,5 @@ func (f *Form) Emit(q backend.Queue, c Cuts) ([]Output, error) {
 			outputs[i], records = Output{Record: records[0]}, records[1:]
 		}
 	}
-	return outputs, damage
-}
-
-// assemble is assemble.Batches, with nil for a slice that has no rows.
-func (c *Cuts) assemble(q backend.Queue, options assemble.Options) (batches []*column.Batch, err error) {
-	var done []*column.Batch
-	if some := slices.DeleteFunc(slices.Clone(c.Slices), func(s assemble.Slice) bool { return s.Rows == 0 }); len(some) > 0 {
-		done, err = assemble.Batches(q, some, options)
-	}
-	for _, s := range c.Slices {
-		switch {
-		case s.Rows == 0:
-			batches = append(batches, nil)
-		case len(done) == 0:
-			return batches, err
-		default:
-			batches, done = append(batches, done[0]), done[1:]
-		}
-	}
-	return batches, err
+	return outputs, nil
 }

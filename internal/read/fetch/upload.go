@@ -1,38 +1,40 @@
 package fetch
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 )
 
 // upload is the bytes of one staging buffer. Several goroutines fill it, and none waits for
 // another: whichever does the last thing that a step needs also takes that step.
 type upload struct {
-	fetch    *Fetch
+	fetch    *fetch
 	device   backend.Device
 	dst      kernel.Ptr[byte]
-	size     int64
+	at, size int64 // in its area
 	mayStall bool
-	segments []segment
+	calls    []call
+	requests []*Request // that have bytes in it
+	segments []*segment // of those that have a scanner
 
 	staging backend.Staging // or nil if the fetch has failed
-	taken   int64           // bytes that have a reader; the Readers' lock guards it
-	unread  atomic.Int64    // bytes
-	unseen  atomic.Int64    // segments
+	taken   int             // calls that have a reader; the readers' lock guards it
+	unread  atomic.Int64    // calls
+	unseen  atomic.Int64    // segments, and one for the other requests
 }
 
-// segment is the bytes of one span in one upload.
+// segment is the bytes in one upload of a chunk that has others elsewhere.
 type segment struct {
-	upload   *upload
-	span     *Span
-	offset   int64 // in the file
-	at, size int64 // in the staging buffer
+	upload  *upload
+	request *Request
 
-	// waits counts what must happen before the span sees the segment: the upload's reads,
-	// and that the chunk's segment before has been seen.
+	// waits counts what must happen before the chunk's scanner sees the segment: the upload's
+	// calls, and that it has seen the segment before.
 	waits atomic.Int32
 	next  atomic.Pointer[segment] // the chunk's, or &afterSeen
 }
@@ -40,35 +42,30 @@ type segment struct {
 // afterSeen takes the place of a segment's successor once it has been seen.
 var afterSeen segment
 
-// cut divides spans, which lie end to end at dst, among uploads.
-func (f *Fetch) cut(device backend.Device, spans []*Span, dst kernel.Ptr[byte], left int64) (uploads []*upload) {
-	for used := int64(0); left > 0; { // used is the bytes of the first span that have an upload
-		u := &upload{fetch: f, device: device, dst: dst, size: min(left, backend.StagingSize)}
-		if f.readers.Remote {
-			u.size = requestOf(spans, used)
+// take gives the upload those of an area's next requests that have bytes in it. It returns the ones that have bytes after it.
+func (u *upload) take(requests []*Request) []*Request {
+	n, end := 0, u.dst.Add(u.size)
+	for ; n < len(requests) && requests[n].data < end; n++ {
+		r := requests[n]
+		if r.scanner == nil && r.data.Add(r.size) > end {
+			r.scanner = new(scanner)
 		}
-		count := 0
-		for covered := -used; covered < u.size; count++ {
-			covered += spans[count].Size
+		if r.scanner != nil {
+			s := &segment{upload: u, request: r}
+			s.follow(r.scanner.last)
+			r.scanner.last, u.segments = s, append(u.segments, s)
 		}
-		u.segments = make([]segment, count)
-		for i, at := 0, int64(0); i < count; i++ {
-			s, span := &u.segments[i], spans[0]
-			s.upload, s.span, s.offset, s.at, s.size = u, span, span.offset+used, at, min(span.Size-used, u.size-at)
-			s.follow(span.scanner.last)
-			span.scanner.last, u.mayStall = s, u.mayStall || span.source().MayStall
-			if at, used = at+s.size, used+s.size; used == span.Size {
-				spans, used = spans[1:], 0
-			}
-		}
-		u.unread.Store(u.size)
-		u.unseen.Store(int64(count))
-		uploads, dst, left = append(uploads, u), dst.Add(u.size), left-u.size
 	}
-	return uploads
+	u.requests = requests[:n]
+	u.unread.Store(int64(len(u.calls)))
+	u.unseen.Store(int64(len(u.segments)) + 1)
+	if n > 0 && requests[n-1].data.Add(requests[n-1].size) > end {
+		n--
+	}
+	return requests[n:]
 }
 
-// follow makes a new segment wait for its reads, and for another, which may be nil.
+// follow makes a new segment wait for its calls, and for another, which may be nil.
 func (s *segment) follow(before *segment) {
 	s.waits.Store(2)
 	if before == nil || !before.next.CompareAndSwap(nil, s) {
@@ -77,35 +74,80 @@ func (s *segment) follow(before *segment) {
 }
 
 func (u *upload) stage() (err error) {
-	u.staging, err = u.device.Stage(u.dst, int(u.size), u.mayStall || u.fetch.readers.Remote)
+	u.staging, err = u.device.Stage(u.dst, int(u.size), u.mayStall)
 	return err
 }
 
-// fill reads bytes [from, to) of the upload, and reports whether that completed it.
-func (u *upload) fill(from, to int64) bool {
-	u.attempt(func() error { return u.read(from, to) })
-	if u.unread.Add(from-to) > 0 {
+// fill makes some of the upload's calls, and reports whether that completed it.
+func (u *upload) fill(calls []call) bool {
+	u.attempt(func() error {
+		for _, c := range calls {
+			if err := c.source.Read(u.fetch.ctx, u.staging.Bytes()[c.at-u.at:][:c.size], c.offset); err != nil {
+				return c.source.Blame(err)
+			}
+			u.fetch.queue.options.Stats.BytesRead.Add(c.size)
+		}
+		return nil
+	})
+	if u.unread.Add(-int64(len(calls))) > 0 {
 		return false
 	}
 	u.attempt(func() error { return u.staging.Send() })
-	for i := range u.segments {
-		for s := &u.segments[i]; s != nil && s.waits.Add(-1) == 0; s = s.next.Swap(&afterSeen) {
-			s.show()
+	var t table
+	for _, first := range u.segments {
+		for s := first; s != nil && s.waits.Add(-1) == 0; s = s.next.Swap(&afterSeen) {
+			s.upload.attempt(func() error { return s.scan(&t) })
+			s.upload.seen()
 		}
 	}
+	u.attempt(func() error { return u.scanWhole(&t) })
+	u.fetch.queue.options.Stats.BytesSkipped.Add(t.skipped)
+	u.seen()
 	return true
 }
 
-func (s *segment) show() {
-	u := s.upload
-	u.attempt(func() error {
-		s.span.see(s.offset, u.staging.Bytes()[s.at:][:s.size])
-		return nil
-	})
+// bytesOf returns those of a request that the upload has, and their offset in the file.
+func (u *upload) bytesOf(r *Request) (offset int64, data []byte) {
+	from, to := max(r.data, u.dst), min(r.data.Add(r.size), u.dst.Add(u.size))
+	return r.offset + int64(from-r.data), u.staging.Bytes()[from-u.dst : to-u.dst]
+}
+
+func (s *segment) scan(t *table) error {
+	r := s.request
+	offset, data := s.upload.bytesOf(r)
+	t.entries = r.Entries
+	r.scanner.see(t, r, offset, data)
+	r.Entries = t.entries
+	return nil
+}
+
+// scanWhole lists the pages of the chunks that lie within the upload, in one table.
+func (u *upload) scanWhole(t *table) error {
+	const leastPageSize = 64 // of most files: a footer may claim more pages than there are
+	var count int64
+	for _, r := range u.requests {
+		if r.scanner == nil {
+			count += min(r.Chunk.DataPages, r.size/leastPageSize+1) + min(r.Chunk.DictionarySize, 1)
+		}
+	}
+	t.entries = make([]measure.Entry, 0, count)
+	for _, r := range u.requests {
+		if r.scanner == nil {
+			var s scanner
+			offset, data := u.bytesOf(r)
+			s.see(t, r, offset, data)
+			r.Entries, t.entries = slices.Clip(t.entries), t.entries[len(t.entries):]
+		}
+	}
+	return nil
+}
+
+func (u *upload) seen() {
 	if u.unseen.Add(-1) == 0 {
 		if u.staging != nil {
 			u.staging.Return()
 		}
+		u.staging, u.calls, u.requests = nil, nil, nil // A scanner's last segment keeps the upload.
 		u.fetch.seen()
 	}
 }
@@ -117,27 +159,4 @@ func (u *upload) attempt(step func() error) {
 			u.fetch.fail(err)
 		}
 	}
-}
-
-// read makes one call for each run of segments that touch in a file.
-func (u *upload) read(from, to int64) error {
-	if u.fetch.readers.Remote {
-		return u.request()
-	}
-	for i := 0; from < to; {
-		first := &u.segments[i]
-		source, end := first.span.source(), first.at+first.size
-		for i++; end < to && u.segments[i].span.source() == source && u.segments[i].offset == first.offset+end-first.at; i++ {
-			end += u.segments[i].size
-		}
-		if end = min(end, to); end <= from {
-			continue
-		}
-		if err := source.Read(u.fetch.ctx, u.staging.Bytes()[from:end], first.offset+from-first.at); err != nil {
-			return source.Blame(err)
-		}
-		u.fetch.bytes.Add(end - from)
-		from = end
-	}
-	return nil
 }

@@ -67,9 +67,6 @@ func NewPlan[T any](s *arrow.Schema, keys []string, chosen bool) (*Plan[T], erro
 	return &Plan[T]{Columns: p.columns, Counted: p.counted, fill: fill, rows: make([]T, min(max(size/max(pointee(t).Size(), 1), leastRows), mostRows))}, err
 }
 
-// RowSize returns the size of T's struct, which stands for the garbage that a row makes.
-func (p *Plan[T]) RowSize() int64 { return int64(pointee(reflect.TypeFor[T]()).Size()) }
-
 // Rows yields a record's rows, some at a time. The slice is reused, but nothing that it points to.
 func (p *Plan[T]) Rows(record arrow.RecordBatch) iter.Seq2[[]T, error] {
 	return func(yield func([]T, error) bool) {

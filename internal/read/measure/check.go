@@ -44,28 +44,35 @@ var greatestRatio = map[compress.Compression]int64{
 	compress.Codecs.Zstd:   1 << 15, // 128 KiB from 4
 }
 
-// Check refuses a page for what its header says, before anything is allocated for it.
-func (p *Page) Check(limits *limit.Limits) error {
-	if p.Damaged {
-		return p.Corrupt(pages.ChecksumMismatch, "")
+// Complete gives an entry of the chunk its Cost. It refuses a page for what its header says, before
+// anything is allocated for it.
+func (c *Chunk) Complete(e *Entry, limits *limit.Limits) error {
+	p := Page{Entry: e, Chunk: c}
+	err := p.check(limits)
+	if err == nil {
+		e.Cost = p.cost()
 	}
+	return err
+}
+
+func (p *Page) check(limits *limit.Limits) error {
 	if err := p.checkEncodings(); err != nil {
 		return err
 	}
 	if codec := p.Chunk.Codec; p.isCompressed() {
 		if !hostcodec.Supported(codec) {
-			return &pages.UnsupportedError{Place: p.Place, Feature: fmt.Sprintf("the codec %v", codec)}
+			return &pages.UnsupportedError{Place: p.Place(), Feature: fmt.Sprintf("the codec %v", codec)}
 		}
-		if ratio, ok := greatestRatio[codec]; ok && int64(p.DecodedSize) > ratio*int64(p.StoredSize) {
+		if ratio := greatestRatio[codec]; ratio > 0 && int64(p.DecodedSize) > ratio*int64(p.StoredSize) {
 			return p.Corrupt(pages.BadCompression,
 				fmt.Sprintf("%d bytes of %v cannot hold %d", p.StoredSize, codec, p.DecodedSize))
 		}
 	}
 	if size := int64(max(p.StoredSize, p.DecodedSize)); size > limits.PageSize {
-		return limit.Exceeded(p.Place, limit.PageSize, "the page declares %d bytes, and the limit is %d", size, limits.PageSize)
+		return limit.Exceeded(p.Place(), limit.PageSize, "the page declares %d bytes, and the limit is %d", size, limits.PageSize)
 	}
 	if int64(p.Values) > limits.PageValues {
-		return limit.Exceeded(p.Place, limit.PageValues, "the page declares %d values, and the limit is %d", p.Values, limits.PageValues)
+		return limit.Exceeded(p.Place(), limit.PageValues, "the page declares %d values, and the limit is %d", p.Values, limits.PageValues)
 	}
 	return nil
 }
@@ -75,12 +82,12 @@ func (p *Page) checkEncodings() error {
 	allowed, known := encodedTypes[p.Encoding]
 	switch {
 	case !known:
-		return &pages.UnsupportedError{Place: p.Place, Feature: fmt.Sprintf("encoding number %d", int32(p.Encoding))}
+		return &pages.UnsupportedError{Place: p.Place(), Feature: fmt.Sprintf("encoding number %d", int32(p.Encoding))}
 	case !slices.Contains(allowed, leaf.Physical):
 		return p.Corrupt(pages.BadPageHeader, fmt.Sprintf("%v cannot encode %v", p.Encoding, leaf.Physical))
 	case p.Kind == pages.Dictionary:
 		if p.Encoding != parquet.Encodings.Plain && p.Encoding != parquet.Encodings.PlainDict {
-			return &pages.UnsupportedError{Place: p.Place, Feature: fmt.Sprintf("a dictionary in %v", p.Encoding)}
+			return &pages.UnsupportedError{Place: p.Place(), Feature: fmt.Sprintf("a dictionary in %v", p.Encoding)}
 		}
 	case leaf.MaxRep() > 0 && !encodesLevels(p.RepEncoding), leaf.MaxDef > 0 && !encodesLevels(p.DefEncoding):
 		return p.Corrupt(pages.BadPageHeader, "its levels are neither RLE nor BIT_PACKED")

@@ -9,31 +9,28 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/alp"
 	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
-// HostWork counts the pages for which the host did a step that has no kernel.
-type HostWork struct {
-	Decrypted, Decompressed, Decoded int64
-}
-
 // openOnHost decrypts and decompresses the pages whose chunks are on the host,
 // and sends each to the device as soon as it is done.
-func openOnHost(q backend.Queue, all []*Page) (work HostWork, err error) {
-	var onHost []*Page
-	for _, p := range all {
-		if !p.Chunk.OnHost(q.Device()) {
+func openOnHost(q backend.Queue, all []draft, stats *plan.Stats) error {
+	var onHost []*draft
+	for i, device := 0, q.Device(); i < len(all); i++ {
+		p := &all[i]
+		if !p.Chunk.OnHost(device) {
 			continue
 		}
 		onHost = append(onHost, p)
-		if p.Chunk.Decryptor != nil {
-			work.Decrypted++
+		if device.IsGPU() && p.Chunk.Decryptor != nil {
+			stats.HostDecrypted.Add(1)
 		}
-		if p.isCompressed() {
-			work.Decompressed++
+		if device.IsGPU() && p.isCompressed() {
+			stats.HostDecompressed.Add(1)
 		}
 	}
-	return work, parallel.For(len(onHost), func(i int) error {
+	return parallel.For(len(onHost), func(i int) error {
 		p := onHost[i]
 		return q.Fill(p.decompressed, int(p.DecodedSize), func(body []byte) error {
 			if code, detail := p.open(body); code != pages.OK {
@@ -45,14 +42,18 @@ func openOnHost(q backend.Queue, all []*Page) (work HostWork, err error) {
 }
 
 // open fills body with the page's levels and values.
-func (p *Page) open(body []byte) (code pages.Code, detail string) {
-	stored := p.stored.Data.Slice(int(p.stored.Size))
-	for _, e := range p.scattered {
-		stored = append(slices.Grow(stored, int(p.StoredSize)-len(stored)), e.Data.Slice(int(e.Size))...)
+func (p *draft) open(body []byte) (code pages.Code, detail string) {
+	var stored []byte
+	for _, e := range p.parts() {
+		if data := e.Data.Slice(int(e.Size)); p.start == nil {
+			stored = data
+		} else {
+			stored = append(slices.Grow(stored, int(p.StoredSize)-len(stored)), data...)
+		}
 	}
 	if p.Chunk.Decryptor != nil {
 		var err error
-		if stored, err = p.Chunk.Decryptor.Body(stored, p.Ordinal); err != nil {
+		if stored, err = p.Chunk.Decryptor.Body(stored, int(p.Ordinal)); err != nil {
 			return pages.DecryptionFailed, err.Error()
 		}
 	}
@@ -71,21 +72,24 @@ func (p *Page) open(body []byte) (code pages.Code, detail string) {
 	return pages.OK, ""
 }
 
-// decodeOnHost turns ALP pages into PLAIN ones, and returns how many there were.
+// decodeOnHost turns ALP pages into PLAIN ones.
 // Where their values start is known only now, so they come back from the device.
-func decodeOnHost(q backend.Queue, all []*Page) (int64, error) {
+func decodeOnHost(q backend.Queue, all []draft, stats *plan.Stats) error {
 	var encoded []*Page
 	var data [][]byte
-	for _, p := range all {
-		if p.Err == nil && p.Encoding == alp.Encoding && p.state.Values > 0 {
+	for i := range all {
+		if p := all[i].Page; p.Err == nil && p.Encoding == alp.Encoding && p.state.Values > 0 {
 			encoded, data = append(encoded, p), append(data, backend.Read(q, p.state.Data, int(p.state.Size)))
 		}
 	}
 	if len(encoded) == 0 {
-		return 0, nil
+		return nil
+	}
+	if q.Device().IsGPU() {
+		stats.HostDecoded.Add(int64(len(encoded)))
 	}
 	if err := q.Wait(); err != nil {
-		return 0, err
+		return err
 	}
 	err := parallel.For(len(encoded), func(i int) error {
 		p := encoded[i]
@@ -98,7 +102,7 @@ func decodeOnHost(q backend.Queue, all []*Page) (int64, error) {
 		})
 	})
 	if err != nil {
-		return 0, err
+		return err
 	}
-	return int64(len(encoded)), q.Wait()
+	return q.Wait()
 }

@@ -15,9 +15,12 @@ import (
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
+// codecs is how many parquet.thrift has.
+const codecs = 8
+
 // jobs holds a group's work for each measuring stage.
 type jobs struct {
-	decompress    map[compress.Compression][]decompress.Job
+	decompress    [codecs][]decompress.Job // by codec
 	levels        []hybrid.LevelsJob
 	offsets       []offsets.Job
 	indices       []hybrid.IndicesJob
@@ -39,7 +42,7 @@ func (j *jobs) reset() {
 func (j *jobs) run(q backend.Queue, following int64) {
 	for codec, jobs := range j.decompress {
 		if len(jobs) > 0 {
-			decompress.Run(q, codec, jobs, following)
+			decompress.Run(q, compress.Compression(codec), jobs, following)
 		}
 	}
 	backend.Run(q, hybrid.Levels, j.levels)
@@ -51,9 +54,9 @@ func (j *jobs) run(q backend.Queue, following int64) {
 }
 
 // add sets a page's first state, and lists the jobs that take it on from there.
-func (j *jobs) add(p *Page, device backend.Device) {
+func (j *jobs) add(p *draft, device backend.Device) {
 	onHost := p.Chunk.OnHost(device)
-	body, size := p.stored.Data, p.StoredSize
+	body, size := p.stored, p.StoredSize
 	if onHost {
 		body, size = p.decompressed, p.DecodedSize
 	}
@@ -68,20 +71,17 @@ func (j *jobs) add(p *Page, device backend.Device) {
 	j.addValues(p)
 }
 
-func (j *jobs) addDecompress(p *Page) {
+func (j *jobs) addDecompress(p *draft) {
 	job := decompress.Job{
 		Page: p.record, Scratch: p.scratch,
 		Src: p.state.Data, SrcSize: p.state.Size,
 		Dst: p.decompressed, DstSize: uint32(int64(p.DecodedSize) - p.levelsSize()),
 	}
 	p.state.Data, p.state.Size = job.Dst, job.DstSize
-	if j.decompress == nil {
-		j.decompress = map[compress.Compression][]decompress.Job{}
-	}
 	j.decompress[p.Chunk.Codec] = append(j.decompress[p.Chunk.Codec], job)
 }
 
-func (j *jobs) addLevels(p *Page, body kernel.Ptr[byte]) {
+func (j *jobs) addLevels(p *draft, body kernel.Ptr[byte]) {
 	framing := func(encoding parquet.Encoding) hybrid.Framing {
 		switch {
 		case p.Kind == pages.DataV2:
@@ -106,7 +106,7 @@ func (j *jobs) addLevels(p *Page, body kernel.Ptr[byte]) {
 	})
 }
 
-func (j *jobs) addValues(p *Page) {
+func (j *jobs) addValues(p *draft) {
 	width := uint32(p.Chunk.Leaf.Width)
 	switch encodings := parquet.Encodings; {
 	case p.Indexed(), p.Encoding == encodings.RLE:
@@ -128,21 +128,20 @@ func (j *jobs) addValues(p *Page) {
 }
 
 // addIndices takes a missing dictionary for an empty one, which a chunk of nulls may have.
-func (j *jobs) addIndices(p *Page) {
+func (j *jobs) addIndices(p *draft) {
 	job := hybrid.IndicesJob{
 		Page: p.record, Out: p.indices, Booleans: !p.Indexed(),
 		Marks: p.marks.scratch, PartCount: p.marks.count, PartSize: p.marks.size,
 	}
-	if dictionary := p.Chunk.Dictionary; dictionary != nil {
-		job.Entries = uint32(dictionary.Values)
-	}
+	job.Entries = uint32(max(p.DictionarySize, 0))
 	j.indices = append(j.indices, job)
 }
 
 // runLengths queues the stage that sums the lengths of dictionary-encoded strings.
-func (j *jobs) runLengths(q backend.Queue, all []*Page) {
-	for _, p := range all {
-		if dictionary := p.Chunk.Dictionary; p.Err == nil && p.NeedsDictionary() {
+func (j *jobs) runLengths(q backend.Queue, all []draft) {
+	for i := range all {
+		if p := &all[i]; p.Err == nil && p.Chunk.NeedsDictionary(p.Entry) {
+			dictionary := p.Chunk.Dictionary
 			j.lengths = append(j.lengths, gather.LengthsJob{
 				Page: p.record, Dictionary: dictionary.record,
 				Indices: p.indices, Entries: dictionary.offsets, Offsets: p.offsets,

@@ -18,71 +18,85 @@ import (
 // PageOverhead stands for a page's records, jobs and padding, on host and device.
 const PageOverhead = 1 << 10
 
-// Estimate returns the most memory that measuring all of a chunk takes, if the
-// footer is truthful and the pages are not tiny, and how much of that is the codec's scratch.
-func Estimate(chunk *pages.Chunk, leaf *schema.Leaf) (size, scratch int64) {
+// Estimate returns the sum of Chunk.Room over a chunk's pages, if the footer is truthful and they are not tiny.
+func Estimate(chunk *pages.Chunk, leaf *schema.Leaf) (size int64) {
 	const most = 1 << 40 // keeps sums of estimates from wrapping
-	perValue := int64(min(leaf.MaxDef, 1) + min(leaf.MaxRep(), 1))
-	switch leaf.Physical {
-	case types.ByteArray, types.FixedLenByteArray:
-		perValue += 12
-	default:
-		perValue += int64(max(leaf.Width, 4))
+	size = chunk.Size + min(chunk.Values, most)*roomPerValue(leaf) + 4*PageOverhead
+	if chunk.Codec != compress.Codecs.Uncompressed {
+		size += min(max(chunk.DecodedSize, 0), most)
 	}
-	size = chunk.Size + min(chunk.Values, most)*perValue + 4*PageOverhead
-	if decoded := min(max(chunk.DecodedSize, 0), most); chunk.Codec != compress.Codecs.Uncompressed {
-		scratch = decompress.ScratchSize(chunk.Codec, chunk.Size, decoded)
-		size += decoded + scratch
-	}
-	return min(size, most), min(scratch, most)
+	return min(size, most)
 }
 
-// Cost returns the memory that a page holds once it is measured. It is the same
-// on every device, so that all cut the same batches.
-func (p *Page) Cost() int64 { return p.cost }
+// Room returns the memory to allow for a page of the chunk: its cost in any encoding. What a PLAIN
+// page does not need of that stands for its batch.
+func (c *Chunk) Room(e *Entry) int64 {
+	size := int64(e.StoredSize) + int64(e.Values)*roomPerValue(c.Leaf) + PageOverhead
+	if c.Codec != compress.Codecs.Uncompressed {
+		size += int64(e.DecodedSize)
+	}
+	return max(size, e.Cost)
+}
 
-func (p *Page) measuredSize() int64 {
+func roomPerValue(leaf *schema.Leaf) int64 {
+	levels := int64(min(leaf.MaxDef, 1) + min(leaf.MaxRep(), 1))
+	if leaf.Physical == types.ByteArray || leaf.Physical == types.FixedLenByteArray {
+		return levels + 12
+	}
+	return levels + int64(max(leaf.Width, 4))
+}
+
+// Scratch returns what a GPU needs beyond the cost of a page of the chunk, while it measures that.
+func (c *Chunk) Scratch(e *Entry) int64 {
+	return decompress.ScratchSize(c.Codec, int64(e.StoredSize), int64(e.DecodedSize))
+}
+
+func (p *Page) cost() int64 {
 	cost := int64(p.StoredSize) + PageOverhead
 	if p.isCompressed() || p.Chunk.Decryptor != nil {
-		cost += int64(p.DecodedSize) + decompress.ScratchSize(p.Chunk.Codec, int64(p.StoredSize), int64(p.DecodedSize))
+		cost += int64(p.DecodedSize)
 	}
-	p.eachBuffer(func(_ *kernel.Ptr[byte], size int64) { cost += size })
+	for _, size := range p.bufferSizes() {
+		cost += max(size, 0)
+	}
 	return cost
 }
 
-// reserve plans the memory that a measured page keeps, the part of that which records may
-// share, and what only the stages need.
-func (p *Page) reserve(plan, shared, scratch *backend.Plan, device backend.Device, following int64) {
-	body := plan
-	if p.Chunk.Shared && !device.IsGPU() {
-		body, shared.Allocator = shared, p.Chunk.Allocator
+// reserve plans the memory that a measured page keeps, and what only the stages need.
+func (p *draft) reserve(s *set, scratch *backend.Plan, device backend.Device, following int64) {
+	body := &s.own
+	if s.used = true; p.Chunk.Shared != nil && !device.IsGPU() {
+		body, s.shared.Allocator = &s.shared, p.Chunk.Shared
 	}
 	switch size := int64(p.DecodedSize) - p.levelsSize(); {
 	case p.Chunk.OnHost(device):
 		backend.Reserve(body, &p.decompressed, int64(p.DecodedSize))
 	case p.isCompressed():
 		backend.Reserve(body, &p.decompressed, size)
-		if p.scattered != nil {
-			backend.Reserve(scratch, &p.stored.Data, int64(p.StoredSize))
+		if p.start != nil {
+			backend.Reserve(scratch, &p.stored, int64(p.StoredSize))
 		}
 		if n := decompress.ScratchSize(p.Chunk.Codec, int64(p.StoredSize)-p.levelsSize(), size); n > 0 && device.IsGPU() {
 			backend.Reserve(scratch, &p.scratch, n)
 		}
-	case p.scattered != nil:
-		backend.Reserve(body, &p.stored.Data, int64(p.StoredSize))
+	case p.start != nil:
+		backend.Reserve(body, &p.stored, int64(p.StoredSize))
 	}
-	p.eachBuffer(func(buffer *kernel.Ptr[byte], size int64) {
-		if p.Indexed() && p.Chunk.Dictionary == nil { // No stage writes the offset of a page of nulls.
-			backend.ReserveZeroed(plan, buffer, size)
-		} else {
-			backend.Reserve(plan, buffer, size)
+	buffers := p.buffers()
+	for i, size := range p.bufferSizes() {
+		switch {
+		case size == absent:
+		case p.Indexed() && p.DictionarySize == NoDictionary: // No stage writes the offset of a page of nulls.
+			backend.ReserveZeroed(&s.own, buffers[i], size)
+		default:
+			backend.Reserve(&s.own, buffers[i], size)
 		}
-	})
+	}
 	values := int64(p.Values)
 	switch {
 	case p.Indexed(), p.Encoding == parquet.Encodings.RLE:
 		p.marks.count, p.marks.size = hybrid.Split(device, values)
-		if p.NeedsDictionary() {
+		if p.Chunk.NeedsDictionary(p.Entry) {
 			p.totals.count, p.totals.size = gather.SplitLengths(device, values)
 		}
 	case p.isPlain() && p.Chunk.Leaf.Physical == types.ByteArray:
@@ -91,6 +105,13 @@ func (p *Page) reserve(plan, shared, scratch *backend.Plan, device backend.Devic
 	p.marks.reserve(scratch)
 	p.totals.reserve(scratch)
 	p.segments.reserve(scratch)
+}
+
+// splits is scratch for the stages that split a large page.
+type splits struct {
+	segments parts[offsets.Segment]
+	marks    parts[hybrid.Mark]
+	totals   parts[uint64]
 }
 
 // parts is how a stage splits a page, and its scratch: a T for each part.
@@ -105,31 +126,53 @@ func (p *parts[T]) reserve(plan *backend.Plan) {
 	}
 }
 
-// eachBuffer visits the buffers that the page's levels and encoding need. How many
-// values are null is not yet known, so they have room for all.
-func (p *Page) eachBuffer(visit func(buffer *kernel.Ptr[byte], size int64)) {
+// The buffers that a page may have.
+const (
+	repBuffer = iota
+	defBuffer
+	offsetsBuffer
+	indicesBuffer
+	prefixesBuffer
+	suffixesBuffer
+	plainBuffer
+	pageBuffers
+)
+
+func (p *Page) buffers() [pageBuffers]*kernel.Ptr[byte] {
+	type bytes = *kernel.Ptr[byte]
+	return [...]bytes{
+		repBuffer: &p.Levels.Rep, defBuffer: &p.Levels.Def, offsetsBuffer: bytes(&p.offsets), indicesBuffer: bytes(&p.indices),
+		prefixesBuffer: bytes(&p.prefixes), suffixesBuffer: bytes(&p.suffixes), plainBuffer: &p.plain,
+	}
+}
+
+// absent is the size of a buffer that a page's levels and encoding do not need.
+const absent = -1
+
+// bufferSizes leaves room for all values, since how many are null is not yet known.
+func (p *Page) bufferSizes() [pageBuffers]int64 {
 	leaf, count := p.Chunk.Leaf, int64(p.Values)
-	words := func(buffer *kernel.Ptr[uint32], n int64) { visit((*kernel.Ptr[byte])(buffer), 4*n) }
+	sizes := [...]int64{absent, absent, absent, absent, absent, absent, absent}
 	if p.isNested() {
-		visit(&p.Levels.Rep, count)
+		sizes[repBuffer] = count
 	}
 	if p.Kind != pages.Dictionary && leaf.MaxDef > 0 {
-		visit(&p.Levels.Def, count)
+		sizes[defBuffer] = count
 	}
 	if leaf.Physical == types.ByteArray || p.hasDeltaLengths() {
-		words(&p.offsets, count+1)
+		sizes[offsetsBuffer] = 4 * (count + 1)
 	}
-	switch encodings := parquet.Encodings; {
+	switch encodings := &parquet.Encodings; {
 	case p.Indexed(), p.Encoding == encodings.RLE:
-		words(&p.indices, count)
+		sizes[indicesBuffer] = 4 * count
 	case p.Encoding == encodings.DeltaByteArray:
-		words(&p.prefixes, count)
-		words(&p.suffixes, count+1)
+		sizes[prefixesBuffer], sizes[suffixesBuffer] = 4*count, 4*(count+1)
 	case p.Encoding == encodings.DeltaBinaryPacked, p.Encoding == alp.Encoding:
-		visit(&p.plain, count*int64(leaf.Width))
+		sizes[plainBuffer] = count * int64(leaf.Width)
 	case p.Encoding == encodings.ByteStreamSplit:
-		visit(&p.plain, min(count*int64(leaf.Width), int64(max(p.StoredSize, p.DecodedSize))))
+		sizes[plainBuffer] = min(count*int64(leaf.Width), int64(max(p.StoredSize, p.DecodedSize)))
 	}
+	return sizes
 }
 
 func (p *Page) hasDeltaLengths() bool {

@@ -2,7 +2,7 @@ package measure
 
 import (
 	"maps"
-	"slices"
+	"sort"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
@@ -66,54 +66,77 @@ func (c *Cutter) known(p *Page, row int64) (Position, bool) {
 	return at, ok
 }
 
-// Cut returns, for each column, the segments of its measured pages that hold rows
-// [from, to) of their row group. It waits for the queue if a page must be cut.
-func (c *Cutter) Cut(q backend.Queue, columns [][]*Page, from, to int64) ([][]Segment, error) {
-	if err := c.locate(q, columns, from, to); err != nil {
-		return nil, err
-	}
-	count := 0
-	for _, column := range columns {
-		count += len(column)
-	}
-	cut, all := make([][]Segment, len(columns)), make([]Segment, 0, count)
-	for i, column := range columns {
-		for _, p := range column {
-			s := Segment{Page: p}
-			s.From, _ = c.known(p, from)
-			if s.To, _ = c.known(p, to); s.To.Levels > s.From.Levels {
-				all = append(all, s)
-			}
-		}
-		cut[i], all = slices.Clip(all), all[len(all):]
-	}
-	return cut, nil
+// Part is rows [From, To) of a row group, with the measured pages of each column and their Cutter.
+type Part struct {
+	*Cutter
+	Columns  [][]*Page
+	From, To int64
 }
 
-// locate makes the positions of two rows known in all pages.
-func (c *Cutter) locate(q backend.Queue, columns [][]*Page, from, to int64) error {
-	maps.DeleteFunc(c.located, func(l location, _ Position) bool { return l.row != from && l.row != to })
-	var requests []request
-	for _, column := range columns {
-		for _, p := range column {
-			for _, row := range [...]int64{from, to} {
-				if _, ok := c.known(p, row); !ok {
-					requests = append(requests, request{p, uint32(row - p.FirstRow)})
+// Cut returns, for each column, the segments that hold the rows of some parts, one after another. It
+// waits for the queue if a page must be cut.
+func Cut(q backend.Queue, parts []Part) ([][]Segment, error) {
+	if err := locate(q, parts); err != nil {
+		return nil, err
+	}
+	cut, counts, count := make([][]Segment, len(parts[0].Columns)), make([]int, len(parts[0].Columns)), 0
+	for _, part := range parts {
+		for i, column := range part.Columns {
+			n := len(part.within(column))
+			counts[i], count = counts[i]+n, count+n
+		}
+	}
+	all := make([]Segment, count)
+	for i, n := range counts {
+		cut[i], all = all[:0:n], all[n:]
+	}
+	for _, part := range parts {
+		for i, column := range part.Columns {
+			for _, p := range part.within(column) {
+				s := Segment{Page: p}
+				s.From, _ = part.known(p, part.From)
+				if s.To, _ = part.known(p, part.To); s.To.Levels > s.From.Levels {
+					cut[i] = append(cut[i], s)
 				}
 			}
 		}
 	}
-	if len(requests) == 0 {
-		return nil
+	return cut, nil
+}
+
+// within returns a column without the pages that start after the part's rows.
+func (part *Part) within(column []*Page) []*Page {
+	if len(column) == 0 || column[len(column)-1].FirstRow <= part.To {
+		return column
+	}
+	return column[:sort.Search(len(column), func(i int) bool { return column[i].FirstRow > part.To })]
+}
+
+// locate makes it known where each part starts and ends, in all of its pages.
+func locate(q backend.Queue, parts []Part) error {
+	var requests []request
+	var cutters []*Cutter
+	for _, part := range parts {
+		maps.DeleteFunc(part.located, func(l location, _ Position) bool { return l.row != part.From && l.row != part.To })
+		for _, column := range part.Columns {
+			for _, p := range part.within(column) {
+				for _, row := range [...]int64{part.From, part.To} {
+					if _, ok := part.known(p, row); !ok {
+						requests, cutters = append(requests, request{p, uint32(row - p.FirstRow)}), append(cutters, part.Cutter)
+					}
+				}
+			}
+		}
 	}
 	counts, err := tally(q, requests)
 	if err != nil {
 		return err
 	}
-	if c.located == nil {
-		c.located = map[location]Position{}
-	}
 	for i, r := range requests {
+		c := cutters[i]
+		if c.located == nil {
+			c.located = map[location]Position{}
+		}
 		c.located[location{r.page, r.page.FirstRow + int64(r.rows)}] = counts.position(i)
 	}
 	return nil
@@ -125,15 +148,8 @@ type request struct {
 	rows uint32
 }
 
-// nested requests the totals of the pages whose headers do not give them.
-func nested(all []*Page) (requests []request) {
-	for _, p := range all {
-		if p.isNested() {
-			requests = append(requests, request{page: p, rows: nesting.WholePage})
-		}
-	}
-	return requests
-}
+// wholePage requests the totals of a page whose header does not give them.
+func wholePage(p *Page) request { return request{page: p, rows: nesting.WholePage} }
 
 // tallies is one launch of the tally stage.
 type tallies struct {

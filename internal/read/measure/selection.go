@@ -51,6 +51,7 @@ type mask struct {
 
 type selectedPage struct {
 	Page
+	entry   Entry
 	of      Segment
 	mask    *mask
 	row     int64 // the first that starts in the segment
@@ -108,7 +109,7 @@ func (s *Selection) Add(columns [][]Segment, rows *rowset.Set, from, to int64) [
 // add plans the page of some rows that start in a segment.
 func (s *Selection) add(of Segment, m *mask, rows int64) *selectedPage {
 	from, p := of.Page, s.newPage()
-	p.Page.Page, p.Chunk, p.Measured, p.of, p.mask, p.room = from.Page, from.Chunk, true, of, m, uint32(rows)
+	p.entry, p.Entry, p.Chunk, p.of, p.mask, p.room = *from.Entry, &p.entry, from.Chunk, of, m, uint32(rows)
 	if p.Levels.MaxDef = from.Levels.MaxDef; from.isNested() {
 		p.room = of.To.Levels - of.From.Levels
 		backend.Reserve(&s.plan, &p.Levels.Rep, int64(p.room))
@@ -153,14 +154,14 @@ func (s *Selection) Run(q backend.Queue) (err error) {
 	if err := q.Wait(); err != nil {
 		return err
 	}
-	var lists []*Page
+	var lists []request
 	for i, p := range s.pages {
 		p.Values, p.state = int32(results[i].Levels), results[i].Page
 		if p.setEnd(); p.isNested() {
-			lists = append(lists, &p.Page)
+			lists = append(lists, wholePage(&p.Page))
 		}
 	}
-	counts, err := tally(q, nested(lists))
+	counts, err := tally(q, lists)
 	for i := 0; err == nil && i < len(lists); i++ {
 		counts.complete(i)
 	}

@@ -3,10 +3,13 @@
 package rebatch
 
 import (
+	"context"
 	"math"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
+	"github.com/pqgpu/parquet-gpu/internal/read/account"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 )
 
@@ -19,10 +22,11 @@ type Source interface {
 
 // Rebatcher gives the rows of a Source again. The rows before an error come before it.
 type Rebatcher struct {
-	source    Source
-	rows      int64
-	mostBytes int64
-	mem       memory.Allocator
+	ctx     context.Context
+	source  Source
+	rows    int64
+	account *account.Account
+	mem     memory.Allocator
 
 	held  []*input // with rows that are in no batch yet
 	err   error    // follows them
@@ -43,10 +47,12 @@ type part struct {
 }
 
 // New returns a Rebatcher, which the caller must close. A batch that joins several outputs has
-// fewer rows if it would otherwise have over mostBytes. A record that does comes from mem.
-func New(source Source, rows, mostBytes int64, mem memory.Allocator) *Rebatcher {
-	return &Rebatcher{source: source, rows: rows, mostBytes: mostBytes, mem: mem}
+// fewer rows if it would otherwise have over a quarter of the account's limit. A record that does comes from mem.
+func New(ctx context.Context, source Source, rows int64, a *account.Account, mem memory.Allocator) *Rebatcher {
+	return &Rebatcher{ctx: ctx, source: source, rows: rows, account: a, mem: mem}
 }
+
+func (r *Rebatcher) mostBytes() float64 { return float64(r.account.MostLimit() / 4) }
 
 // mostArrays bounds the device arrays that are made at once, so that their offsets come back
 // with the kernels' status and not by a copy each.
@@ -54,19 +60,20 @@ const mostArrays = 4 << 10
 
 // Next returns the next batch, which the caller must release.
 func (r *Rebatcher) Next() (output decode.Output, err error) {
+	if r.ctx.Err() != nil { // It may hold many more batches.
+		return output, noteof.Error(context.Cause(r.ctx))
+	}
 	if len(r.ready) == 0 {
 		batches := r.plan()
 		if batches == nil {
 			return output, r.err
 		}
 		if r.ready, err = build(batches, r.mem); err != nil {
-			r.Close()
-			r.err = err
+			r.Close(err)
 			return output, err
 		}
 		for len(r.held) > 0 && r.held[0].next == r.held[0].rows {
-			r.held[0].Release()
-			r.held[0], r.held = nil, r.held[1:]
+			r.dropFirst()
 		}
 	}
 	output, r.ready[0], r.ready = r.ready[0], decode.Output{}, r.ready[1:]
@@ -77,7 +84,7 @@ func (r *Rebatcher) Next() (output decode.Output, err error) {
 // those of more batches as far as their rows are there.
 func (r *Rebatcher) plan() (batches [][]part) {
 	first := 0
-	for arrays, bytes := int64(0), 0.0; arrays < mostArrays && bytes <= float64(r.mostBytes)/2; {
+	for arrays, bytes := int64(0), 0.0; arrays < mostArrays && bytes <= r.mostBytes()/2; {
 		parts := r.parts(first, batches == nil)
 		if parts == nil {
 			break
@@ -115,7 +122,7 @@ func (r *Rebatcher) parts(first int, mayWait bool) (parts []part) {
 		in := r.held[i]
 		p := part{in, in.next, in.next + min(lacking, in.rows-in.next)}
 		offsets = append(offsets, make([]int64, len(in.offsets)-len(offsets))...)
-		fits := bytes+p.bytes() <= float64(r.mostBytes)
+		fits := bytes+p.bytes() <= r.mostBytes()
 		for j, last := range in.offsets { // Those of the whole input are all that is known.
 			offsets[j] += last
 			fits = fits && offsets[j] <= math.MaxInt32
@@ -133,20 +140,32 @@ func (p part) bytes() float64 { return float64(p.size) * float64(p.to-p.from) / 
 func (r *Rebatcher) take() {
 	var output decode.Output
 	if output, r.err = r.source.Next(); r.err == nil {
-		r.held = append(r.held, &input{Output: output, sizes: sizesOf(output)})
+		r.hold(output)
 	}
 }
 
-// Close releases what has not been returned. It does nothing to nil.
-func (r *Rebatcher) Close() {
+func (r *Rebatcher) hold(output decode.Output) {
+	in := &input{Output: output, sizes: sizesOf(output)}
+	r.held = append(r.held, in)
+	r.account.Allocated(in.size)
+}
+
+func (r *Rebatcher) dropFirst() {
+	r.held[0].Release()
+	r.account.Freed(r.held[0].size)
+	r.held[0], r.held = nil, r.held[1:]
+}
+
+// Close releases what has not been returned, and makes Next fail with a cause. It does nothing to nil.
+func (r *Rebatcher) Close(cause error) {
 	if r == nil {
 		return
 	}
-	for _, in := range r.held {
-		in.Release()
+	for len(r.held) > 0 {
+		r.dropFirst()
 	}
 	for _, output := range r.ready {
 		output.Release()
 	}
-	r.held, r.ready = nil, nil
+	r.ready, r.err = nil, cause
 }

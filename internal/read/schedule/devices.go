@@ -10,6 +10,8 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/read/pagegroup"
+	"github.com/pqgpu/parquet-gpu/internal/read/tuning"
 )
 
 // worthUsing is the stored bytes from which a read to the host gains by a GPU that has started.
@@ -68,8 +70,25 @@ func Choose(name string, ordinal int, records bool) (Devices, error) {
 // DemandsGPU reports whether all pages are decoded on a GPU.
 func (d Devices) DemandsGPU() bool { return d.gpu != nil }
 
+// chooser returns what gives the device for each range of a read: by all of its bytes, or by those so far.
+func (d Devices) chooser(p *pace, soFar bool) func(pagegroup.Extent) backend.Device {
+	return func(e pagegroup.Extent) backend.Device {
+		bytes := e.BytesBefore
+		if !soFar {
+			bytes += e.BytesLeft
+		}
+		if d.auto && bytes >= worthUsing && p.wantsGPU(e.RowsBefore, e.RowsLeft) {
+			d.startInBackground()
+		}
+		return d.deviceFor(bytes)
+	}
+}
+
+// Sizes returns those for a read that has only begun.
+func (d Devices) Sizes() tuning.Sizes { return tuning.SizesFor(d.DemandsGPU(), false) }
+
 // deviceFor returns the device for the next rows of a read of so many stored bytes. It never waits for CUDA.
-func (d Devices) deviceFor(bytes int64) backend.Device {
+func (d Devices) deviceFor(bytes float64) backend.Device {
 	if d.gpu != nil {
 		return d.gpu
 	}

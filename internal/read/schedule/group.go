@@ -1,43 +1,168 @@
 package schedule
 
 import (
+	"context"
+
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
-	"github.com/pqgpu/parquet-gpu/internal/read/measure"
+	"github.com/pqgpu/parquet-gpu/internal/read/pagegroup"
+	"github.com/pqgpu/parquet-gpu/internal/read/rebatch"
 )
 
-// pageGroup is the rows that one goroutine takes from the file to batches: several whole
-// ranges of the plan, or some rows of one.
-//
-// It usually fetches once, measures once and emits once. It repeats those steps if a guess at
-// where its rows end fell short, or if its pages or batches are larger than the footer said.
-type pageGroup struct {
-	*sharedState
-	slices     []slice // those not yet finished
-	following  int64   // the stored bytes of the groups after it
-	rowsBefore int64   // in the read's outputs before its next, or unknown
-	sizes      sizes
-	batchSize  int64
-	account    account
-	results    results
-	awaited    bool // the caller has had to wait for it; the reorder buffer's lock guards that too
+// group is the task that takes a page group from its stored bytes to outputs.
+type group struct {
+	*pagegroup.Group
+	task
+	p         *pipeline
+	batchSize int64           // the most bytes of a batch, and about the most that it makes ahead of the caller
+	batcher   *decode.Batcher // or nil until it is measured
+	after     error           // follows its rows
 
-	requested bool           // the group has made its first request
-	ready     []*decode.Rows // of the first slices
+	// The pipeline's lock guards these.
+	measured  bool
+	made      []made
+	madeBytes int64
+	awaited   bool // the caller has had to wait for it
 }
 
-const unknown = -1
-
-// sharedState is what the page groups of one range have in common. Its lock guards their rowRanges.
-type sharedState struct {
-	monitor
-	device backend.Device
-	arena  measure.Arena
-	err    error // has left claimed pages unmeasured
+// made is the outputs of one batch, which are several if it has been cut for the caller, and none if it has no rows.
+type made struct {
+	outputs []decode.Output
+	bytes   int64 // that count as used until the caller takes them
+	// With them the read is done up to a row of a range.
+	inRange *plan.Range
+	end     int64
 }
 
-// slice is rows [from, to) of a range, of which those before goal are to be decoded next.
-type slice struct {
-	*rowRange
-	from, goal, to int64
+func (p *pipeline) newGroup(pages *pagegroup.Group) *group {
+	g := &group{Group: pages, p: p, batchSize: min(pages.Sizes.Batch, p.mostBatchSize())}
+	if total, shared := p.Account.Budget(); shared && p.BatchRows > 0 {
+		g.batchSize = min(g.batchSize, total/256) // A suspended read cannot free what is left of a batch that it is cutting.
+	}
+	g.task = task{run: g.run, grant: p.Account.Grant()}
+	g.grant.Expect(pages.Memory())
+	return g
+}
+
+// mostBatchSize leaves a batch and its copies a quarter of the memory limit.
+func (p *pipeline) mostBatchSize() int64 {
+	copies := p.Copies()
+	if p.Filter != nil {
+		copies++
+	}
+	return p.Memory() / 4 / copies
+}
+
+func (g *group) run() (done bool, _ error) {
+	working := workingOn(g.Group)
+	working.Add(1)
+	defer working.Add(-1)
+	q, err := g.Device.Queue()
+	if err != nil {
+		g.Abandon()
+		return false, err
+	}
+	defer q.Close()
+	q = backend.Using(q, g.p.Allocator)
+	if g.batcher == nil {
+		g.measure(q)
+	}
+	for more := true; more && !g.batcher.IsDone(); {
+		if g.p.ctx.Err() != nil {
+			return false, context.Cause(g.p.ctx)
+		}
+		if more, err = g.step(q); err != nil {
+			return false, err
+		}
+	}
+	if !g.batcher.IsDone() {
+		return false, nil
+	}
+	return true, g.after
+}
+
+func (g *group) measure(q backend.Queue) {
+	p := g.p
+	rows, before, err := g.Measure(p.ctx, backend.Metered(q, g.grant))
+	g.grant.Return()
+	g.after, g.batcher = err, decode.NewBatcher(rows, decode.Batching{
+		Form: &p.Form, Size: g.batchSize, MostSize: p.mostBatchSize(), Before: before, Grant: g.grant, Stats: p.Stats,
+	})
+	p.update(func() { g.measured = true })
+}
+
+// step hands over what the batcher makes next, and reports whether there is room for more.
+func (g *group) step(q backend.Queue) (more bool, _ error) {
+	before := g.batcher.Before
+	batches, err := g.batcher.Next(g.p.ctx, q)
+	all, bytes := make([]made, len(batches)), int64(0)
+	for i, b := range batches {
+		if all[i], bytes = (made{bytes: b.Bytes, inRange: b.Range, end: b.End}), bytes+b.Bytes; b.Output != (decode.Output{}) {
+			all[i].outputs = []decode.Output{b.Output}
+		}
+	}
+	if _, shared := g.p.Account.Budget(); err == nil && before != decode.Unknown && !g.p.Records && !shared {
+		err = g.align(q, all, before)
+	}
+	if err == nil {
+		g.grant.Return()
+	}
+	g.p.update(func() {
+		g.made, g.madeBytes = append(g.made, all...), g.madeBytes+bytes
+		more = g.hasRoom() && !g.p.paused
+	})
+	return more, err
+}
+
+// align cuts device batches into the caller's. That takes kernels, for which the caller should not have to wait.
+func (g *group) align(q backend.Queue, all []made, before int64) error {
+	for i := range all {
+		if m := &all[i]; m.outputs != nil {
+			whole := m.outputs[0]
+			parts, err := rebatch.Align(backend.Metered(q, g.p.Account), whole, before, g.p.BatchRows)
+			if err != nil {
+				return err
+			}
+			if before = (before + whole.Batch.Rows%g.p.BatchRows) % g.p.BatchRows; parts != nil {
+				m.outputs = parts
+				whole.Release()
+			}
+		}
+	}
+	return nil
+}
+
+// The methods from here on need the pipeline's lock.
+
+func (g *group) hasRoom() bool    { return g.madeBytes <= g.batchSize*g.p.Copies() }
+func (g *group) isConsumed() bool { return g.done && g.err == nil && len(g.made) == 0 }
+
+// held returns about the memory that the group holds.
+func (g *group) held() int64 {
+	if g.done {
+		return g.madeBytes
+	}
+	return g.madeBytes + g.Memory()
+}
+
+func (g *group) takeFirst() *made {
+	m := new(g.made[0])
+	g.made[0], g.made, g.madeBytes, g.awaited = made{}, g.made[1:], g.madeBytes-m.bytes, g.awaited || g.p.window.awaited
+	g.grant.Freed(m.bytes)
+	return m
+}
+
+// release frees all that the group holds. No task may be running.
+func (g *group) release() {
+	for len(g.made) > 0 {
+		for _, output := range g.takeFirst().outputs {
+			output.Release()
+		}
+	}
+	if g.batcher != nil {
+		g.batcher.Release()
+	}
+	g.Release()
+	g.grant.Return()
 }

@@ -1,95 +1,192 @@
+// Package schedule carries out a plan. It runs several page groups at once within a memory limit, and
+// hands over their batches in order.
+//
+//	fetches   ──────────────────────────────────────
+//	group 0       measure ─ assemble
+//	group 1               measure ─── assemble
+//	group 2                       measure ───── assemble
+//
+// It does no planning, and knows nothing of pages or of what options have chosen the rows.
 package schedule
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/read/account"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
+	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
+	"github.com/pqgpu/parquet-gpu/internal/read/pagegroup"
 )
 
-// Reader is a read that works ahead of its caller.
-type Reader struct {
-	ctx    context.Context
-	cancel context.CancelCauseFunc
-	stats  counter
+// ErrEnd follows the last output. It is not io.EOF, which a file or a context may fail with.
+var ErrEnd = errors.New("the read has no more rows")
 
-	mu   sync.Mutex // Close may come during Next.
-	read *read
-	stop context.CancelFunc // ends the page groups of read, or is nil if it is suspended
+// Options are all of a read but what it selects.
+type Options struct {
+	decode.Form
+	Devices   Devices
+	Limits    limit.Limits
+	Checksums bool
+	Account   *account.Account
+	Stats     *plan.Stats
+	// Locate is the last step of planning, which the read's ranges have not yet been through.
+	Locate func(plan.Ranges) plan.Ranges
+
+	// OnDemand makes the read work only inside Next. Between calls it has no goroutine and touches neither
+	// the file nor the allocator, so its owner may unmap the one or use the other. It chooses devices for
+	// the bytes so far, since its caller may stop at any row.
+	OnDemand bool
+	// Inner says that the read serves another, whose account it shares. It takes half of that, and works ahead at once.
+	Inner bool
+}
+
+// Memory returns the limit that the read sizes its work for.
+func (o *Options) Memory() int64 {
+	if o.Inner {
+		return o.Account.Limit() / 2
+	}
+	return o.Account.Limit()
+}
+
+// Reader is a read. If it must give up its memory or its GPU, it goes on from the row that its caller has come to.
+type Reader struct {
+	options Options
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	feed    *pagegroup.Feed
+	pace    pace
+
+	mu       sync.Mutex // Close may come during Next.
+	pipeline *pipeline  // or nil while the read is suspended, and once it has ended
+	taken    []decode.Output
+	before   int64 // as decode.Batching has it, for the next pipeline
+	calls    int   // to Next
 }
 
 // Start starts a read, which the caller must close.
 func Start(ctx context.Context, ranges plan.Ranges, options Options) *Reader {
-	r := new(Reader)
+	r := &Reader{options: options}
+	if options.BatchRows == 0 {
+		r.before = decode.Unknown
+	}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
-	r.start(newRead(newGrouper(ranges, &options, func(before, rest int64) int64 { return before + rest }), &r.stats))
+	r.feed = pagegroup.NewFeed(r.ctx, options.Locate(ranges))
+	if options.Devices.hasLostGPU() {
+		options.Stats.GPULost.Store(true)
+	}
+	if !options.OnDemand {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.resume()
+		r.pipeline.update(func() {})
+		r.setIdle()
+	}
 	return r
 }
 
-func (r *Reader) start(read *read) {
-	ctx, stop := context.WithCancel(r.ctx)
-	r.read, r.stop = read, stop
-	read.memory.suspend = func() { r.suspend(read) }
-	read.memory.setIdle(true)
-	read.dispatch(ctx, r.ctx)
+func (r *Reader) resume() {
+	o := r.options
+	grouping := &pagegroup.Options{
+		Options: fetch.Options{Checksums: o.Checksums, Limits: o.Limits, Allocator: o.Allocator, Stats: o.Stats},
+		Records: o.Records, BatchRows: o.BatchRows, Memory: o.Memory, Device: o.Devices.chooser(&r.pace, o.OnDemand),
+	}
+	if !o.ValidateUTF8 { // Strings that are validated must lie end to end.
+		grouping.Shared = o.Allocator
+	}
+	r.pipeline = newPipeline(r.ctx, r.feed, &o, grouping, r.before)
+	r.pipeline.window.eager = o.Inner
 }
 
 // Next returns the next output, which the caller must release, or ErrEnd. After
 // any error the read has stopped and holds nothing.
-func (r *Reader) Next() (decode.Output, error) {
+func (r *Reader) Next() (output decode.Output, err error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	defer r.read.grouper.pace.waitedSince(time.Now())
-	if r.stop == nil && r.ctx.Err() == nil {
-		r.start(r.read)
+	defer r.pace.waitedSince(time.Now())
+	if r.calls++; !r.options.Inner {
+		r.options.Account.SetIdle(nil)
+		defer r.setIdle()
 	}
-	for {
-		r.read.memory.setIdle(false)
-		output, err := r.read.buffer.take(r.ctx)
-		if err == nil {
-			r.read.memory.setIdle(true)
-			return output, nil
-		}
-		if !r.read.options.Devices.fallsBack(err) {
-			r.cancel(err)
-			r.halt()
-			return decode.Output{}, err
-		}
-		r.start(r.halt().onCPU(err))
+	for err = context.Cause(r.ctx); err == nil && len(r.taken) == 0; {
+		err = r.take()
 	}
+	if err != nil {
+		r.cancel(err)
+		r.end()
+		return output, noteof.Error(err)
+	}
+	if r.options.OnDemand && r.pipeline != nil {
+		r.pipeline.wait()
+		r.feed.Wait()
+	}
+	output, r.taken[0], r.taken = r.taken[0], decode.Output{}, r.taken[1:]
+	return output, nil
+}
+
+func (r *Reader) take() error {
+	if r.pipeline == nil {
+		r.resume()
+	}
+	next, err := r.pipeline.take()
+	if o := &r.options; o.Devices.fallsBack(err) {
+		o.Stats.GPUOutOfMemory.CompareAndSwap(false, errors.Is(err, cuda.ErrOutOfMemory))
+		o.Stats.GPULost.CompareAndSwap(false, errors.Is(err, cuda.ErrContextLost))
+		r.halt()
+		o.Devices = Devices{}
+		return nil
+	}
+	if err == nil {
+		r.feed.Done(next.inRange, next.end)
+		r.taken = next.outputs
+	}
+	return err
 }
 
 // HasOutput reports whether Next would return an output at once.
 func (r *Reader) HasOutput() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.read.buffer.hasOutput()
+	return len(r.taken) > 0 || r.pipeline != nil && r.pipeline.hasOutput()
 }
 
-// halt frees all that the read holds, and returns one of the rows that the caller has not taken.
-func (r *Reader) halt() *read {
-	if r.stop != nil {
-		r.stop()
-	}
-	r.read.running.Wait()
-	rest := r.read.rest()
-	r.read.release()
-	r.read.memory.leave()
-	return rest
-}
-
-// suspend halts a read until the next call to Next, unless that call has come.
-func (r *Reader) suspend(read *read) {
-	if !r.mu.TryLock() {
-		read.memory.update(func() { read.memory.suspend = func() { r.suspend(read) } })
+// setIdle lets a budget suspend the read until the next call to Next, unless that has come.
+func (r *Reader) setIdle() {
+	if _, shared := r.options.Account.Budget(); !shared || r.options.Inner {
 		return
 	}
-	defer r.mu.Unlock()
-	if r.read == read {
-		r.read, r.stop = r.halt(), nil
+	calls := r.calls
+	r.options.Account.SetIdle(func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.calls == calls {
+			r.halt()
+		}
+	})
+}
+
+// halt frees all that the read holds of the rows that its caller has not taken.
+func (r *Reader) halt() {
+	if r.pipeline != nil {
+		r.pipeline.close()
+		r.pipeline, r.before = nil, decode.Unknown
+		r.feed.Rewind(r.options.Locate)
 	}
+}
+
+func (r *Reader) end() {
+	r.halt()
+	r.feed.Wait()
+	for _, output := range r.taken {
+		output.Release()
+	}
+	r.taken = nil
 }
 
 // Close stops the read and frees what it holds. Next then returns the first cause.
@@ -97,8 +194,5 @@ func (r *Reader) Close(cause error) {
 	r.cancel(cause)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.halt()
+	r.end()
 }
-
-// Stats returns the work done so far, which runs ahead of Next.
-func (r *Reader) Stats() Stats { return r.stats.get() }

@@ -2,6 +2,9 @@
 package selection
 
 import (
+	"cmp"
+	"context"
+
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
@@ -14,10 +17,31 @@ import (
 const MaxRows = 1 << 24
 
 // Filter has what the batches of a read share. Any number of goroutines may use it at once.
-type Filter struct{ table *table }
+type Filter struct {
+	table      *table
+	fixed      int64 // bytes that any call to Match takes
+	bitsPerRow int64
+}
 
 // New prepares a filter's tests.
-func New(bound *predicate.Bound) *Filter { return &Filter{newTable(bound.Tests())} }
+func New(bound *predicate.Bound) *Filter {
+	f := &Filter{table: newTable(bound.Tests()), bitsPerRow: 2} // the result, on the device and on the host
+	f.fixed = int64(8*len(f.table.edges) + len(f.table.keys))
+	var scratch int64
+	for _, t := range bound.Tests() {
+		if f.bitsPerRow++; t.Pattern != nil { // Each may have a bitmap of rows or of a dictionary's entries.
+			f.fixed, scratch = f.fixed+search.PatternSize(t.Pattern), search.ScratchBits
+		}
+	}
+	f.bitsPerRow += scratch
+	return f
+}
+
+// Memory returns about the most that Match allocates for some rows.
+func (f *Filter) Memory(rows int64) int64 { return f.fixed + rows*f.bitsPerRow/8 }
+
+// MostRows returns how many rows Match can take in about some bytes, beyond those of the filter itself.
+func (f *Filter) MostRows(bytes int64) int64 { return min(max(bytes/f.bitsPerRow*8, 64), MaxRows) }
 
 // Batch is some rows, and what is left of the filter for them. That has no test that New did not see.
 type Batch struct {
@@ -27,7 +51,7 @@ type Batch struct {
 
 // Match returns a bitmap for each batch, of the rows that pass. It launches each stage once for
 // all, and waits. After an error the queue must be closed.
-func (f *Filter) Match(q backend.Queue, batches []Batch) ([][]uint64, error) {
+func (f *Filter) Match(ctx context.Context, q backend.Queue, batches []Batch) ([][]uint64, error) {
 	m := &matching{table: f.table}
 	programs := make([]*program, len(batches))
 	for i, b := range batches {
@@ -44,7 +68,9 @@ func (f *Filter) Match(q backend.Queue, batches []Batch) ([][]uint64, error) {
 	}
 	defer block.Release()
 	for _, s := range m.searches {
-		s.Run(q)
+		if s.Run(q); ctx.Err() != nil { // On the CPU each is a pass over the strings.
+			return nil, cmp.Or(q.Wait(), context.Cause(ctx))
+		}
 	}
 	run(q, m.dictionaries)
 	run(q, programs)
@@ -60,6 +86,7 @@ func (f *Filter) Match(q backend.Queue, batches []Batch) ([][]uint64, error) {
 type matching struct {
 	*table
 	plan         backend.Plan
+	scratch      search.Scratch
 	dictionaries []*program
 	searches     []*search.Search
 	searchOf     map[*predicate.Test]*search.Search
@@ -75,7 +102,7 @@ func (m *matching) search(t *predicate.Test) *search.Search {
 		if m.searchOf == nil {
 			m.searchOf = map[*predicate.Test]*search.Search{}
 		}
-		m.searchOf[t] = search.New(&m.plan, t.Pattern)
+		m.searchOf[t] = search.New(&m.plan, &m.scratch, t.Pattern)
 		m.searches = append(m.searches, m.searchOf[t])
 	}
 	return m.searchOf[t]
@@ -87,6 +114,7 @@ func (m *matching) commit(q backend.Queue, programs []*program) (*backend.Block,
 	var keys kernel.Ptr[byte]
 	backend.Reserve(&m.plan, &edges, int64(len(m.edges)))
 	backend.Reserve(&m.plan, &keys, int64(len(m.keys)))
+	m.scratch.Reserve(&m.plan)
 	for _, p := range programs {
 		backend.Reserve(&m.plan, &p.testsAt, int64(len(p.tests)))
 		backend.Reserve(&m.plan, &p.mask, (p.rows+31)/32)

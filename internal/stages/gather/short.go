@@ -6,25 +6,25 @@ import "unsafe"
 // of bytes whatever a value's length, so they make no call and mispredict no
 // branch, and they stop at a value that is too long or too near a buffer's end.
 
-// window is the most that is read or written for one string, in register-sized moves.
-type window [windowSize / moveSize][moveSize]byte
+// stretch is the most that is read or written for one string, in register-sized moves.
+type stretch [stretchSize / moveSize][moveSize]byte
 
 const (
 	moveSize    = 16
 	shortReach  = moveSize
 	middleReach = 3 * moveSize
-	windowSize  = 6 * moveSize
+	stretchSize = 6 * moveSize
 )
 
-// windowAt returns the window at a place that the caller has checked. Slicing
+// stretchAt returns the stretch at a place that the caller has checked. Slicing
 // would check it twice more, and leave the loops short of registers.
-func windowAt(data []byte, at uint) *window {
-	return (*window)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(data)), at))
+func stretchAt(data []byte, at uint) *stretch {
+	return (*stretch)(unsafe.Add(unsafe.Pointer(unsafe.SliceData(data)), at))
 }
 
 // move copies reach bytes. The compiler would not unroll a loop, and would call
 // memmove for a larger assignment.
-func (w *window) move(from *window, reach uint) {
+func (w *stretch) move(from *stretch, reach uint) {
 	w[0] = from[0]
 	if reach > shortReach {
 		w[1] = from[1]
@@ -40,8 +40,8 @@ func (w *window) move(from *window, reach uint) {
 // pad copies a dictionary that is small, and much used, to where none of its
 // entries is near the end.
 func (s *source) pad() {
-	if size := len(s.data); size <= min(len(s.indices), 8*windowSize) {
-		s.data = append(s.data[:size:size], make([]byte, windowSize)...)
+	if size := len(s.data); size <= min(len(s.indices), 8*stretchSize) {
+		s.data = append(s.data[:size:size], make([]byte, stretchSize)...)
 	}
 }
 
@@ -53,7 +53,7 @@ func (s *Strings) reach() uint {
 	case usual <= middleReach:
 		return middleReach
 	}
-	return windowSize
+	return stretchSize
 }
 
 // copyShort copies strings from the i-th on, and returns the next one and the rest of out.
@@ -72,10 +72,10 @@ func copyInOrder(out, data []byte, offsets []uint32, gap, reach uint) (values in
 	at := uint(0)
 	for i := 1; i < len(offsets); i++ {
 		length := uint(offsets[i] - offsets[i-1])
-		if length > reach || at+windowSize > uint(len(data)) || bytes+windowSize > uint(len(out)) {
+		if length > reach || at+stretchSize > uint(len(data)) || bytes+stretchSize > uint(len(out)) {
 			return i - 1, bytes
 		}
-		windowAt(out, bytes).move(windowAt(data, at), reach)
+		stretchAt(out, bytes).move(stretchAt(data, at), reach)
 		at, bytes = at+length+gap, bytes+length
 	}
 	return len(offsets) - 1, bytes
@@ -86,10 +86,10 @@ func (s *source) copyIndexed(out []byte, indices []uint32, reach uint) (values i
 	for i, index := range indices {
 		end, start := offsets[uint(index)+1], offsets[index]
 		length, at := uint(end-start), uint(start-base)+(uint(index)+1)*gap
-		if length > reach || at+windowSize > uint(len(data)) || bytes+windowSize > uint(len(out)) {
+		if length > reach || at+stretchSize > uint(len(data)) || bytes+stretchSize > uint(len(out)) {
 			return i, bytes
 		}
-		windowAt(out, bytes).move(windowAt(data, at), reach)
+		stretchAt(out, bytes).move(stretchAt(data, at), reach)
 		bytes += length
 	}
 	return len(indices), bytes

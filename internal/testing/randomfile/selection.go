@@ -74,7 +74,6 @@ func walk(parent string, fields []*field, visit func(path string, f *field)) {
 type Result struct {
 	Schema *arrow.Schema // without metadata
 	Rows   []any         // as Rows gives them
-	Groups []int         // how many of them come from each row group that gives any
 }
 
 // Expect returns the result of a selection.
@@ -100,7 +99,6 @@ func (f *File) Expect(s Selection) Result {
 			}
 			result.Rows = append(result.Rows, values)
 		}
-		result.Groups = append(result.Groups, len(rows))
 	}
 	return result
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
@@ -55,23 +56,32 @@ func Ranges(data []byte) (ranges []plan.Range) {
 	return ranges
 }
 
-// Stored is a page whose stored bytes are on a device.
-type Stored struct {
-	pages.Page
-	Extents []backend.Extent
-}
+// Chunks returns those of a range.
+func Chunks(r *plan.Range) []measure.Chunk { return columntest.Must(fetch.NewRange(r, nil)).Chunks }
 
-// Fetch returns the pages of each of a range's chunks, which last until the end of the test.
-func Fetch(t *testing.T, q backend.Queue, r *plan.Range) (columns [][]Stored) {
+// Runs returns a run for each page of each of some chunks of a range. Their bytes last until the end of the test.
+func Runs(t *testing.T, q backend.Queue, r *plan.Range, chunks []measure.Chunk) (columns [][]*measure.Run) {
 	t.Helper()
-	for _, chunk := range columntest.Must(r.Chunks()) {
+	for i := range chunks {
+		chunk, dictionary := &chunks[i], int32(measure.NoDictionary)
 		data := make([]byte, chunk.Size)
 		columntest.Must(r.File.Source.At(context.Background()).ReadAt(data, chunk.Offset))
-		var column []Stored
-		for _, page := range columntest.Must(pages.NewScanner(chunk.Chunk.Chunk, true).Feed(nil, data)) {
-			column = append(column, Stored{page, []backend.Extent{Upload(t, q, data[page.Body-chunk.Offset:][:page.StoredSize])}})
+		var column []*measure.Run
+		for _, page := range columntest.Must(pages.NewScanner(chunk.Chunk.Chunk.Chunk, true).Feed(nil, data)) {
+			if page.Kind == pages.Dictionary {
+				dictionary = page.Values
+			}
+			stored := Upload(t, q, data[page.Body-chunk.Offset:][:page.StoredSize])
+			entry := measure.Entry{
+				Header: page.Header, Number: int32(page.Page), DictionarySize: dictionary,
+				Offset: page.Offset, Next: page.Body + stored.Size, Data: stored.Data,
+			}
+			columntest.Must(0, chunk.Complete(&entry, &limit.Default))
+			run := &measure.Run{Chunk: chunk, Entries: []measure.Entry{entry}, Block: stored.Block.Retain()}
+			t.Cleanup(run.Release)
+			column = append(column, run)
 		}
-		columns = append(columns, column)
+		column[len(column)-1].Ends, columns = true, append(columns, column)
 	}
 	return columns
 }
@@ -90,38 +100,27 @@ func Upload(t *testing.T, q backend.Queue, data []byte) backend.Extent {
 	return backend.Extent{Data: at, Size: int64(len(data)), Block: block}
 }
 
-// Unmeasured returns the pages of each of a range's chunks, which last until the end of the test.
-func Unmeasured(t *testing.T, q backend.Queue, r *plan.Range) (columns [][]*measure.Page) {
+// Measure measures some runs, whose pages last until the end of the test.
+func Measure(t *testing.T, q backend.Queue, runs ...*measure.Run) {
 	t.Helper()
-	arena, chunks := new(measure.Arena), columntest.Must(r.Chunks())
-	for i, stored := range Fetch(t, q, r) {
-		chunk := &measure.Chunk{Leaf: r.File.Tree.Leaves[i], Codec: chunks[i].Codec}
-		var column []*measure.Page
-		for _, s := range stored {
-			p := arena.NewPage(&s.Page, chunk, s.Extents)
-			if t.Cleanup(p.Release); p.Kind == pages.Dictionary {
-				chunk.Dictionary = p
-			}
-			column = append(column, p)
-		}
-		columns = append(columns, column)
-	}
-	return columns
+	group := &measure.Group{Runs: runs}
+	t.Cleanup(group.Release)
+	columntest.Must(0, group.Measure(q, new(plan.Stats)))
 }
 
-// Measured is Unmeasured, with the pages measured and their rows numbered. It leaves out the dictionaries.
-func Measured(t *testing.T, q backend.Queue, r *plan.Range) [][]*measure.Page {
+// Measured returns the data pages of each of a range's chunks, with their rows numbered.
+func Measured(t *testing.T, q backend.Queue, r *plan.Range) (columns [][]*measure.Page) {
 	t.Helper()
-	columns := Unmeasured(t, q, r)
-	columntest.Must((&measure.Group{Sets: columns}).Measure(q))
-	for i := range columns {
-		if columns[i][0].Kind == pages.Dictionary {
-			columns[i] = columns[i][1:]
-		}
+	for _, runs := range Runs(t, q, r, Chunks(r)) {
+		Measure(t, q, runs...)
+		var column []*measure.Page
 		var rows int64
-		for _, p := range columns[i] {
-			p.FirstRow, rows = rows, rows+p.Rows()
+		for _, run := range runs {
+			if p := run.Pages[0]; p.Kind != pages.Dictionary {
+				p.FirstRow, rows, column = rows, rows+p.Rows(), append(column, p)
+			}
 		}
+		columns = append(columns, column)
 	}
 	return columns
 }
