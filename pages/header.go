@@ -89,26 +89,80 @@ func ParseHeader(data []byte) (Header, int, error) {
 // parse returns the header's length or, with io.ErrUnexpectedEOF, the least
 // that it can be.
 func (h *Header) parse(data []byte) (int64, error) {
-	r := thrift.NewReader(data)
+	var all structs
+	length := all.check(data)
+	if length < 0 {
+		r := thrift.NewReader(data)
+		if all.read(&r); r.Err() != nil {
+			return r.Need(), r.Err()
+		}
+		length = r.Pos()
+	}
+	return int64(length), h.set(&all)
+}
+
+// structs is a PageHeader, and those within it.
+type structs struct{ page, v1, v2, dictionary fields }
+
+// usualHeader has the fields of a data or a dictionary page of version 1, in a slot for each id of each struct.
+var usualHeader = thrift.ShapeOf(append(integers(0, 3), thrift.Optional(fieldChecksum, thrift.I32).Into(fieldChecksum),
+	thrift.Optional(fieldData, thrift.Struct).Of(thrift.Struct, thrift.ShapeOf(integers(8, 4)...)).Into(fieldData),
+	thrift.Optional(fieldDictionary, thrift.Struct).Of(thrift.Struct, thrift.ShapeOf(integers(16, 2)...)).Into(fieldDictionary),
+)...)
+
+func integers(slot int, count int16) (members []thrift.Member) {
+	for id := int16(1); id <= count; id++ {
+		members = append(members, thrift.Required(id, thrift.I32).Into(slot+int(id)))
+	}
+	return members
+}
+
+// check is read for a usual header, and several times as fast. It returns the length, or -1 for any other.
+func (s *structs) check(data []byte) int {
+	const absent = 1 << 32
+	var v thrift.Values
+	v.Slots[fieldChecksum] = absent
+	length := usualHeader.Check(data[:min(len(data), maxHeaderItems)], 0, &v)
+	if length < 0 || v.Slots[fieldType] == typeDataV2 {
+		return -1
+	}
+	fill := func(f *fields, slot, count int) {
+		for id := 1; id <= count; id++ {
+			f.ints[id], f.present = int32(v.Slots[slot+id]), f.present|1<<id
+		}
+	}
+	if fill(&s.page, 0, fieldStoredSize); v.Slots[fieldChecksum] != absent {
+		fill(&s.page, 0, fieldChecksum)
+	}
+	if v.Slots[fieldData] != 0 {
+		fill(&s.v1, 8, 4)
+	}
+	if v.Slots[fieldDictionary] != 0 {
+		fill(&s.dictionary, 16, 2)
+	}
+	return length
+}
+
+func (s *structs) read(r *thrift.Reader) {
 	r.Limit(maxHeaderItems)
-	var page, v1, v2, dictionary fields
 	for id, typ := r.Field(0); typ != thrift.Stop; id, typ = r.Field(id) {
 		switch {
 		case id == fieldData && typ == thrift.Struct:
-			v1.readStruct(&r)
+			s.v1.readStruct(r)
 		case id == fieldDataV2 && typ == thrift.Struct:
-			v2.readStruct(&r)
+			s.v2.readStruct(r)
 		case id == fieldDictionary && typ == thrift.Struct:
-			dictionary.readStruct(&r)
+			s.dictionary.readStruct(r)
 		default:
-			page.read(&r, id, typ)
+			s.page.read(r, id, typ)
 		}
 	}
-	if r.Err() != nil {
-		return r.Need(), r.Err()
-	}
+}
+
+func (h *Header) set(s *structs) error {
+	page := &s.page
 	if !page.hasFirst(fieldStoredSize) {
-		return 0, errors.New("its type or one of its sizes is missing")
+		return errors.New("its type or one of its sizes is missing")
 	}
 	*h = Header{
 		Kind:        Other,
@@ -121,16 +175,16 @@ func (h *Header) parse(data []byte) (int64, error) {
 	complete := true
 	switch page.ints[fieldType] {
 	case typeData:
-		complete = h.setData(&v1)
+		complete = h.setData(&s.v1)
 	case typeDataV2:
-		complete = h.setDataV2(&v2)
+		complete = h.setDataV2(&s.v2)
 	case typeDictionary:
-		complete = h.setDictionary(&dictionary)
+		complete = h.setDictionary(&s.dictionary)
 	}
 	if !complete {
-		return 0, fmt.Errorf("a required field of a %s page is missing", h.Kind)
+		return fmt.Errorf("a required field of a %s page is missing", h.Kind)
 	}
-	return int64(r.Pos()), h.check()
+	return h.check()
 }
 
 // setData copies a DataPageHeader and reports whether it is complete.

@@ -79,7 +79,7 @@ func OpenReader(ctx context.Context, source io.ReaderAt, size int64, options ...
 	}
 	var closeSource func()
 	f.source, closeSource = store.SourceOf(source, size).Closable()
-	f.footer, err = footer.Read(f.source.Timing(source), size, limit.Limits(f.limits), settings.decryption)
+	f.footer, err = footer.Read(f.source.Opening(source), size, limit.Limits(f.limits), settings.decryption)
 	if err != nil {
 		return nil, err
 	}

@@ -25,25 +25,34 @@ type Chunk struct {
 // usualPageSize is what most writers aim at, before compression.
 const usualPageSize = 1 << 20
 
+// position returns that of a chunk, and its decryptor or nil.
+func (f *File) position(place pages.Place, index int) (_ *position, decryptor *chunkDecryptor, err error) {
+	if c := f.contentsOf(place.RowGroup); c != nil && len(c.chunks) == f.Meta.NumColumns() && c.chunks[index].simple {
+		return &c.chunks[index].position, nil, nil
+	}
+	column, err := f.Column(place.RowGroup, index)
+	if err != nil {
+		return nil, nil, corrupt(place, pages.BadFooter, "%v", err)
+	}
+	if len(column.filePath) > 0 {
+		return nil, nil, &pages.UnsupportedError{Place: place, Feature: fmt.Sprintf("a column chunk in another file, %q,", column.filePath)}
+	}
+	if column.crypto != nil {
+		decryptor, err = f.decrypt(&column, place, index)
+	}
+	if err == nil && !column.hasMetadata {
+		err = corrupt(place, pages.BadFooter, "the chunk has no metadata")
+	}
+	return new(column.position), decryptor, err
+}
+
 // Chunk describes the pages of one column in one row group.
 func (f *File) Chunk(rowGroup int, leaf *schema.Leaf) (Chunk, error) {
 	place := pages.Place{RowGroup: rowGroup, Column: leaf.Path, Page: -1, Offset: -1}
-	column, err := f.Column(rowGroup, leaf.Column)
-	if err != nil {
-		return Chunk{}, corrupt(place, pages.BadFooter, "%v", err)
-	}
-	if len(column.filePath) > 0 {
-		return Chunk{}, &pages.UnsupportedError{Place: place, Feature: fmt.Sprintf("a column chunk in another file, %q,", column.filePath)}
-	}
-	var decryptor *chunkDecryptor
-	if column.crypto != nil {
-		if decryptor, err = f.decrypt(&column, place, leaf.Column); err != nil {
-			return Chunk{}, err
-		}
-	}
+	column, decryptor, err := f.position(place, leaf.Column)
 	switch rows := f.Rows(rowGroup); {
-	case !column.hasMetadata:
-		return Chunk{}, corrupt(place, pages.BadFooter, "the chunk has no metadata")
+	case err != nil:
+		return Chunk{}, err
 	case int64(column.physical) != int64(leaf.Physical):
 		return Chunk{}, corrupt(place, pages.BadFooter, "the chunk holds %v and the schema says %v", parquet.Type(column.physical), leaf.Physical)
 	case column.values < 0 || column.decodedSize < 0:
@@ -74,7 +83,7 @@ func (f *File) Chunk(rowGroup int, leaf *schema.Leaf) (Chunk, error) {
 	if chunk, err = f.bound(chunk, place); err != nil {
 		return Chunk{}, err
 	}
-	described := Chunk{Chunk: chunk, DataPages: column.dataPages, PagesCounted: column.dataPages > 0}
+	described := Chunk{Chunk: chunk, DataPages: int64(column.dataPages), PagesCounted: column.dataPages > 0}
 	if hasDictionary {
 		described.DictionarySize = min(max(column.DataPageOffset-dictionary, 0), chunk.Size)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/apache/arrow-go/v18/parquet"
 	apache "github.com/apache/thrift/lib/go/thrift"
@@ -20,20 +21,29 @@ func (b Bytes) End() int64 { return b.Offset + b.Size }
 // Column is a ColumnChunk of parquet.thrift with its ColumnMetaData, as far as reads need
 // them. Nothing in it is checked, and a number that the footer leaves out is 0.
 type Column struct {
-	DataPageOffset                        int64
+	position
 	OffsetIndex, ColumnIndex, BloomFilter Bytes
 	UsesDictionary                        bool // by its list of encodings
 	OnlyDictionary                        bool // all data pages do, by its counts of them
 
-	filePath                    []byte
-	hasMetadata                 bool
-	physical, codec             int32
-	values, size, decodedSize   int64
-	dictionaryOffset, dataPages int64
-	statistics                  []byte // a Statistics starts here, or nil
-	crypto                      []byte // a ColumnCryptoMetaData starts here, or nil
-	encryptedMetadata           []byte
+	filePath          []byte
+	hasMetadata       bool
+	statistics        []byte // a Statistics starts here, or nil
+	crypto            []byte // a ColumnCryptoMetaData starts here, or nil
+	encryptedMetadata []byte
 }
+
+// position is where a chunk's pages are, and what they hold.
+type position struct {
+	DataPageOffset, dictionaryOffset int64
+	values, size, decodedSize        int64
+	dataPages, physical, codec       int32
+}
+
+// dictionaryPage is a PageType of parquet.thrift.
+const dictionaryPage = 2
+
+func clampPages(count int64) int32 { return int32(min(max(count, 0), math.MaxInt32)) }
 
 // Column parses the footer's entry for one column in one row group.
 func (f *File) Column(rowGroup, column int) (c Column, err error) {
@@ -48,12 +58,11 @@ func (f *File) Column(rowGroup, column int) (c Column, err error) {
 
 // storedColumn returns bytes that start with a ColumnChunk, and how many its row group has.
 func (f *File) storedColumn(rowGroup, column int) (data []byte, columns int, err error) {
-	if f.data != nil {
-		chunks := f.groups[rowGroup].chunks
-		if column < len(chunks) {
-			data = f.data[chunks[column]:]
+	if c := f.contentsOf(rowGroup); c != nil {
+		if column < len(c.chunks) {
+			data = c.data[c.chunks[column].start:]
 		}
-		return data, len(chunks), nil
+		return data, len(c.chunks), nil
 	}
 	// arrow-go has decoded the footer. Encoding the chunk again spares a second parser.
 	chunks, buffer := f.Meta.RowGroups[rowGroup].Columns, apache.NewTMemoryBufferLen(256)
@@ -144,7 +153,7 @@ func (c *Column) parseNested(r *thrift.Reader, data []byte, id int16, typ thrift
 
 // countDataPages reads a list of PageEncodingStats.
 func (c *Column) countDataPages(r *thrift.Reader) {
-	const typeField, encodingField, countField, dictionaryPage = 1, 2, 3, 2
+	const typeField, encodingField, countField = 1, 2, 3
 	var total, indexed int64
 	for _, n := r.List(); n > 0; n-- {
 		var fields [countField + 1]int32
@@ -161,7 +170,7 @@ func (c *Column) countDataPages(r *thrift.Reader) {
 			}
 		}
 	}
-	c.dataPages, c.OnlyDictionary = total, total > 0 && indexed == total
+	c.dataPages, c.OnlyDictionary = clampPages(total), total > 0 && indexed == total
 }
 
 func isIndexed(encoding parquet.Encoding) bool {

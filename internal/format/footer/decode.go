@@ -46,7 +46,10 @@ func (f *File) decode(footer []byte) (int, error) {
 	if rest == nil {
 		return decode(&f.Meta.FileMetaData, footer)
 	}
-	f.data, f.rest, f.groups = footer[:length], rest, groups
+	f.data, f.rest, f.groups, f.all = footer[:length], rest, make([]rowGroup, len(groups)), make([]contents, len(groups))
+	for i := range groups {
+		f.groups[i], f.all[i] = groups[i].rowGroup, groups[i].contents
+	}
 	_, err := decode(&f.Meta.FileMetaData, rest)
 	return length, err
 }

@@ -24,7 +24,11 @@ type File struct {
 	Whole func() *metadata.FileMetaData
 
 	groups []rowGroup
-	data   []byte // the footer that groups index, or nil if Meta has the row groups
+	// The contents of all row groups, or of some, or neither if Meta has the row groups.
+	all    []contents
+	some   map[int]*contents
+	data   []byte // the footer that those are of, for Whole
+	offset int64  // of that in the file, or 0 if parts of it cannot be read again: it is encrypted, or signed
 	rest   []byte // that footer without its row groups, until the schema is built
 
 	// A Many sets these.
@@ -61,7 +65,9 @@ func decodeRaw(raw rawFooter, size int64, decryption *parquet.FileDecryptionProp
 	if err != nil {
 		return nil, err
 	}
-	f.Meta.SetSourceFileSize(size)
+	if f.Meta.SetSourceFileSize(size); f.keys == nil {
+		f.offset = raw.offset
+	}
 	return f, nil
 }
 
@@ -79,6 +85,14 @@ func Adopt(meta *metadata.FileMetaData, size int64) (*File, error) {
 		}
 	}
 	return f.check(limit.Limits{FooterSize: math.MaxInt64, Depth: maxDepth})
+}
+
+// contentsOf returns nil if Meta has the row groups.
+func (f *File) contentsOf(rowGroup int) *contents {
+	if f.all != nil {
+		return &f.all[rowGroup]
+	}
+	return f.some[rowGroup]
 }
 
 // NumRowGroups returns the number of row groups.

@@ -6,6 +6,7 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/apache/arrow-go/v18/parquet"
 
@@ -108,21 +109,25 @@ func (f *File) compact() {
 	f.Whole = nil
 	if f.data == nil || len(f.groups) == 0 {
 		f.held += bytesPerElement * int64(len(f.groups)) * int64(f.Meta.NumColumns())
-		f.data = nil
+		f.data, f.offset = nil, 0
 		return
 	}
-	start, end := f.groups[0].start, f.groups[len(f.groups)-1].end
-	f.data = bytes.Clone(f.data[start:end])
-	for _, g := range f.groups {
-		for i := range g.chunks {
-			g.chunks[i] -= start
-		}
-		f.held += int64(g.end-g.start) + 4*int64(cap(g.chunks))
+	start := f.groups[0].start
+	data := bytes.Clone(f.data[start:f.groups[len(f.groups)-1].end])
+	for i, g := range f.groups {
+		f.all[i].data = data[g.start-start : g.end-start]
 	}
+	f.data = nil
 }
 
 // Size returns about how much memory a footer from a Many has to itself.
-func (f *File) Size() int64 { return f.held + 1<<10 }
+func (f *File) Size() int64 {
+	size := f.held + 1<<10 + int64(len(f.groups))*int64(unsafe.Sizeof(rowGroup{}))
+	for i := range f.all {
+		size += f.RowGroupSize(i)
+	}
+	return size
+}
 
 // SchemaBytes returns something that two footers from a Many have in common only if their schemas are the same.
 func (f *File) SchemaBytes() string { return f.schemaBytes }

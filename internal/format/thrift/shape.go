@@ -16,6 +16,16 @@ type Member struct {
 	typ      Type   // True for a boolean
 	element  Type   // of a list
 	shape    *Shape // of a struct, or of a list's elements
+	slot     uint8  // of the Values that get it, or 0
+	each     bool   // Values.Element follows each of the list's elements
+}
+
+// Values is what Check finds of the members that have slots: an integer's value, a boolean's type, and for
+// any other where it starts. It leaves the slots of absent members as they are. Slot 0 means nothing.
+type Values struct {
+	Slots [32]int64
+	// Element is told where each element started, of the lists that ask for it.
+	Element func(start int)
 }
 
 // Required returns a field that must be there. Its id is below 32.
@@ -27,6 +37,18 @@ func Optional(id int16, typ Type) Member { return Member{id: id, typ: typ} }
 // Of says what a list or a struct holds. Only structs have a shape.
 func (m Member) Of(element Type, shape *Shape) Member {
 	m.element, m.shape = element, shape
+	return m
+}
+
+// Into gives the member a slot, from 1 to 31.
+func (m Member) Into(slot int) Member {
+	m.slot = uint8(slot)
+	return m
+}
+
+// Each has Values.Element called for the elements of a list.
+func (m Member) Each() Member {
+	m.each = true
 	return m
 }
 
@@ -49,17 +71,12 @@ var (
 // maxShapeDepth is deeper than any of Parquet's structs.
 const maxShapeDepth = 16
 
-// Check returns where the struct at an offset ends, or -1 unless it has the shape. It also
-// refuses what Parquet does not use: maps, sets, UUIDs, and lists of lists or booleans. For
-// that it is several times as fast as a Reader's Skip.
-//
-// It calls visit with where the value of each of the struct's own fields starts, structs
-// apart. For a list of structs that the shape names, it also calls it with each element.
-func (s *Shape) Check(data []byte, at int, visit func(id int16, typ Type, at int)) int {
-	return s.check(data, at, 0, visit)
-}
+// Check returns where the struct at an offset ends, or -1 unless it has the shape. It also refuses
+// a member that comes twice, and what Parquet does not use: maps, sets, UUIDs, and lists of lists or
+// booleans. For that it is several times as fast as a Reader.
+func (s *Shape) Check(data []byte, at int, into *Values) int { return s.check(data, at, 0, into) }
 
-func (s *Shape) check(data []byte, at, depth int, visit func(int16, Type, int)) int {
+func (s *Shape) check(data []byte, at, depth int, into *Values) int {
 	var id int16
 	var seen uint32
 	for uint(at) < uint(len(data)) && depth < maxShapeDepth {
@@ -78,32 +95,37 @@ func (s *Shape) check(data []byte, at, depth int, visit func(int16, Type, int)) 
 			id, at = int16(n>>1)^-int16(n&1), at+size
 		}
 		typ, member := Type(head&0x0f), &anyMember
-		if typ == False {
-			typ = True
+		if field := &s.fields[id&31]; uint16(id) < 32 && (field.typ == typ || field.typ == True && typ == False) {
+			if seen&(1<<id) != 0 {
+				break
+			}
+			member, seen = field, seen|1<<id
 		}
-		if uint16(id) < uint16(len(s.fields)) && s.fields[id].typ == typ {
-			member, seen = &s.fields[id], seen|1<<id
-		}
-		if visit != nil && typ != Struct {
-			visit(id, typ, at)
-		}
+		value := int64(at)
 		switch typ {
-		case True:
+		case True, False:
+			value = int64(typ)
 		case I16, I32, I64:
-			at = skipVarint(data, at)
+			var n uint64
+			if n, at = varint(data, at); typ != I64 {
+				n = uint64(uint32(n)) // As a Reader does.
+			}
+			value = int64(n>>1) ^ -int64(n&1)
 		case List:
-			at = member.checkList(data, at, depth, visit)
+			at = member.checkList(data, at, depth, into)
 		default:
-			at = member.checkValue(data, at, depth, typ)
+			at = member.checkValue(data, at, depth, typ, into)
 		}
+		into.Slots[member.slot&31] = value
 	}
 	return -1
 }
 
-func (m *Member) checkValue(data []byte, at, depth int, typ Type) int {
+func (m *Member) checkValue(data []byte, at, depth int, typ Type, into *Values) int {
 	switch {
 	case typ == I16, typ == I32, typ == I64:
-		return skipVarint(data, at)
+		_, at = varint(data, at)
+		return at
 	case typ == Byte:
 		return at + 1
 	case typ == Double:
@@ -113,14 +135,14 @@ func (m *Member) checkValue(data []byte, at, depth int, typ Type) int {
 			return start + size
 		}
 	case typ == Struct && m.shape != nil:
-		return m.shape.check(data, at, depth+1, nil)
+		return m.shape.check(data, at, depth+1, into)
 	case typ == Struct:
-		return anyStruct.check(data, at, depth+1, nil)
+		return anyStruct.check(data, at, depth+1, into)
 	}
 	return -1
 }
 
-func (m *Member) checkList(data []byte, at, depth int, visit func(int16, Type, int)) int {
+func (m *Member) checkList(data []byte, at, depth int, into *Values) int {
 	if at >= len(data) {
 		return -1
 	}
@@ -132,10 +154,10 @@ func (m *Member) checkList(data []byte, at, depth int, visit func(int16, Type, i
 		return -1
 	}
 	for ; count > 0 && uint(at) < uint(len(data)); count-- {
-		if visit != nil && m.shape != nil {
-			visit(m.id, Struct, at)
+		start := at
+		if at = m.checkValue(data, at, depth, element, into); m.each && at >= 0 {
+			into.Element(start)
 		}
-		at = m.checkValue(data, at, depth, element)
 	}
 	if count > 0 {
 		return -1
@@ -145,18 +167,20 @@ func (m *Member) checkList(data []byte, at, depth int, visit func(int16, Type, i
 
 // length returns the size of a binary or a list, and where that starts or -1.
 func length(data []byte, at int) (size, start int) {
-	n, read := binary.Uvarint(data[at:])
-	if read <= 0 || n > uint64(len(data)-at-read) {
+	n, start := varint(data, at)
+	if start < 0 || n > uint64(len(data)-start) {
 		return 0, -1
 	}
-	return int(n), at + read
+	return int(n), start
 }
 
-func skipVarint(data []byte, at int) int {
-	for end := min(at+binary.MaxVarintLen64-1, len(data)); at < end; at++ {
-		if data[at] < 0x80 {
-			return at + 1
+// varint returns a number of up to nine bytes, and where it ends or -1.
+func varint(data []byte, at int) (n uint64, end int) {
+	for shift := uint(0); shift < 63 && uint(at) < uint(len(data)); shift += 7 {
+		b := data[at]
+		if n, at = n|uint64(b&0x7f)<<shift, at+1; b < 0x80 {
+			return n, at
 		}
 	}
-	return -1
+	return 0, -1
 }

@@ -41,15 +41,23 @@ func (unzeroed) Allocate(size int) []byte {
 }
 
 // Pooled is an allocator whose memory is used again as soon as it is freed. It is not zeroed.
-var Pooled memory.Allocator = new(pooled)
+var Pooled memory.Allocator = &pooled{pool: &shared}
 
-type pooled struct{ frees sync.Map } // by first byte
+// PooledInHeap is Pooled for the pages of a read whose records are in Go's heap. The collector paces
+// itself by the memory that it sees in use. If it saw only the records it would run after each, and
+// give their memory back to the system just before the next one needs it, at up to twice the time.
+var PooledInHeap memory.Allocator = &pooled{pool: &inHeap}
+
+type pooled struct {
+	pool  *pool
+	frees sync.Map // by first byte
+}
 
 func (p *pooled) Allocate(size int) []byte {
 	if size <= small {
 		return memory.DefaultAllocator.Allocate(size)
 	}
-	data, free, err := Get(int64(size))
+	data, free, err := p.pool.get(int64(size))
 	if err != nil {
 		panic(err) // An allocator has no other way.
 	}

@@ -1,13 +1,14 @@
 // Package hostmem provides the host's large buffers.
 //
-// A read's working memory lies outside Go's heap. There the collector would let it double
-// before freeing any, and would zero it for each use. A memory limit could not hold.
+// A read's working memory comes from a pool. Left to the collector it would double before any
+// was freed, and be zeroed for each use. A memory limit could not hold.
 package hostmem
 
 import (
 	"cmp"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -24,11 +25,14 @@ const (
 // Get returns size bytes that may hold anything, and a function that gives them back.
 func Get(size int64) (data []byte, free func(), err error) { return shared.get(size) }
 
-var shared pool
+// shared lies outside Go's heap, and inHeap within it.
+var shared, inHeap = pool{}, pool{inHeap: true}
 
 // pool gives out the lowest addresses that fit, so that light use keeps to few pages. Every
 // recycle.Period it returns the free pages above those that the period has used.
 type pool struct {
+	inHeap bool
+
 	mu       sync.Mutex
 	regions  []*region
 	trimming bool // a trim is due
@@ -51,8 +55,10 @@ func (p *pool) get(size int64) ([]byte, func(), error) {
 	defer p.mu.Unlock()
 	for i := 0; ; i++ {
 		if i == len(p.regions) {
-			data, err := reserve(max(padded, regionSize))
-			if err != nil {
+			data, err := p.grow(padded)
+			if data == nil && err == nil {
+				return shared.get(size)
+			} else if err != nil {
 				return nil, nil, fmt.Errorf("allocating %d bytes on the host: %w", size, err)
 			}
 			p.regions = append(p.regions, &region{data: data, free: []extent{{0, int64(len(data))}}})
@@ -62,6 +68,23 @@ func (p *pool) get(size int64) ([]byte, func(), error) {
 			return r.data[e.from : e.from+size : e.from+size], func() { p.put(r, e) }, nil
 		}
 	}
+}
+
+// grow returns a new region, or nil if the pool in Go's heap is as large as it gets: what page groups keep in the cores' caches.
+func (p *pool) grow(least int64) ([]byte, error) {
+	if !p.inHeap {
+		return reserve(max(least, regionSize))
+	}
+	const firstRegion, largeRegion, perCore = 1 << 20, 16 << 20, 32 << 20
+	var size int64
+	for _, r := range p.regions {
+		size += int64(len(r.data))
+	}
+	more := max(least, min(max(size, firstRegion), largeRegion))
+	if size+more > perCore*int64(runtime.GOMAXPROCS(0)) {
+		return nil, nil
+	}
+	return unzeroed{}.Allocate(int(more)), nil
 }
 
 func (r *region) take(size int64) (_ extent, ok bool) {
@@ -105,12 +128,14 @@ func (p *pool) trim() {
 	p.trimming = false
 	p.regions = slices.DeleteFunc(p.regions, func(r *region) bool {
 		if r.reached == 0 && len(r.free) == 1 && r.free[0] == (extent{0, int64(len(r.data))}) {
-			release(r.data)
+			if !p.inHeap {
+				release(r.data)
+			}
 			return true
 		}
 		page := int64(os.Getpagesize())
 		for _, e := range r.free {
-			if from, to := (max(e.from, r.reached)+page-1)/page*page, e.to/page*page; from < to {
+			if from, to := (max(e.from, r.reached)+page-1)/page*page, e.to/page*page; from < to && !p.inHeap {
 				discard(r.data[from:to])
 			}
 		}

@@ -46,7 +46,7 @@ func (p *Plan) withoutDeleted(ctx context.Context, excerpts []excerpt) ([]excerp
 		return err
 	})
 	for _, s := range excerpts {
-		if len(p.excerpts) == 0 || s.input != p.excerpts[0].input {
+		if len(p.excerpts) == 0 || s.file != p.excerpts[0].file {
 			s.deleted = nil
 		}
 	}

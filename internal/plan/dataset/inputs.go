@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"bytes"
 	"context"
 	"slices"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 )
 
@@ -27,6 +29,7 @@ type fitting struct {
 	tree                   *schema.Tree
 	tested                 *plan.Columns
 	origins, testedOrigins []schema.Origin // the first is nil if batches are as the tree has them
+	target                 *schema.Target  // of the last file. Files that have the same share it, and so may share a batch.
 }
 
 // fittingKey is the same for files that have the same fitting.
@@ -36,23 +39,37 @@ type fittingKey struct {
 }
 
 // mostFittings bounds those that a plan keeps. Most datasets need one, and some one for each file.
-const mostFittings = 8
+func (p *Plan) mostFittings() int {
+	const least, perField = 8, 1 << 10
+	return max(int(p.footers.bound/perField)/(p.fitted.NumFields()+1), least)
+}
 
-// inputs returns how each of some files gives the plan's batches.
-func (p *Plan) inputs(ctx context.Context, files []*file) (map[*file]*input, error) {
-	inputs := make(map[*file]*input, len(files))
+// inputs returns how each of some files gives the plan's batches. Their footers have at least the row groups
+// that a map lists, or all if that is nil.
+func (p *Plan) inputs(ctx context.Context, files []*file, groups map[*file][]int) (map[*file]*input, error) {
 	if len(files) == 0 {
-		return inputs, nil
+		return nil, nil
 	}
-	return inputs, p.footers.each(ctx, files, func(f *file, read *footer.File) (err error) {
-		if inputs[f], err = p.input(f, read); err != nil {
-			return f.blame(err)
-		}
-		return nil
+	inputs, footers := make(map[*file]*input, len(files)), make([]*footer.File, len(files))
+	err := parallel.Waiting(ctx, len(files), p.footers.readers(), func(ctx context.Context, i int) (err error) {
+		footers[i], err = p.footers.withRowGroups(ctx, files[i], groups[files[i]])
+		return err
 	})
+	for i := 0; i < len(files) && err == nil; i++ {
+		f := files[i]
+		if inputs[f], err = p.input(f, footers[i]); err != nil {
+			err = f.blame(err)
+		}
+	}
+	return inputs, err
 }
 
 func (p *Plan) input(f *file, read *footer.File) (in *input, err error) {
+	if p.lastInput != nil && p.lastInput.file == f { // It goes on, with the deleted rows that it has asked for.
+		in = new(*p.lastInput)
+		in.Footer = read
+		return in, nil
+	}
 	in = &input{name: f.Name, file: f, File: plan.File{Source: p.dataset.source(f), Footer: read}}
 	if read.NumRows() == 0 { // It has no excerpts, so its types do not matter.
 		return in, nil
@@ -60,7 +77,7 @@ func (p *Plan) input(f *file, read *footer.File) (in *input, err error) {
 	id := fittingKey{f.summary.Load().identity, f.mapping}
 	fit := p.fittings[id]
 	if fit == nil {
-		if p.fittings == nil || len(p.fittings) == mostFittings {
+		if p.fittings == nil || len(p.fittings) >= p.mostFittings() {
 			p.fittings = map[fittingKey]*fitting{}
 		}
 		if fit, err = p.fit(read, f.mapping, nil); err != nil {
@@ -124,6 +141,13 @@ func (p *Plan) complete(in *input, fit *fitting) (err error) {
 		if in.Target, err = p.target(in, p.schema, fit.origins); err != nil {
 			return err
 		}
+		sameValue := func(a, b schema.Origin) bool {
+			return (a.Value == nil) == (b.Value == nil) && bytes.Equal(a.Value, b.Value)
+		}
+		if fit.target != nil && slices.EqualFunc(in.Target.Origins, fit.target.Origins, sameValue) {
+			in.Target = fit.target
+		}
+		fit.target = in.Target
 	}
 	return p.settle(in, fit)
 }

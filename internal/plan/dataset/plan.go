@@ -27,12 +27,14 @@ type Plan struct {
 	fitted  *arrow.Schema // that files are fitted to: the same without views
 	tested  *arrow.Schema // the fields that the filter tests, without views
 
-	excerpts  []excerpt // those that Next has not reached
-	unopened  unopened
-	forSplits bool // bloom filters, page indexes and dictionaries are left to their readers
-	sifted    bool // the excerpts have only rows that no footer rules out and that are not deleted
-	fittings  map[fittingKey]*fitting
-	err       error
+	excerpts    []excerpt // those that Next has not reached
+	unopened    unopened
+	forSplits   bool // bloom filters, page indexes and dictionaries are left to their readers
+	sifted      bool // the excerpts have only rows that no footer rules out and that are not deleted
+	fittings    map[fittingKey]*fitting
+	lastInput   *input // of the last excerpt that Next has reached
+	filesAtOnce int    // that Next may open
+	err         error
 
 	rows, rowsSeen, rowsKept float64 // of all excerpts, of those that Next has reached, and of its ranges
 }

@@ -65,25 +65,16 @@ func (p *Plan) takeExcerpts(ctx context.Context, rows int64) ([]excerpt, error) 
 			return nil, err
 		}
 	}
-	var files []*file
-	count := 0
-	for ; count < min(len(p.excerpts), mostExcerpts) && rows > 0; count++ {
-		rows -= p.excerpts[count].count()
-		if s := p.excerpts[count]; s.input == nil && (count == 0 || s.file != p.excerpts[count-1].file) {
-			if len(files) == p.footers.atOnce() {
-				break
-			}
-			files = append(files, s.file)
-		}
-	}
-	inputs, err := p.inputs(ctx, files)
+	count, files, groups := p.nextFiles(rows)
+	inputs, err := p.inputs(ctx, files, groups)
 	if err != nil {
 		return nil, err
 	}
-	for i := 0; i < len(p.excerpts) && (i < count || inputs[p.excerpts[i].file] != nil); i++ {
-		p.excerpts[i].input = cmp.Or(p.excerpts[i].input, inputs[p.excerpts[i].file])
-	}
 	excerpts := slices.Clone(p.excerpts[:count])
+	for i := range excerpts {
+		excerpts[i].input = cmp.Or(excerpts[i].input, inputs[excerpts[i].file])
+		p.lastInput = excerpts[i].input
+	}
 	clear(p.excerpts[:count])
 	p.excerpts = p.excerpts[count:]
 	for _, s := range excerpts {
@@ -92,6 +83,31 @@ func (p *Plan) takeExcerpts(ctx context.Context, rows int64) ([]excerpt, error) 
 		}
 	}
 	return excerpts, nil
+}
+
+// nextFiles returns how many excerpts to take for some rows, and the row groups of each file that those need
+// from its footer. All of that fits in the bound on footers.
+func (p *Plan) nextFiles(rows int64) (count int, files []*file, groups map[*file][]int) {
+	groups, p.filesAtOnce = map[*file][]int{}, min(max(2*p.filesAtOnce, store.Requests), mostExcerpts)
+	for size := int64(0); count < min(len(p.excerpts), mostExcerpts) && rows > 0 && size <= p.footers.bound/2; count++ {
+		e := &p.excerpts[count]
+		if rows -= e.count(); e.input != nil {
+			continue
+		}
+		summary := e.file.summary.Load()
+		if groups[e.file] == nil {
+			if len(files) == p.filesAtOnce {
+				break
+			}
+			if files = append(files, e.file); summary == nil {
+				size += p.footers.Largest()
+			}
+		}
+		if groups[e.file] = append(groups[e.file], e.rowGroup); summary != nil {
+			size += summary.perGroup
+		}
+	}
+	return count, files, groups
 }
 
 func (p *Plan) rulesOut(s excerpt) bool {

@@ -56,7 +56,7 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 		return nil, err
 	}
 	var split *Split
-	var last *plan.File
+	var last *file
 	for s, err := range p.rowGroups(ctx) {
 		if err != nil {
 			return nil, err
@@ -69,9 +69,8 @@ func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*S
 			split, last = &Split{common: shared}, nil
 			splits = append(splits, split)
 		}
-		if s.File != last {
-			f := d.files[s.File.Source.Order]
-			split.files, last = append(split.files, splitFile{Object: f.Object, values: f.values, mapping: f.mapping}), s.File
+		if f := d.files[s.File.Source.Order]; f != last {
+			split.files, last = append(split.files, splitFile{Object: f.Object, values: f.values, mapping: f.mapping}), f
 		}
 		f := &split.files[len(split.files)-1]
 		r := splitRange{rowGroup: int64(s.RowGroup), from: s.From, to: s.To}

@@ -23,7 +23,7 @@ func (p *Plan) openMore(ctx context.Context) error {
 	const growth = 4
 	u := &p.unopened
 	u.step = min(max(growth*u.step, 1), p.footers.atOnce(), len(u.files))
-	inputs, err := p.inputs(ctx, u.files[:u.step])
+	inputs, err := p.inputs(ctx, u.files[:u.step], nil)
 	if err != nil {
 		return err
 	}

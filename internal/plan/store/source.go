@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
+	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 )
 
 // Source is the bytes of one file of a read.
@@ -21,15 +22,23 @@ type Source struct {
 	several func(ctx context.Context, use func(io.ReaderAt) error) error // or nil; see Several
 }
 
-// Timing returns the source's own file, with reads that its link learns from.
-func (s *Source) Timing(file io.ReaderAt) io.ReaderAt { return timedReader{file, s.Link} }
+// Opening returns the source's own file, for reading its footer. Its link learns from that. A large
+// footer in memory or on a disk is copied by all cores, since a read can do nothing before it.
+func (s *Source) Opening(file io.ReaderAt) io.ReaderAt { return opening{file, s.Link} }
 
-type timedReader struct {
+type opening struct {
 	file io.ReaderAt
 	link *Link
 }
 
-func (r timedReader) ReadAt(data []byte, offset int64) (n int, err error) {
+func (r opening) ReadAt(data []byte, offset int64) (n int, err error) {
+	const part = 1 << 20
+	if r.link == nil && len(data) > part {
+		err = parallel.For((len(data)+part-1)/part, func(i int) error {
+			return readFull(r.file, data[i*part:min((i+1)*part, len(data))], offset+int64(i)*part)
+		})
+		return len(data), err
+	}
 	err = r.link.timed(len(data), func() error {
 		n, err = r.file.ReadAt(data, offset)
 		return err

@@ -148,7 +148,7 @@ func (f *fetch) start(q backend.Queue, meter backend.Meter) {
 		}
 		var plan backend.Plan
 		if a.shared != nil {
-			plan.Allocator = f.queue.options.Allocator
+			plan.Allocator = a.requests[0].Chunk.Shared
 		}
 		var start kernel.Ptr[byte]
 		backend.Reserve(&plan, &start, a.size)

@@ -44,8 +44,11 @@ func (q *Queue) Add(r *Range, device backend.Device, roundSize, fetchSize int64)
 			q.open = &fetch{queue: q, device: device}
 		}
 		f := q.open
+		if r.cursors == nil && (r.firsts == nil || r.firsts[len(r.firsts)-1].fetch != f) {
+			r.firsts = append(r.firsts, request)
+		}
 		request.fetch, f.requests, f.size = f, append(f.requests, request), f.size+request.size+requestOverhead
-		if len(f.requests) > 1 {
+		if len(f.requests) > 1 && way.Gap > 0 {
 			if before := f.requests[len(f.requests)-2]; before.source() == request.source() {
 				if gap := request.offset - before.offset - before.size; gap > 0 && gap <= way.Gap {
 					f.size += gap

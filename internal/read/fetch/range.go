@@ -1,8 +1,11 @@
 package fetch
 
 import (
+	"iter"
 	"math"
 	"math/bits"
+	"slices"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -18,9 +21,14 @@ type Range struct {
 	*plan.Range
 	Chunks []measure.Chunk
 
-	whole   []Request // the only round, until it is taken
-	cursors []cursor  // or nil before the first round, and while there is a whole one
+	whole   []Request  // all at once, or nil if that would not do or once they are taken
+	stored  int64      // the bytes of those
+	firsts  []*Request // those of them that are the range's first in a fetch
+	cursors []cursor   // or nil before the first round, and while the only one is whole
 	started bool
+
+	mu    sync.Mutex // Readers add to found.
+	found measure.Load
 }
 
 // NewRange looks up a range's chunks. Shared is that of each chunk that is read as string views.
@@ -35,6 +43,17 @@ func NewRange(planned *plan.Range, shared memory.Allocator) (*Range, error) {
 		}
 		if c.Leaf, c.Index = leaf, i; leaf.Views {
 			c.Shared = shared
+		}
+	}
+	if r.wastesLittle() {
+		r.whole = make([]Request, 0, len(r.Chunks))
+		for i := range r.Chunks {
+			c := &r.Chunks[i]
+			if r.stored += min(c.Size, math.MaxInt64-r.stored); c.Pages == nil {
+				r.whole = append(r.whole, newRequest(r, c, c.Offset, c.Size))
+			} else {
+				r.whole = new(newCursor(r, c)).request(r.whole, math.Inf(1), math.MaxInt64)
+			}
 		}
 	}
 	return r, nil
@@ -52,20 +71,11 @@ func (r *Range) HasMore() bool {
 
 // round returns requests for about some more bytes, in the order of their columns.
 func (r *Range) round(size int64) (requests []Request) {
-	if !r.started && r.fits(size+size/2) {
-		r.started, requests = true, make([]Request, 0, len(r.Chunks))
-		for i := range r.Chunks {
-			if c := &r.Chunks[i]; c.Pages == nil {
-				requests = append(requests, newRequest(r, c, c.Offset, c.Size))
-			} else {
-				requests = new(newCursor(r, c)).request(requests, math.Inf(1), math.MaxInt64)
-			}
-		}
-		r.whole = requests
-		return requests
-	}
 	if !r.started {
-		r.started = true
+		if r.started = true; r.whole != nil && r.stored <= size+size/2 {
+			return r.whole
+		}
+		r.whole = nil
 		r.makeCursors()
 	}
 	from, bytesPerRow := math.Inf(1), 0.0
@@ -101,8 +111,8 @@ func Lifetime(longer, step float64) uint8 {
 	return uint8(1 + bits.Len64(uint64(min(longer/max(step, 1), 1<<62))))
 }
 
-// fits reports whether all chunks fit in some bytes, and few of those lie beyond the range's last row.
-func (r *Range) fits(size int64) bool {
+// wastesLittle reports whether few of the chunks' bytes lie beyond the range's last row.
+func (r *Range) wastesLittle() bool {
 	var stored, unwanted float64
 	for i := range r.Chunks {
 		c := &r.Chunks[i]
@@ -110,7 +120,7 @@ func (r *Range) fits(size int64) bool {
 			unwanted += max(float64(c.Size-c.DictionarySize)*(float64(c.EndRow-r.To)/float64(c.EndRow)-1/float64(c.DataPages)), 0)
 		}
 	}
-	return stored <= float64(size) && (unwanted == 0 || unwanted <= max(stored/8, leastSaving, float64(r.File.Source.Link.RequestCost())))
+	return unwanted == 0 || unwanted <= max(stored/8, leastSaving, float64(r.File.Source.Link.RequestCost()))
 }
 
 // leastSaving is the fewest bytes that are worth keeping track of each column.
@@ -133,6 +143,18 @@ func (r *Range) enqueue(requests []Request) {
 // Whole returns the range's requests if it has had them all at once, and Next has taken none. They
 // are the caller's after TakeWhole.
 func (r *Range) Whole() (_ []Request, ok bool) { return r.whole, r.started && r.cursors == nil }
+
+// Fetches yields a request of each fetch that the whole range is in.
+func (r *Range) Fetches() iter.Seq[*Request] { return slices.Values(r.firsts) }
+
+// Found returns the load of the range's pages, once all have arrived.
+func (r *Range) Found() measure.Load { return r.found }
+
+func (r *Range) addFound(l measure.Load) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.found = r.found.Plus(l)
+}
 
 // TakeWhole ends the use of the range.
 func (r *Range) TakeWhole() { r.whole = nil }

@@ -27,6 +27,25 @@ type table struct {
 	entries []measure.Entry
 	found   []pages.Page // as a pages.Scanner gives them
 	skipped int64        // bytes
+
+	onGPU bool
+	owner *Range       // of the last pages, or nil
+	load  measure.Load // of those
+}
+
+// count adds the last entry to the load of its range.
+func (t *table) count(r *Request) {
+	if r.owner != t.owner {
+		t.flush()
+	}
+	t.owner, t.load = r.owner, t.load.Plus(r.Chunk.Load(&t.entries[len(t.entries)-1], t.onGPU))
+}
+
+func (t *table) flush() {
+	if t.owner != nil {
+		t.owner.addFound(t.load)
+	}
+	t.owner, t.load = nil, measure.Load{}
 }
 
 // scanStep is how many bytes are parsed at once. It bounds the pages in a table's found.
@@ -98,7 +117,7 @@ func (s *scanner) list(t *table, r *Request, page *pages.Page) error {
 		t.entries = t.entries[:len(t.entries)-1]
 		return err
 	}
-	if page.Body < r.offset {
+	if t.count(r); page.Body < r.offset {
 		r.Start = s.startOf(page)
 	}
 	if s.skipped = 0; isData && flat && r.located == nil {

@@ -93,7 +93,7 @@ func (u *upload) fill(calls []call) bool {
 		return false
 	}
 	u.attempt(func() error { return u.staging.Send() })
-	var t table
+	t := table{onGPU: u.fetch.device.IsGPU()}
 	for _, first := range u.segments {
 		for s := first; s != nil && s.waits.Add(-1) == 0; s = s.next.Swap(&afterSeen) {
 			s.upload.attempt(func() error { return s.scan(&t) })
@@ -118,6 +118,7 @@ func (s *segment) scan(t *table) error {
 	t.entries = r.Entries
 	r.scanner.see(t, r, offset, data)
 	r.Entries = t.entries
+	t.flush()
 	return nil
 }
 
@@ -139,6 +140,7 @@ func (u *upload) scanWhole(t *table) error {
 			r.Entries, t.entries = slices.Clip(t.entries), t.entries[len(t.entries):]
 		}
 	}
+	t.flush()
 	return nil
 }
 

@@ -27,7 +27,7 @@ func sampleOf(r *plan.Range) (sample, error) {
 	}
 	for _, i := range r.File.Filter.Places {
 		c := &chunks[i]
-		s.memory, s.pageRows = s.memory+float64(measure.Estimate(&c.Chunk.Chunk, r.File.Leaves()[i]))/rows, min(s.pageRows, rows/float64(c.DataPages))
+		s.memory, s.pageRows = s.memory+measure.Estimate(&c.Chunk.Chunk, r.File.Leaves()[i])/rows, min(s.pageRows, rows/float64(c.DataPages))
 		if size := float64(c.Size) / rows; i < s.outputs {
 			s.both, s.output = s.both+size, s.output-size
 		} else {

@@ -2,54 +2,16 @@ package measure
 
 import (
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/format/alp"
-	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/stages/decompress"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
 	"github.com/pqgpu/parquet-gpu/internal/stages/hybrid"
 	"github.com/pqgpu/parquet-gpu/internal/stages/offsets"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
-
-// PageOverhead stands for a page's records, jobs and padding, on host and device.
-const PageOverhead = 1 << 10
-
-// Estimate returns the sum of Chunk.Room over a chunk's pages, if the footer is truthful and they are not tiny.
-func Estimate(chunk *pages.Chunk, leaf *schema.Leaf) (size int64) {
-	const most = 1 << 40 // keeps sums of estimates from wrapping
-	size = chunk.Size + min(chunk.Values, most)*roomPerValue(leaf) + 4*PageOverhead
-	if chunk.Codec != compress.Codecs.Uncompressed {
-		size += min(max(chunk.DecodedSize, 0), most)
-	}
-	return min(size, most)
-}
-
-// Room returns the memory to allow for a page of the chunk: its cost in any encoding. What a PLAIN
-// page does not need of that stands for its batch.
-func (c *Chunk) Room(e *Entry) int64 {
-	size := int64(e.StoredSize) + int64(e.Values)*roomPerValue(c.Leaf) + PageOverhead
-	if c.Codec != compress.Codecs.Uncompressed {
-		size += int64(e.DecodedSize)
-	}
-	return max(size, e.Cost)
-}
-
-func roomPerValue(leaf *schema.Leaf) int64 {
-	levels := int64(min(leaf.MaxDef, 1) + min(leaf.MaxRep(), 1))
-	if leaf.Physical == types.ByteArray || leaf.Physical == types.FixedLenByteArray {
-		return levels + 12
-	}
-	return levels + int64(max(leaf.Width, 4))
-}
-
-// Scratch returns what a GPU needs beyond the cost of a page of the chunk, while it measures that.
-func (c *Chunk) Scratch(e *Entry) int64 {
-	return decompress.ScratchSize(c.Codec, int64(e.StoredSize), int64(e.DecodedSize))
-}
 
 func (p *Page) cost() int64 {
 	cost := int64(p.StoredSize) + PageOverhead

@@ -121,7 +121,7 @@ func (a *ahead) lookUp() {
 			return
 		}
 		r := new(ranges[i])
-		a.ranges, a.seen, a.rowsSeen, a.rowsToCome = append(a.ranges, r), a.seen.plus(r.estimate), a.rowsSeen+r.rows(), a.rowsToCome-r.rows()
+		a.ranges, a.seen, a.rowsSeen, a.rowsToCome = append(a.ranges, r), a.seen.Plus(r.estimate), a.rowsSeen+r.rows(), a.rowsToCome-r.rows()
 	}
 }
 
@@ -129,20 +129,20 @@ func (a *ahead) lookUp() {
 func (a *ahead) rowsLeft() float64 { return a.rowsSeen - a.rowsDone + a.rowsToCome }
 
 // loadOf takes some rows to be like those that have been looked up.
-func (a *ahead) loadOf(rows float64) load { return a.seen.times(max(rows, 0) / max(a.rowsSeen, 1)) }
+func (a *ahead) loadOf(rows float64) load { return a.seen.Times(max(rows, 0) / max(a.rowsSeen, 1)) }
 
 // request adds a range's next round to the fetches. A round is about what a group takes, so that few
 // pages lie across two. Over a link it is also large enough for full calls.
 func (a *ahead) request(r *fetched) {
 	if r.device == nil {
 		left := a.rowsSeen - a.rowsAsked + a.rowsToCome
-		r.device = a.options.Device(Extent{a.rowsAsked, left, a.loadOf(a.rowsAsked).stored, a.loadOf(left).stored})
+		r.device = a.options.Device(Extent{a.rowsAsked, left, a.loadOf(a.rowsAsked).Stored, a.loadOf(left).Stored})
 		r.sizes, a.device = tuning.SizesFor(r.device.IsGPU(), a.options.Records), r.device
 		a.requested, a.rowsAsked = a.requested+1, a.rowsAsked+r.rows()
 	}
 	memory, link := a.options.Memory(), r.File.Source.Link
-	b := bounds{Sizes: r.sizes, weight: float64(r.sizes.Largest), budget: max(float64(memory)/8, 1)}
-	round, size := int64(min(r.estimate.stored/b.fill(r.estimate), 1<<40)), r.sizes.Fetch
+	b := boundsOf(r.sizes, float64(r.sizes.Largest), memory)
+	round, size := int64(min(r.estimate.Stored/b.fill(r.estimate), 1<<40)), r.sizes.Fetch
 	if link != nil {
 		call := tuning.WayOver(link).Call
 		round, size = max(round, min(call*int64(len(r.Chunks)), a.mostAhead(r)/2)), max(size, call)

@@ -53,7 +53,7 @@ func newEdge() *edge { return &edge{measured: make(chan struct{}), numbered: mak
 var errOvertaken = errors.New("an earlier page group has failed")
 
 // Memory returns the bytes that Measure allocates.
-func (g *Group) Memory() int64 { return int64(g.load.cost - g.load.stored + g.load.scratch) }
+func (g *Group) Memory() int64 { return int64(g.load.Cost - g.load.Stored + g.load.Scratch) }
 
 // Measure measures the pages, waits for the group before, and returns the rows that are then complete,
 // with how many come before them as decode.Batching has it. Any error follows those rows. Each group's
@@ -147,7 +147,7 @@ func (g *Group) leave(rows []*decode.Rows, before int64) []*decode.Rows {
 		}
 		all, over = all+float64(r.Count()), int64((uint64(over)+uint64(r.Count()))%uint64(size))
 	}
-	if e.memory = g.load.memory; all <= float64(over) {
+	if e.memory = g.load.Room; all <= float64(over) {
 		e.memory += g.previous.memory
 	}
 	if e.memory > g.budget {

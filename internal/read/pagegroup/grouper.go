@@ -112,8 +112,8 @@ func (g *Grouper) fill(ctx context.Context) (full bool, _ error) {
 // begin starts a group. Groups grow from the start of a read, and shrink toward its end, so that the
 // first batch comes soon and little is left to decode after the last upload.
 func (g *Grouper) begin(s tuning.Sizes, device backend.Device) {
-	ends, left := float64(s.Ends), g.left().weight(&s)
-	g.bounds = bounds{Sizes: s, weight: min(max(g.weightBefore, ends), float64(s.Largest), max(left/2, ends)), budget: max(float64(g.options.Memory())/8, 1)}
+	ends, left := float64(s.Ends), weigh(g.left(), &s)
+	g.bounds = boundsOf(s, min(max(g.weightBefore, ends), float64(s.Largest), max(left/2, ends)), g.options.Memory())
 	g.group = &Group{Device: device, Sizes: s, options: g.options, previous: g.last, edge: newEdge()}
 }
 
@@ -135,25 +135,21 @@ func (g *Grouper) finish() *Group {
 	if g.mayHaveLeft {
 		group.budget = g.bounds.budget
 	}
-	group.pages.Following = int64(min(g.left().stored, 1<<60))
-	g.group, g.last, g.weightBefore = nil, group.edge, g.weightBefore+group.load.weight(&group.Sizes)
+	group.pages.Following = int64(min(g.left().Stored, 1<<60))
+	g.group, g.last, g.weightBefore = nil, group.edge, g.weightBefore+weigh(group.load, &group.Sizes)
 	return group
 }
 
 // addWhole adds a range that was requested at once, if it fits. Otherwise it reports whether the next group would take it.
 func (g *Grouper) addWhole(ctx context.Context, r *fetched, requests []fetch.Request) (added, full bool, _ error) {
-	group, l, onGPU := g.group, baseLoad(r.Range), r.device.IsGPU()
-	for i := range requests {
-		request := &requests[i]
+	for request := range r.Fetches() {
 		if err := g.ahead.await(ctx, request); err != nil {
 			return false, false, err
 		}
-		for j := range request.Entries {
-			l = l.plus(loadOf(request.Chunk, &request.Entries[j], onGPU))
-		}
 	}
-	own, together := g.bounds.fill(l), g.bounds.fill(group.load.plus(l))
-	if own > 1.5 || l.cost > float64(g.options.Limits.PageMemory) {
+	group, l := g.group, baseLoad(r.Range).Plus(r.Found())
+	own, together := g.bounds.fill(l), g.bounds.fill(group.load.Plus(l))
+	if own > 1.5 || l.Cost > float64(g.options.Limits.PageMemory) {
 		return false, false, nil
 	}
 	if together > 1 && group.parts != nil {
@@ -165,7 +161,7 @@ func (g *Grouper) addWhole(ctx context.Context, r *fetched, requests []fetch.Req
 	}
 	progress := decode.NewProgress(r.Range.Range, r.Chunks, &g.options.Limits)
 	group.parts = append(group.parts, part{progress, from, len(group.pages.Runs), true})
-	group.load = group.load.plus(l)
+	group.load = group.load.Plus(l)
 	r.TakeWhole()
 	r.Release()
 	return true, together+own > 1, nil // The next range is likely to be as large, and need not be waited for.

@@ -95,7 +95,7 @@ func (m *merge) fill(ctx context.Context) (done bool, err error) {
 			return false, err
 		}
 		at := len(m.group.pages.Runs)
-		m.group.parts, m.group.load = append(m.group.parts, part{m.progress, at, at, false}), m.group.load.plus(baseLoad(m.r.Range))
+		m.group.parts, m.group.load = append(m.group.parts, part{m.progress, at, at, false}), m.group.load.Plus(baseLoad(m.r.Range))
 		m.inGroup, m.since = true, m.frontier()
 	}
 	for full := false; len(m.behind) > 0; {
@@ -129,7 +129,7 @@ func (m *merge) ownPart() *part { return &m.group.parts[len(m.group.parts)-1] }
 func (m *merge) step(ctx context.Context, c *column) (full bool, _ error) {
 	group, own := m.group, m.ownPart()
 	hasPages := own.to > own.from || len(group.parts) > 1
-	if hasPages && c.rows > m.row && m.bounds.fill(group.load.plus(m.rowLoad.times(0.5))) >= 1 {
+	if hasPages && c.rows > m.row && m.bounds.fill(group.load.Plus(m.rowLoad.Times(0.5))) >= 1 {
 		return true, nil
 	}
 	request := m.r.Next(c.Index)
@@ -168,10 +168,10 @@ func (m *merge) seemsDone(c *column) bool {
 // overflows reports whether a page must go to the next group, though other columns have theirs for its row in this.
 // It need not if the row's pages seem bound to be refused: then none should be measured.
 func (m *merge) overflows(c *column, e *measure.Entry) bool {
-	l := m.group.load.plus(loadOf(c.Chunk, e, m.r.device.IsGPU()))
+	l := m.group.load.Plus(c.Load(e, m.r.device.IsGPU()))
 	hasRows := len(m.group.parts) > 1 || c.rows > m.since
 	refused := float64(m.live+e.Cost)/float64(m.begun+1)*float64(len(m.columns)) > float64(m.options.Limits.PageMemory)
-	return l.memory+l.scratch > min(float64(m.bounds.Widest), m.bounds.budget) && (hasRows || !refused)
+	return l.Room+l.Scratch > min(float64(m.bounds.Widest), m.bounds.budget) && (hasRows || !refused)
 }
 
 // take adds the next entry of a request to the group.
@@ -188,8 +188,8 @@ func (m *merge) take(c *column, request *fetch.Request, e *measure.Entry) error 
 	if c.rows > m.row {
 		m.row, m.rowLoad = c.rows, load{}
 	}
-	l := loadOf(c.Chunk, e, m.r.device.IsGPU())
-	group.load, m.rowLoad = group.load.plus(l), m.rowLoad.plus(l)
+	l := c.Load(e, m.r.device.IsGPU())
+	group.load, m.rowLoad = group.load.Plus(l), m.rowLoad.Plus(l)
 	if e.Kind == pages.Dictionary {
 		c.dictionary = group.edge
 		return nil
@@ -228,7 +228,7 @@ func (m *merge) checkPageMemory(c *column, e *measure.Entry) error {
 	if m.live <= most {
 		return nil
 	}
-	if m.group.load.memory > m.bounds.budget { // It has no rows, or it would have ended.
+	if m.group.load.Room > m.bounds.budget { // It has no rows, or it would have ended.
 		for _, run := range m.group.pages.Runs[m.ownPart().from:] {
 			run.Entries, run.Ends, run.Err = nil, false, nil
 		}
@@ -243,7 +243,7 @@ func (m *merge) pass(c *column, request *fetch.Request) {
 	if len(request.Entries) == 0 { // Its bytes count, so that a group comes to free them.
 		m.addRun(c, &measure.Run{Chunk: c.Chunk, Block: request.Block})
 		size := float64(request.Size())
-		m.group.load, m.row = m.group.load.plus(load{memory: size, cost: size, stored: size}), min(m.row, c.rows)
+		m.group.load, m.row = m.group.load.Plus(load{Room: size, Cost: size, Stored: size}), min(m.row, c.rows)
 		request.Block = nil
 	}
 	c.run.Skipped, c.run.Ends, c.run.Err = request.Skipped, request.Ends, request.Err

@@ -64,7 +64,7 @@ func (g *group) run() (done bool, _ error) {
 		return false, err
 	}
 	defer q.Close()
-	q = backend.Using(q, g.p.Allocator)
+	q = backend.Using(q, g.p.pageAllocator())
 	if g.batcher == nil {
 		g.measure(q)
 	}

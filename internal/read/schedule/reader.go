@@ -15,8 +15,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/read/account"
@@ -53,6 +56,15 @@ func (o *Options) Memory() int64 {
 		return o.Account.Limit() / 2
 	}
 	return o.Account.Limit()
+}
+
+// pageAllocator returns that of pages on the host. Memory in Go's heap lets as much garbage gather, which
+// a small limit has no room for.
+func (o *Options) pageAllocator() memory.Allocator {
+	if o.Copies() > 1 && o.Memory() >= 256<<20 {
+		return hostmem.PooledInHeap
+	}
+	return o.Allocator
 }
 
 // Reader is a read. If it must give up its memory or its GPU, it goes on from the row that its caller has come to.
@@ -94,7 +106,7 @@ func Start(ctx context.Context, ranges plan.Ranges, options Options) *Reader {
 func (r *Reader) resume() {
 	o := r.options
 	grouping := &pagegroup.Options{
-		Options: fetch.Options{Checksums: o.Checksums, Limits: o.Limits, Allocator: o.Allocator, Stats: o.Stats},
+		Options: fetch.Options{Checksums: o.Checksums, Limits: o.Limits, Allocator: o.pageAllocator(), Stats: o.Stats},
 		Records: o.Records, BatchRows: o.BatchRows, Memory: o.Memory, Device: o.Devices.chooser(&r.pace, o.OnDemand),
 	}
 	if !o.ValidateUTF8 { // Strings that are validated must lie end to end.
