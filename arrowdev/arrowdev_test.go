@@ -15,6 +15,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/emulator"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 func eachDevice(t *testing.T, test func(t *testing.T, device Device)) {
@@ -33,7 +34,7 @@ func tagged() arrow.RecordBatch {
 func TestAccessorsDescribeANestedColumn(t *testing.T) {
 	record := tagged()
 	eachDevice(t, func(t *testing.T, device Device) {
-		batch := columntest.Must(Upload(t.Context(), device, record))
+		batch := columntest.Must(Upload(kerneltest.Context(t), device, record))
 		defer batch.Release()
 		list := batch.Column(0)
 		indices := list.Child(0)
@@ -44,7 +45,7 @@ func TestAccessorsDescribeANestedColumn(t *testing.T) {
 			"list parts": list.NumBuffers() == 2 && list.NumChildren() == 1 && list.Dictionary() == nil,
 			"validity":   indices.Buffer(0).Address() == 0 && indices.Buffer(0).Size() == 0,
 			"indices":    indices.Buffer(1).Address() != 0 && indices.Buffer(1).Size() == 6,
-			"dictionary": string(columntest.Must(indices.Dictionary().Buffer(2).ToHost(t.Context()))) == "redblue",
+			"dictionary": string(columntest.Must(indices.Dictionary().Buffer(2).ToHost(kerneltest.Context(t)))) == "redblue",
 		} {
 			if !ok {
 				t.Errorf("wrong %s", what)
@@ -56,20 +57,20 @@ func TestAccessorsDescribeANestedColumn(t *testing.T) {
 func TestRetainedPartsOutliveTheirBatch(t *testing.T) {
 	record := tagged()
 	eachDevice(t, func(t *testing.T, device Device) {
-		batch := columntest.Must(Upload(t.Context(), device, record))
+		batch := columntest.Must(Upload(kerneltest.Context(t), device, record))
 		batch.Retain()
 		batch.Release()
 		list := batch.Column(0)
 		list.Retain()
 		batch.Release()
-		if host := columntest.Must(list.ToHost(t.Context(), nil)); !array.Equal(host, record.Column(0)) {
+		if host := columntest.Must(list.ToHost(kerneltest.Context(t), nil)); !array.Equal(host, record.Column(0)) {
 			t.Errorf("got %v", host)
 		}
 		validity := list.Buffer(0)
 		validity.Retain()
 		list.Release()
 		defer validity.Release()
-		if got := columntest.Must(validity.ToHost(t.Context())); string(got) != "\x05" {
+		if got := columntest.Must(validity.ToHost(kerneltest.Context(t))); string(got) != "\x05" {
 			t.Errorf("the validity is %08b", got)
 		}
 	})
@@ -79,15 +80,15 @@ func TestManyGoroutinesSliceOneBatch(t *testing.T) {
 	const goroutines = 8
 	record := columntest.Record(100)
 	eachDevice(t, func(t *testing.T, device Device) {
-		batch := columntest.Must(Upload(t.Context(), device, record))
+		batch := columntest.Must(Upload(kerneltest.Context(t), device, record))
 		defer batch.Release()
 		var hosts [goroutines]arrow.RecordBatch
 		var wg sync.WaitGroup
 		for i := range int64(goroutines) {
 			wg.Go(func() {
-				slice := columntest.Must(batch.Slice(t.Context(), i, 90+i))
+				slice := columntest.Must(batch.Slice(kerneltest.Context(t), i, 90+i))
 				defer slice.Release()
-				hosts[i] = columntest.Must(slice.ToHost(t.Context(), nil))
+				hosts[i] = columntest.Must(slice.ToHost(kerneltest.Context(t), nil))
 			})
 		}
 		wg.Wait()
@@ -98,9 +99,9 @@ func TestManyGoroutinesSliceOneBatch(t *testing.T) {
 }
 
 func TestACancelledContext(t *testing.T) {
-	batch := columntest.Must(Upload(t.Context(), CPU(), tagged()))
+	batch := columntest.Must(Upload(kerneltest.Context(t), CPU(), tagged()))
 	defer batch.Release()
-	ctx, cancel := context.WithCancel(t.Context())
+	ctx, cancel := context.WithCancel(kerneltest.Context(t))
 	cancel()
 	_, upload := Upload(ctx, CPU(), tagged())
 	_, slice := batch.Slice(ctx, 0, 1)
@@ -137,9 +138,9 @@ func TestEveryListedGPUHoldsABatch(t *testing.T) {
 			info.FreeMemory == 0 || info.Name == "" || !strings.Contains(device.String(), info.Name) {
 			t.Errorf("%v is listed as %+v", device, info)
 		}
-		batch := columntest.Must(Upload(t.Context(), device, tagged()))
-		slice := columntest.Must(batch.Slice(t.Context(), 1, 3))
-		columntest.Equal(t, columntest.Must(slice.ToHost(t.Context(), nil)), tagged().NewSlice(1, 3))
+		batch := columntest.Must(Upload(kerneltest.Context(t), device, tagged()))
+		slice := columntest.Must(batch.Slice(kerneltest.Context(t), 1, 3))
+		columntest.Equal(t, columntest.Must(slice.ToHost(kerneltest.Context(t), nil)), tagged().NewSlice(1, 3))
 		slice.Release()
 		batch.Release()
 	}

@@ -54,15 +54,15 @@ func TestACaptureOutlivesAReadAndThePoolsTrim(t *testing.T) {
 	gpu, _ := backend.CUDA(kerneltest.GPU(t))
 	other := columntest.Must(gpu.NewStream())
 	defer other.Close()
-	file := columntest.Must(pqgpu.Open(t.Context(), "../testdata/sample.parquet"))
+	file := columntest.Must(pqgpu.Open(kerneltest.Context(t), "../testdata/sample.parquet"))
 	defer file.Close()
 	var out cdevice.DeviceArray
 	duringCapture(t, func(uintptr) {
-		reader := columntest.Must(file.Batches(t.Context()))
+		reader := columntest.Must(file.Batches(kerneltest.Context(t)))
 		for reader.Next() {
 			batch := reader.Batch()
-			columntest.Must(batch.ToHost(t.Context(), nil)).Release()
-			columntest.Must(batch.Slice(t.Context(), 1, 3)).Release()
+			columntest.Must(batch.ToHost(kerneltest.Context(t), nil)).Release()
+			columntest.Must(batch.Slice(kerneltest.Context(t), 1, 3)).Release()
 			check(batch.Use(other.Handle(), func() error { return nil }))
 			if batch.Export(nil, nil) == nil { // One that fails has no consumer to wait for.
 				t.Error("a nil pointer: no error")
@@ -82,7 +82,7 @@ func TestACaptureOutlivesAReadAndThePoolsTrim(t *testing.T) {
 
 func TestUseRefusesACapturedStream(t *testing.T) {
 	kerneltest.GPU(t)
-	batch := columntest.Must(arrowdev.Upload(t.Context(), columntest.Must(arrowdev.GPU(0)), columntest.Record(1)))
+	batch := columntest.Must(arrowdev.Upload(kerneltest.Context(t), columntest.Must(arrowdev.GPU(0)), columntest.Record(1)))
 	defer batch.Release()
 	duringCapture(t, func(captured uintptr) {
 		err := batch.Use(captured, func() error {

@@ -22,6 +22,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
@@ -32,7 +33,7 @@ func TestRandomFilesAreExportedAsCuDFAssumes(t *testing.T) {
 		plain, forCuDF := newConsumer(t, device), newConsumer(t, device)
 		for seed := range uint64(60) {
 			written := columntest.Must(randomfile.New(seed, 300))
-			file := columntest.Must(pqgpu.OpenReader(t.Context(), bytes.NewReader(written.Bytes), int64(len(written.Bytes))))
+			file := columntest.Must(pqgpu.OpenReader(kerneltest.Context(t), bytes.NewReader(written.Bytes), int64(len(written.Bytes))))
 			var dictionaries []string
 			for r := rand.New(rand.NewPCG(seed, 1)); dictionaries == nil && r.IntN(10) > 0; {
 				dictionaries = written.Select(r).Dictionaries

@@ -16,6 +16,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/arrays/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 // formats writes a schema's format strings, with a * where it has metadata.
@@ -88,7 +89,7 @@ func TestDictionariesThatCuDFWouldMisread(t *testing.T) {
 		values.AppendEmptyValues(c.values)
 		values.AppendNulls(c.nulls)
 		codes := array.NewDictionaryArray(dataType, array.NewUint8Builder(memory.DefaultAllocator).NewArray(), values.NewArray())
-		batch := columntest.Must(Upload(t.Context(), CPU(), array.NewRecordBatch(schema, []arrow.Array{codes}, 0)))
+		batch := columntest.Must(Upload(kerneltest.Context(t), CPU(), array.NewRecordBatch(schema, []arrow.Array{codes}, 0)))
 		if _, err := forCuDF(batch); (err == nil) != c.ok || err != nil && !strings.Contains(err.Error(), `"code"`) {
 			t.Errorf("%+v: got %v", c, err)
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/arrays/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 func TestTensorsShareNumbersAndListsOfOneLength(t *testing.T) {
@@ -33,7 +34,7 @@ func TestTensorsShareNumbersAndListsOfOneLength(t *testing.T) {
 			{arrow.ListOf(arrow.ListOf(p.Int8)), "[]", "not of lists"},
 		} {
 			host, _, err := array.FromJSON(memory.DefaultAllocator, test.DataType, strings.NewReader(test.json))
-			a := columntest.Must(UploadArray(t.Context(), deviceOf(device), columntest.Must(host, err)))
+			a := columntest.Must(UploadArray(kerneltest.Context(t), deviceOf(device), columntest.Must(host, err)))
 			values := a
 			if a.NumChildren() > 0 {
 				values = a.Child(0)

@@ -19,6 +19,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 // noExportsLeft fails a test that ends with a struct still to be released.
@@ -82,7 +83,7 @@ func checkExported(t *testing.T, got *cdevice.Array, want *Array) {
 func TestExportPointsToTheBatchsOwnBuffers(t *testing.T) {
 	noExportsLeft(t)
 	eachDevice(t, func(t *testing.T, device Device) {
-		batch := columntest.Must(Upload(t.Context(), device, columntest.Record(20)))
+		batch := columntest.Must(Upload(kerneltest.Context(t), device, columntest.Record(20)))
 		defer batch.Release()
 		out, schema := export(t, batch)
 		root := &out.Array
@@ -125,7 +126,7 @@ func isEvent(handle uintptr) bool {
 func TestAMovedDictionaryAloneKeepsItsMemory(t *testing.T) {
 	noExportsLeft(t)
 	eachDevice(t, func(t *testing.T, device Device) {
-		batch := columntest.Must(Upload(t.Context(), device, tagged()))
+		batch := columntest.Must(Upload(kerneltest.Context(t), device, tagged()))
 		text := batch.Column(0).Child(0).Dictionary().Buffer(2)
 		out, schema := export(t, batch)
 		batch.Release()
@@ -137,7 +138,7 @@ func TestAMovedDictionaryAloneKeepsItsMemory(t *testing.T) {
 		call(schema.Release, schema)
 		runtime.GC()
 
-		if got := columntest.Must(text.ToHost(t.Context())); string(got) != "redblue" {
+		if got := columntest.Must(text.ToHost(kerneltest.Context(t))); string(got) != "redblue" {
 			t.Errorf("the dictionary holds %q", got)
 		}
 		if name, item := goString(movedField.Name), goString((*movedField.Children).Dictionary.Format); name != "tags" || item != "u" {
@@ -150,7 +151,7 @@ func TestAMovedDictionaryAloneKeepsItsMemory(t *testing.T) {
 
 func TestAChildWithTheConsumersOwnCallback(t *testing.T) {
 	noExportsLeft(t)
-	batch := columntest.Must(Upload(t.Context(), CPU(), tagged()))
+	batch := columntest.Must(Upload(kerneltest.Context(t), CPU(), tagged()))
 	defer batch.Release()
 	out, schema := export(t, batch)
 	call(schema.Release, schema)
@@ -170,7 +171,7 @@ func TestAChildWithTheConsumersOwnCallback(t *testing.T) {
 // oneField returns an empty batch.
 func oneField(t *testing.T, field arrow.Field) *Batch {
 	record := array.NewRecordBuilder(memory.DefaultAllocator, arrow.NewSchema([]arrow.Field{field}, nil)).NewRecordBatch()
-	batch := columntest.Must(Upload(t.Context(), CPU(), record))
+	batch := columntest.Must(Upload(kerneltest.Context(t), CPU(), record))
 	t.Cleanup(batch.Release)
 	return batch
 }
@@ -217,7 +218,7 @@ func TestFieldsThatCCannotDescribe(t *testing.T) {
 func TestADriverFailureDuringExportLeaksNothing(t *testing.T) {
 	noExportsLeft(t)
 	columntest.FailEachCall(t, func(device backend.Device) error {
-		a, err := UploadArray(t.Context(), deviceOf(device), tagged().Column(0))
+		a, err := UploadArray(kerneltest.Context(t), deviceOf(device), tagged().Column(0))
 		if err != nil {
 			return err
 		}

@@ -15,13 +15,14 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/arrays/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 // arrow-go's importer drops extensions and a dictionary's order, so the schema is
 // compared with what its exporter gives instead.
 func TestTheSchemaOfEveryTypeIsArrowGos(t *testing.T) {
 	noExportsLeft(t)
-	batch := columntest.Must(Upload(t.Context(), CPU(), columntest.Record(1)))
+	batch := columntest.Must(Upload(kerneltest.Context(t), CPU(), columntest.Record(1)))
 	defer batch.Release()
 	out, got := export(t, batch)
 	defer call(out.Array.Release, &out.Array)
@@ -65,10 +66,10 @@ func describeSchema(s *cdevice.Schema) string {
 func TestArrowGoImportsASliceOfEveryType(t *testing.T) {
 	noExportsLeft(t)
 	record := columntest.Record(70)
-	batch := columntest.Must(Upload(t.Context(), CPU(), record))
+	batch := columntest.Must(Upload(kerneltest.Context(t), CPU(), record))
 	defer batch.Release()
 	for _, r := range [][2]int64{{0, 70}, {9, 41}, {70, 70}} {
-		slice := columntest.Must(batch.Slice(t.Context(), r[0], r[1]))
+		slice := columntest.Must(batch.Slice(kerneltest.Context(t), r[0], r[1]))
 		out, schema := export(t, slice)
 		slice.Release()
 		runtime.GC()
@@ -117,7 +118,7 @@ func checkImport(t *testing.T, out *cdevice.DeviceArray, schema *cdevice.Schema,
 func TestArrowGoImportsOneArray(t *testing.T) {
 	noExportsLeft(t)
 	want := tagged().Column(0)
-	a := columntest.Must(UploadArray(t.Context(), CPU(), want))
+	a := columntest.Must(UploadArray(kerneltest.Context(t), CPU(), want))
 	defer a.Release()
 	out, schema := new(cdevice.DeviceArray), new(cdevice.Schema)
 	if err := a.Export(unsafe.Pointer(out), unsafe.Pointer(schema)); err != nil {

@@ -16,19 +16,20 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/emulator"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
 // Clean-up that hangs or spins shows as the test's timeout.
 func TestTheContextIsLostAtEachCallOfAReadAndItsHandOffs(t *testing.T) {
-	file := columntest.Must(pqgpu.Open(t.Context(), "../testdata/sample.parquet"))
+	file := columntest.Must(pqgpu.Open(kerneltest.Context(t), "../testdata/sample.parquet"))
 	defer file.Close()
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
 		gpu, _ := backend.CUDA(device)
 		if gpu == nil || !emulator.Active() {
 			t.Skip("only the emulator can lose a context and get it back")
 		}
-		backend.Isolate.Store(false) // With it, most calls would be allocations.
+		kerneltest.Check(t, backend.Checks{}) // With isolated buffers most calls would be allocations.
 		for calls, lost := 0, true; lost; calls++ {
 			emulator.LoseContext(gpu, calls)
 			err := readAndHandOff(t, file)
@@ -45,14 +46,14 @@ func TestTheContextIsLostAtEachCallOfAReadAndItsHandOffs(t *testing.T) {
 }
 
 func readAndHandOff(t *testing.T, file *pqgpu.File) error {
-	reader, err := file.Batches(t.Context())
+	reader, err := file.Batches(kerneltest.Context(t))
 	if err != nil {
 		return err
 	}
 	defer reader.Release()
 	for reader.Next() {
 		batch := reader.Batch()
-		record, err := batch.ToHost(t.Context(), nil)
+		record, err := batch.ToHost(kerneltest.Context(t), nil)
 		if err != nil {
 			return err
 		}

@@ -150,7 +150,7 @@ func TestAStreamsFailureHasACodeAndATextAndStays(t *testing.T) {
 		{failWith(fmt.Errorf("read: %w", syscall.ESTALE)), syscall.ESTALE, "read"},
 		{failWith(context.Canceled), syscall.ECANCELED, "canceled"},
 		{func() (*Batch, error) { panic("oops") }, syscall.EIO, "oops"},
-		{func() (*Batch, error) { return Upload(t.Context(), CPU(), columntest.Record(1)) }, syscall.EIO, "has the fields"},
+		{func() (*Batch, error) { return Upload(kerneltest.Context(t), CPU(), columntest.Record(1)) }, syscall.EIO, "has the fields"},
 	} {
 		r := &reader{end: c.end}
 		stream := r.export(t)
@@ -166,7 +166,7 @@ func TestAStreamsFailureHasACodeAndATextAndStays(t *testing.T) {
 
 func TestAGPUStreamRefusesACPUBatch(t *testing.T) {
 	noExportsLeft(t)
-	r := &reader{device: deviceOf(kerneltest.GPU(t)), end: func() (*Batch, error) { return Upload(t.Context(), CPU(), tagged()) }}
+	r := &reader{device: deviceOf(kerneltest.GPU(t)), end: func() (*Batch, error) { return Upload(kerneltest.Context(t), CPU(), tagged()) }}
 	stream := r.export(t)
 	defer call(stream.Release, stream)
 	if code, text := get(stream, stream.GetNext, new(cdevice.DeviceArray)); code != syscall.EIO || !strings.Contains(text, "device") {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 // FinishUses waits until every use has dropped its reference.
@@ -32,7 +33,7 @@ func TestABatchReleasedDuringItsUse(t *testing.T) {
 
 		for range 3 * cap(unfinished) {
 			clear(got)
-			batch := columntest.Must(Upload(t.Context(), deviceOf(device), tagged()))
+			batch := columntest.Must(Upload(kerneltest.Context(t), deviceOf(device), tagged()))
 			text := batch.Column(0).Child(0).Dictionary().Buffer(2).Address()
 			err := batch.Use(stream.Handle(), func() error {
 				batch.Release()
@@ -48,7 +49,7 @@ func TestABatchReleasedDuringItsUse(t *testing.T) {
 func TestALaunchThatFailsOrPanicsLeaksNothing(t *testing.T) {
 	eachDevice(t, func(t *testing.T, device Device) {
 		defer FinishUses()
-		batch := columntest.Must(Upload(t.Context(), device, tagged()))
+		batch := columntest.Must(Upload(kerneltest.Context(t), device, tagged()))
 		defer batch.Release()
 		failure := errors.New("no such kernel")
 		if err := batch.Use(0, func() error { return failure }); !errors.Is(err, failure) {
@@ -65,7 +66,7 @@ func TestALaunchThatFailsOrPanicsLeaksNothing(t *testing.T) {
 
 func TestADriverFailureDuringAUseLeaksNothing(t *testing.T) {
 	columntest.FailEachCall(t, func(device backend.Device) error {
-		batch, err := Upload(t.Context(), deviceOf(device), tagged())
+		batch, err := Upload(kerneltest.Context(t), deviceOf(device), tagged())
 		if err != nil {
 			return err
 		}

@@ -17,6 +17,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 func public(device backend.Device) arrowdev.Device { return arrowdev.Device(handle.OfDevice(device)) }
@@ -38,8 +39,7 @@ func reference(get func(int) bool, offset, length, dstOffset int64) (packed []by
 }
 
 func TestUnpaddedBytesAtRandomOffsetsUnderACappedGrid(t *testing.T) {
-	backend.GridLimit.Store(1)
-	defer backend.GridLimit.Store(0)
+	kerneltest.Cap(t, 1)
 	eachDevice(t, func(t *testing.T, device arrowdev.Device) {
 		rng, random := rand.New(rand.NewPCG(4, 4)), rand.NewChaCha8([32]byte{})
 		for _, length := range []int64{0, 1, 8, 31, 64, 511, 512, 513, 4099, 600_001} {
@@ -49,10 +49,10 @@ func TestUnpaddedBytesAtRandomOffsetsUnderACappedGrid(t *testing.T) {
 				columntest.Must(random.Read(src))
 				want, ones := reference(func(i int) bool { return bitutil.BitIsSet(src, i) }, offset, length, dstOffset)
 
-				if got, err := RepackBytes(t.Context(), device, src, offset, length, dstOffset); err != nil || !bytes.Equal(got, want) {
+				if got, err := RepackBytes(kerneltest.Context(t), device, src, offset, length, dstOffset); err != nil || !bytes.Equal(got, want) {
 					t.Errorf("%d bits from %d to %d: wrong bytes, or %v", length, offset, dstOffset, err)
 				}
-				if got, err := CountBytes(t.Context(), device, src, offset, length); err != nil || got != ones {
+				if got, err := CountBytes(kerneltest.Context(t), device, src, offset, length); err != nil || got != ones {
 					t.Errorf("%d bits from %d: got %d, %v, want %d", length, offset, got, err, ones)
 				}
 			}
@@ -64,20 +64,20 @@ func TestValuesAndValidityOfASlicedBoolArray(t *testing.T) {
 	record := columntest.Record(900)
 	host := record.Column(1).(*array.Boolean)
 	eachDevice(t, func(t *testing.T, device arrowdev.Device) {
-		whole := columntest.Must(arrowdev.UploadArray(t.Context(), device, host))
+		whole := columntest.Must(arrowdev.UploadArray(kerneltest.Context(t), device, host))
 		defer whole.Release()
-		slice := columntest.Must(whole.Slice(t.Context(), 13, 800))
+		slice := columntest.Must(whole.Slice(kerneltest.Context(t), 13, 800))
 		defer slice.Release()
 		for i, get := range []func(int) bool{host.IsValid, host.Value} {
 			want, ones := reference(get, 13+70, 600, 5)
-			repacked := columntest.Must(Repack(t.Context(), slice.Buffer(i), 70, 600, 5))
-			if !bytes.Equal(columntest.Must(repacked.ToHost(t.Context())), want) {
+			repacked := columntest.Must(Repack(kerneltest.Context(t), slice.Buffer(i), 70, 600, 5))
+			if !bytes.Equal(columntest.Must(repacked.ToHost(kerneltest.Context(t))), want) {
 				t.Errorf("buffer %d: wrong bytes", i)
 			}
 			if repacked.Address()%64 != 0 || repacked.Device() != device {
 				t.Errorf("buffer %d: the result is at %#x on %v", i, repacked.Address(), repacked.Device())
 			}
-			if got := columntest.Must(Count(t.Context(), slice.Buffer(i), 70, 600)); got != ones {
+			if got := columntest.Must(Count(kerneltest.Context(t), slice.Buffer(i), 70, 600)); got != ones {
 				t.Errorf("buffer %d: %d ones, want %d", i, got, ones)
 			}
 			repacked.Release()
@@ -86,7 +86,7 @@ func TestValuesAndValidityOfASlicedBoolArray(t *testing.T) {
 }
 
 func TestRangesOutsideTheBitmap(t *testing.T) {
-	ctx, src := t.Context(), []byte{1, 2}
+	ctx, src := kerneltest.Context(t), []byte{1, 2}
 	eachDevice(t, func(t *testing.T, device arrowdev.Device) {
 		buffer := columntest.Must(upload(ctx, device, src, 0, 16))
 		defer buffer.Release()
@@ -110,19 +110,19 @@ func TestRangesOutsideTheBitmap(t *testing.T) {
 func TestAnAbsentValidityBufferHasNoBits(t *testing.T) {
 	host := array.MakeArrayOfNull(memory.DefaultAllocator, arrow.PrimitiveTypes.Int8, 0)
 	eachDevice(t, func(t *testing.T, device arrowdev.Device) {
-		a := columntest.Must(arrowdev.UploadArray(t.Context(), device, host))
+		a := columntest.Must(arrowdev.UploadArray(kerneltest.Context(t), device, host))
 		defer a.Release()
-		if ones, err := Count(t.Context(), a.Buffer(0), 0, 0); ones != 0 || err != nil {
+		if ones, err := Count(kerneltest.Context(t), a.Buffer(0), 0, 0); ones != 0 || err != nil {
 			t.Errorf("no bits: got %d, %v", ones, err)
 		}
-		if _, err := Count(t.Context(), a.Buffer(0), 0, 1); err == nil {
+		if _, err := Count(kerneltest.Context(t), a.Buffer(0), 0, 1); err == nil {
 			t.Error("one bit: no error")
 		}
 	})
 }
 
 func TestACancelledContext(t *testing.T) {
-	ctx, cancel := context.WithCancel(t.Context())
+	ctx, cancel := context.WithCancel(kerneltest.Context(t))
 	cancel()
 	if _, err := CountBytes(ctx, arrowdev.CPU(), []byte{1}, 0, 8); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
@@ -131,11 +131,11 @@ func TestACancelledContext(t *testing.T) {
 
 func TestADriverFailureAtAnyCallLeaksNothing(t *testing.T) {
 	columntest.FailEachCall(t, func(device backend.Device) error {
-		packed, err := RepackBytes(t.Context(), public(device), []byte{0xf0}, 3, 4, 1)
+		packed, err := RepackBytes(kerneltest.Context(t), public(device), []byte{0xf0}, 3, 4, 1)
 		if err != nil {
 			return err
 		}
-		ones, err := CountBytes(t.Context(), public(device), packed, 0, 512)
+		ones, err := CountBytes(kerneltest.Context(t), public(device), packed, 0, 512)
 		if err == nil && (ones != 3 || packed[0] != 0b11100) {
 			t.Errorf("got %d ones in %08b, and no error", ones, packed[0])
 		}

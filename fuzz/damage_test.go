@@ -21,6 +21,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/emulator"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -164,7 +165,7 @@ func TestFilesReadWhenPutTogetherWithoutDamage(t *testing.T) {
 	watchLeaks(t)
 	for i := 0; i < len(victims()); i += 7 {
 		data, field := damage{chunk: uint16(i), codec: uint8(i)}.file()
-		if got, err := compare(t.Context(), data, 0, field); err != nil || got.refusal != nil || len(got.batches) == 0 {
+		if got, err := compare(kerneltest.Context(t), data, 0, field); err != nil || got.refusal != nil || len(got.batches) == 0 {
 			t.Fatalf("chunk %d gives %v: %v", i, got, err)
 		}
 	}
@@ -180,13 +181,13 @@ func TestDamagedPagesGiveTheSameOutcomeOnBothBackends(t *testing.T) {
 	count := *damagedPages
 	if os.Getenv("PQGPU_LARGE_TESTS") != "" && !emulator.Active() {
 		count = 100_000
-		backend.Isolate.Store(false) // as in use
+		kerneltest.Check(t, backend.Checks{}) // as in use
 	}
 	start, outcomes := time.Now(), make([]string, count)
 	err := parallel.For(count, func(i int) error {
 		d := randomDamage(i)
 		data, field := d.file()
-		got, err := compare(t.Context(), data, pick(i, ways...), field)
+		got, err := compare(kerneltest.Context(t), data, pick(i, ways...), field)
 		if err != nil {
 			return fmt.Errorf("page %d, %+v: %w", i, d, err)
 		}

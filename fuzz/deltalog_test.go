@@ -6,6 +6,7 @@ import (
 	"testing/fstest"
 
 	"github.com/pqgpu/parquet-gpu/filter"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
@@ -28,9 +29,9 @@ func tableCommit(vector []byte, count int) []byte {
 // countTable returns the rows of a table of one commit, or -1 for an error.
 func countTable(t *testing.T, commit []byte) (rows int64) {
 	files := fstest.MapFS{"a": {Data: tableFile}, testfile.LogName(0, "json"): {Data: commit}}
-	d, err := pqgpu.OpenDataset(t.Context(), pqgpu.FSStore(files), []string{"."})
+	d, err := pqgpu.OpenDataset(kerneltest.Context(t), pqgpu.FSStore(files), []string{"."})
 	if err == nil {
-		for record, failure := range pqgpu.Records(t.Context(), d, pqgpu.WithBackend(pqgpu.CPU), pqgpu.WithFilter(filter.GreaterOrEqual("n", 0))) {
+		for record, failure := range pqgpu.Records(kerneltest.Context(t), d, pqgpu.WithBackend(pqgpu.CPU), pqgpu.WithFilter(filter.GreaterOrEqual("n", 0))) {
 			if err = failure; err == nil {
 				rows += record.NumRows()
 			}

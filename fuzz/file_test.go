@@ -18,6 +18,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -105,7 +106,7 @@ func checkFile(t *testing.T, data []byte, way uint16) {
 		return sample[0].Value.Uint64()
 	}
 	before := allocated()
-	if f, err := pqgpu.OpenReader(t.Context(), bytes.NewReader(data), int64(len(data)), openOptions...); err == nil {
+	if f, err := pqgpu.OpenReader(kerneltest.Context(t), bytes.NewReader(data), int64(len(data)), openOptions...); err == nil {
 		defer f.Close()
 	}
 	if got, most := allocated()-before, uint64(16<<20+1000*len(data)); got > most {

@@ -19,6 +19,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfilter"
+	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -100,8 +101,7 @@ func checkPruning(t *testing.T, file *footer.File, data []byte, where filter.Pre
 }
 
 func checkPages(t *testing.T, r *plan.Range) {
-	whole, chunks := columntest.Must(r.Chunks()), columntest.Must(r.Chunks())
-	columntest.Must(prune.Locate(t.Context(), []prune.Chunks{{Range: r, Chunks: chunks}}, true))
+	whole, chunks := columntest.Must(r.Chunks()), readtest.Located(*r, true)
 	for i := range chunks {
 		if chunks[i].Pages == nil {
 			continue

@@ -6,17 +6,17 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/testing/emulator"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
 // What exists in the emulator when the backend's pools are empty, and as they now are.
 var drained, pooled emulator.Counts
 
-// watchLeaks isolates a test's buffers, and fails it if it leaves anything behind.
+// watchLeaks fails a test if it leaves anything behind.
 // Refilling the pools takes longer than most executions, so they are emptied only when
 // something has grown, to tell their growth from a leak.
 func watchLeaks(t *testing.T) {
-	backend.Isolate.Store(true)
 	if emulator.Active() && emulator.Live() != pooled {
 		drained = drain(t)
 		fillPools(t)
@@ -48,7 +48,7 @@ func fillPools(t *testing.T) {
 	data := testfile.Column(testfile.Required("n", types.Int32), testfile.PlainPage[int32](1)).Bytes()
 	for range mostReads {
 		pooled = emulator.Live()
-		if _, err := compare(t.Context(), data, 0); err != nil {
+		if _, err := compare(kerneltest.Context(t), data, 0); err != nil {
 			t.Fatal(err)
 		}
 		if emulator.Live() == pooled {

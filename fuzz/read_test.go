@@ -16,6 +16,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -58,7 +59,7 @@ var openOptions = []pqgpu.OpenOption{
 func check(t *testing.T, data []byte, way uint16, options ...pqgpu.ReadOption) {
 	t.Helper()
 	watchLeaks(t)
-	got, err := compare(t.Context(), data, way, options...)
+	got, err := compare(kerneltest.Context(t), data, way, options...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,8 +99,9 @@ func compare(ctx context.Context, data []byte, way uint16, options ...pqgpu.Read
 		return want, nil
 	}
 	if way&splitPages != 0 {
-		backend.SplitSize.Store(100)
-		defer backend.SplitSize.Store(0)
+		checks := backend.ChecksOf(ctx)
+		checks.SplitSize = 100
+		ctx = backend.WithChecks(ctx, checks)
 	}
 	got, err := read(ctx, f, way&deviceBatches != 0, append(options, pqgpu.WithBackend(pqgpu.GPU)))
 	if err != nil {

@@ -35,11 +35,13 @@ func FuzzSearch(f *testing.F) {
 				continue
 			}
 			var plan backend.Plan
-			rig, s := kerneltest.New(t, device), search.New(&plan, pattern)
+			var scratch search.Scratch
+			rig, s := kerneltest.New(t, device), search.New(&plan, &scratch, pattern)
 			at := s.Add(search.Strings{
 				Data: kerneltest.Put(rig, bytes.Join(texts, nil)...), Offsets: kernel.Ptr[byte](kerneltest.Put(rig, offsets...)),
 				Size: uint64(offsets[len(texts)]), Count: uint32(len(texts)), Width: 4,
 			})
+			scratch.Reserve(&plan)
 			t.Cleanup(columntest.Must(plan.Commit(rig)).Release)
 			s.Run(rig)
 			bitmap := kerneltest.Get(rig, *at, (len(texts)+31)/32)

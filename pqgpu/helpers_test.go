@@ -18,6 +18,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/column/handle"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/emulator"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
@@ -58,9 +59,11 @@ func (t rig) emulated() bool { return t.backend == pqgpu.GPU && emulator.Active(
 
 // pooled makes buffers share allocations, as they do outside tests.
 func (t rig) pooled() {
-	backend.Isolate.Store(false)
-	t.Cleanup(func() { backend.Isolate.Store(true) })
+	kerneltest.Check(t, backend.Checks{})
 }
+
+// Context is that of a test, with the checks that its reads are to have.
+func (t rig) Context() context.Context { return kerneltest.Context(t.T) }
 
 func open(t testing.TB, data []byte, options ...pqgpu.OpenOption) *pqgpu.File {
 	t.Helper()
@@ -131,7 +134,7 @@ func (t rig) tryBatches(f source, options ...pqgpu.ReadOption) result {
 		return result{err: err}
 	}
 	defer reader.Release()
-	q := columntest.Must(t.device.Queue())
+	q := columntest.Must(t.device.Queue(kerneltest.Context(t)))
 	defer q.Close()
 	r, allocator := result{schema: reader.Schema()}, t.allocator()
 	for reader.Next() {

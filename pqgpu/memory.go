@@ -9,7 +9,7 @@ import (
 // WithBatchSize gives every batch but the last exactly so many rows, across row groups, files and
 // filters. A batch has fewer only if it would be over a quarter of the memory limit, or
 // beyond 32-bit offsets. Batches may share their memory with their neighbours. With
-// [WithDictionaries], one that is made of several parts has all their dictionaries, end to end.
+// [WithDictionaries], one that is made of several parts has a dictionary of its own, with each value once.
 //
 // The default is 0, for the sizes that are fastest: up to 16 MiB from the CPU, and more from a GPU.
 func WithBatchSize(rows int) ReadOption {

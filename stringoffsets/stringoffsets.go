@@ -7,6 +7,7 @@
 package stringoffsets
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -75,7 +76,7 @@ func describe(group []Page) ([]kernel.Page, error) {
 
 // run returns the pages' offsets, and leaves their codes in their records.
 func run(device backend.Device, group []Page, records []kernel.Page) ([][]int32, error) {
-	q, err := device.Queue()
+	q, err := device.Queue(context.Background())
 	if err != nil {
 		return nil, err
 	}

@@ -9,14 +9,16 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/pqgpu/parquet-gpu/internal/arrays/slice"
 )
 
 // record returns the next rows, or as many as are left.
 func (s *stream) record(rows int64) (arrow.RecordBatch, error) {
 	data := make([]arrow.ArrayData, 0, s.schema.NumFields())
 	defer func() { releaseAll(data) }()
-	err := s.take(context.Background(), rows, func(j *joiner, field int, spans []span) error {
-		joined, err := j.join(s.schema.Field(field).Type, spans)
+	err := s.take(context.Background(), rows, func(j joining, field int, pieces []piece) error {
+		joined, err := j.join(s.schema.Field(field).Type, pieces)
 		if err != nil {
 			return s.inField(field, err)
 		}
@@ -39,8 +41,8 @@ func (s *stream) chunked(ctx context.Context, rows int64) ([]*arrow.Chunked, err
 			releaseAll(chunks)
 		}
 	}()
-	err := s.take(ctx, rows, func(j *joiner, field int, spans []span) (err error) {
-		data[field], err = j.chunks(s.schema.Field(field).Type, spans)
+	err := s.take(ctx, rows, func(j joining, field int, pieces []piece) (err error) {
+		data[field], err = j.chunks(s.schema.Field(field).Type, pieces)
 		return s.inField(field, err)
 	})
 	if err != nil {
@@ -80,21 +82,21 @@ func (s *stream) toChunked(data [][]arrow.ArrayData) ([]*arrow.Chunked, error) {
 	return fields, nil
 }
 
-// chunks returns spans as one chunk, because arrow-go does and programs read only
+// chunks returns pieces as one chunk, because arrow-go does and programs read only
 // Chunk(0). They stay apart where arrow-go gives several too, which is for
 // dictionaries, and where they do not fit in one. The caller releases the chunks,
 // after an error too.
-func (j *joiner) chunks(t arrow.DataType, spans []span) (chunks []arrow.ArrayData, err error) {
+func (j joining) chunks(t arrow.DataType, pieces []piece) (chunks []arrow.ArrayData, err error) {
 	if t.ID() != arrow.DICTIONARY {
-		joined, err := j.join(t, spans)
+		joined, err := j.join(t, pieces)
 		if err == nil {
 			return []arrow.ArrayData{joined}, nil
-		} else if !errors.Is(err, errTooLarge) {
+		} else if !errors.Is(err, slice.ErrTooLarge) {
 			return nil, err
 		}
 	}
-	for i := range spans {
-		chunk, err := j.join(t, spans[i:i+1])
+	for i := range pieces {
+		chunk, err := j.join(t, pieces[i:i+1])
 		if err != nil {
 			return chunks, err
 		}
@@ -106,6 +108,9 @@ func (j *joiner) chunks(t arrow.DataType, spans []span) (chunks []arrow.ArrayDat
 func (s *stream) inField(i int, err error) error {
 	if err == nil {
 		return nil
+	}
+	if errors.Is(err, slice.ErrTooLarge) {
+		err = fmt.Errorf("%w (see %s and BatchSize)", err, forceLarge)
 	}
 	return fmt.Errorf("field %q: %w", s.schema.Field(i).Name, err)
 }

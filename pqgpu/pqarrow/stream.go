@@ -158,26 +158,23 @@ func (s *stream) advance(rows int64) {
 	}
 }
 
-// take passes the spans of each field's next rows to use, and moves past them.
-func (s *stream) take(ctx context.Context, rows int64, use func(j *joiner, field int, spans []span) error) error {
+// take passes the pieces of each field's next rows to use, and moves past them.
+func (s *stream) take(ctx context.Context, rows int64, use func(j joining, field int, pieces []piece) error) error {
 	if s.err != nil {
 		return s.err
 	}
 	rows = max(min(rows, s.rows-s.next), 0)
 	err := s.fill(ctx, rows)
-	j := joiner{mem: s.options.Allocator, alwaysCopy: s.borrows() && s.stepper != nil}
-	var spans []span
+	j := joining{mem: s.options.Allocator, alwaysCopy: s.borrows() && s.stepper != nil}
+	var pieces []piece
 	for i := 0; i < s.schema.NumFields() && err == nil; i++ {
-		spans = spans[:0]
+		pieces = pieces[:0]
 		for left := int(rows); left > 0; {
-			p := s.batches[len(spans)]
+			p := s.batches[len(pieces)]
 			n := min(left, p.to-p.from)
-			spans, left = append(spans, span{p.columns[i], p.from, p.from + n}), left-n
+			pieces, left = append(pieces, piece{p.columns[i], p.from, p.from + n}), left-n
 		}
-		err = use(&j, i, spans)
-	}
-	if err == nil {
-		err = j.finish()
+		err = use(j, i, pieces)
 	}
 	if err != nil {
 		s.close()
@@ -256,17 +253,17 @@ func (s *stream) rest() (ranges []plan.Range) {
 func (s *stream) keep(record arrow.RecordBatch, mem memory.Allocator) (err error) {
 	defer record.Release()
 	p := batch{columns: make([]arrow.ArrayData, 0, record.NumCols()), to: int(record.NumRows())}
-	j := joiner{mem: mem, alwaysUnify: true}
+	j := joining{mem: mem, unify: true}
 	for i, node := range s.file.Tree.Fields {
 		data := record.Column(i).Data()
 		if !hasDictionary(node) {
 			data.Retain()
-		} else if data, err = j.join(s.schema.Field(i).Type, []span{{data, 0, p.to}}); err != nil {
+		} else if data, err = j.join(nil, []piece{{data, 0, p.to}}); err != nil {
 			releaseAll(p.columns)
 			return s.inField(i, err)
 		}
 		p.columns = append(p.columns, data)
 	}
 	s.batches = append(s.batches, p)
-	return j.finish()
+	return nil
 }

@@ -50,6 +50,16 @@ func DownloadArray(q backend.Queue, a *column.Array, mem memory.Allocator) (arro
 	return arrays[0], nil
 }
 
+// DownloadData is DownloadArray without the array, whose making runs the code of extension types.
+func DownloadData(q backend.Queue, a *column.Array, mem memory.Allocator) (arrow.ArrayData, error) {
+	data := downloader{q, mem, map[kernel.Ptr[byte]]*memory.Buffer{}}.data(a)
+	if err := q.Wait(); err != nil {
+		data.Release()
+		return nil, err
+	}
+	return data, nil
+}
+
 func download(q backend.Queue, arrays []*column.Array, mem memory.Allocator) ([]arrow.Array, error) {
 	if mem == nil {
 		mem = memory.DefaultAllocator
@@ -103,8 +113,8 @@ func (d downloader) data(a *column.Array) *array.Data {
 }
 
 func (d downloader) buffer(block *backend.Block, b column.Buffer) *memory.Buffer {
-	if host := block.Host(b.Data); host != nil {
-		return memory.SliceBuffer(host, 0, int(b.Size))
+	if host := block.Host(b.Data.Mapping()); host != nil {
+		return memory.SliceBuffer(host, int(b.Data-b.Data.Mapping()), int(b.Size))
 	}
 	if copied := d.copies[b.Data]; copied != nil && int64(copied.Len()) >= b.Size {
 		return memory.SliceBuffer(copied, 0, int(b.Size))

@@ -66,7 +66,7 @@ func TestUploadRefusesMalformedArrays(t *testing.T) {
 		"has no dictionary":           data(&arrow.DictionaryType{IndexType: number, ValueType: text}, 1, nil, ints(0)),
 		"has 1 elements, and needs 2": array.NewData(arrow.ListOf(number), 1, []*memory.Buffer{nil, ints(0, 2)}, child, 0, 0),
 	} {
-		_, err := hostcopy.UploadArray(columntest.Must(backend.CPU().Queue()), withData{data: bad})
+		_, err := hostcopy.UploadArray(columntest.Must(backend.CPU().Queue(t.Context())), withData{data: bad})
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error that says %q", err, want)
 		}
@@ -76,7 +76,7 @@ func TestUploadRefusesMalformedArrays(t *testing.T) {
 func TestUploadNamesAColumnOfListViews(t *testing.T) {
 	views := columntest.FromJSON(arrow.ListViewOf(arrow.BinaryTypes.String), `[["a"]]`)
 	schema := arrow.NewSchema([]arrow.Field{{Name: "note", Type: views.DataType()}}, nil)
-	_, err := hostcopy.Upload(columntest.Must(backend.CPU().Queue()), array.NewRecordBatch(schema, []arrow.Array{views}, 1))
+	_, err := hostcopy.Upload(columntest.Must(backend.CPU().Queue(t.Context())), array.NewRecordBatch(schema, []arrow.Array{views}, 1))
 	if !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), `"note"`) {
 		t.Errorf("got %v", err)
 	}
@@ -85,7 +85,7 @@ func TestUploadNamesAColumnOfListViews(t *testing.T) {
 func TestDownloadSharesArrowBuffersAndOutlivesTheBlock(t *testing.T) {
 	mem := memory.NewCheckedAllocator(memory.NewGoAllocator())
 	defer mem.AssertSize(t, 0)
-	q := columntest.Must(backend.CPU().Queue())
+	q := columntest.Must(backend.CPU().Queue(t.Context()))
 	plan := backend.Plan{Allocator: mem}
 	var values kernel.Ptr[int32]
 	backend.Reserve(&plan, &values, 3)

@@ -13,12 +13,13 @@ import (
 func View(record arrow.RecordBatch) *column.Batch {
 	batch := &column.Batch{Schema: record.Schema(), Rows: record.NumRows(), Device: backend.CPU(), Block: backend.NewBlock()}
 	for _, host := range record.Columns() {
-		batch.Columns = append(batch.Columns, view(host.Data(), batch.Block))
+		batch.Columns = append(batch.Columns, ViewArray(host.Data(), batch.Block))
 	}
 	return batch
 }
 
-func view(data arrow.ArrayData, block *backend.Block) *column.Array {
+// ViewArray is View for one array, whose buffers a block is to keep.
+func ViewArray(data arrow.ArrayData, block *backend.Block) *column.Array {
 	if data.Offset() != 0 || data.NullN() < 0 {
 		panic("hostcopy: a view of a slice")
 	}
@@ -31,10 +32,10 @@ func view(data arrow.ArrayData, block *backend.Block) *column.Array {
 		a.Buffers = append(a.Buffers, buffer)
 	}
 	for _, child := range data.Children() {
-		a.Children = append(a.Children, view(child, block))
+		a.Children = append(a.Children, ViewArray(child, block))
 	}
 	if dictionary, _ := data.Dictionary().(*array.Data); dictionary != nil {
-		a.Dictionary = view(dictionary, block)
+		a.Dictionary = ViewArray(dictionary, block)
 	}
 	return a
 }

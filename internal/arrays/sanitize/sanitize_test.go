@@ -16,6 +16,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 var (
@@ -165,9 +166,8 @@ func TestManyIndicesWithGarbageAtTheNulls(t *testing.T) {
 	valid := validity(n, func(i int) bool { return uint32(indices[i]) > 2 })
 	host := array.MakeFromData(array.NewData(number.Int32, n, []*memory.Buffer{valid, bytesOf(indices...)}, nil, -1, 0))
 	data := dictionaryOf(host, columntest.FromJSON(text.String, `["z", "a", "z"]`))
+	kerneltest.Cap(t, 2)
 	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
-		backend.GridLimit.Store(2)
-		defer backend.GridLimit.Store(0)
 		got, _, err := sanitized(t, q, data)
 		if err != nil {
 			t.Fatal(err)
@@ -181,7 +181,7 @@ func TestManyIndicesWithGarbageAtTheNulls(t *testing.T) {
 }
 
 func TestMoreElementsThanCuDFCounts(t *testing.T) {
-	q := columntest.Must(backend.CPU().Queue())
+	q := columntest.Must(backend.CPU().Queue(t.Context()))
 	defer q.Close()
 	if _, err := Array(q, &column.Array{Type: arrow.Null, Len: 1 << 31, Nulls: 1 << 31}); !errors.Is(err, errors.ErrUnsupported) {
 		t.Errorf("got %v", err)

@@ -3,14 +3,23 @@ package slice
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/transfer"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
 )
+
+// ErrTooLarge is the error for rows that their type's offsets cannot count together.
+var ErrTooLarge = errors.New("the rows do not fit in one array")
+
+const mostOffset = math.MaxInt32
 
 // elements is elements [from, to) of an array.
 type elements struct {
@@ -20,7 +29,7 @@ type elements struct {
 
 // join plans an array of the elements of several, which are of one type.
 func (s *slicer) join(parts []elements) (*column.Array, error) {
-	if len(parts) == 1 {
+	if len(parts) == 1 && !s.options.AlwaysUnify {
 		return s.rows(parts[0].Array, parts[0].from, parts[0].to)
 	}
 	l, err := column.LayoutOf(parts[0].Type)
@@ -35,10 +44,9 @@ func (s *slicer) join(parts []elements) (*column.Array, error) {
 	switch {
 	case l.Kind == column.BoolKind:
 		s.joinBits(a, parts, column.ValuesBuffer)
-	case slices.ContainsFunc(parts, func(p elements) bool { return p.Dictionary != parts[0].Dictionary }):
+	case parts[0].Dictionary != nil:
 		err = s.joinDictionaries(a, parts, l.Width)
 	case l.Kind == column.FixedKind:
-		a.Dictionary = parts[0].Dictionary
 		s.joinBytes(a, scaled(parts, l.Width), column.ValuesBuffer)
 	case l.Kind == column.ViewKind:
 		s.joinViews(a, parts)
@@ -86,11 +94,23 @@ func (s *slicer) joinBytes(a *column.Array, parts []elements, i int) {
 	s.Later(func() error {
 		at := a.Buffers[i].Data
 		for _, p := range parts {
-			s.Queue.Copy(at, p.Buffers[i].Data.Add(p.from), p.to-p.from)
+			s.copy(at, p.Buffers[i].Data.Add(p.from), p.to-p.from)
 			at = at.Add(p.to - p.from)
 		}
 		return nil
 	})
+}
+
+// copy is the queue's Copy, which on the CPU would use only one core.
+func (s *slicer) copy(dst, src kernel.Ptr[byte], size int64) {
+	if s.Queue.Device().IsGPU() {
+		s.Queue.Copy(dst, src, size)
+		return
+	}
+	const tile = 1 << 20
+	for at := int64(0); at < size; at += tile {
+		s.copies = append(s.copies, transfer.Job{Dst: dst.Add(at), Src: src.Add(at), Size: uint32(min(tile, size-at))})
+	}
 }
 
 // onesBits is the length of the bitmap that stands in for one that an array without nulls lacks.
@@ -126,29 +146,9 @@ func (s *slicer) joinBits(a *column.Array, parts []elements, i int) {
 	})
 }
 
-// joinDictionaries puts the parts' dictionaries end to end, and moves their indices to match.
-func (s *slicer) joinDictionaries(a *column.Array, parts []elements, width int64) (err error) {
-	dictionaries := make([]elements, len(parts))
-	for i, p := range parts {
-		dictionaries[i] = elements{p.Dictionary, 0, p.Dictionary.Len}
-	}
-	indices := &a.Buffers[column.ValuesBuffer]
-	s.Reserve(indices, a.Len*width, a.Len*width)
-	s.Later(func() error {
-		at, before := indices.Data, int64(0)
-		for _, p := range parts {
-			shift := min(before, max(a.Dictionary.Len-1, 0)) // A null's index is 0, and must stay in range.
-			s.rebases = bits.AppendRebase(s.rebases, at, p.Buffers[column.ValuesBuffer].Data.Add(p.from*width), p.to-p.from, width, -shift)
-			at, before = at.Add((p.to-p.from)*width), before+p.Dictionary.Len
-		}
-		return nil
-	})
-	a.Dictionary, err = s.join(dictionaries)
-	return err
-}
-
 // joinViews gives an array the data buffers of all of its parts.
 func (s *slicer) joinViews(a *column.Array, parts []elements) {
+	s.sharesViews = true
 	s.Reserve(&a.Buffers[column.ViewsBuffer], a.Len*gather.ViewSize, a.Len*gather.ViewSize)
 	s.Later(func() error {
 		at := kernel.Ptr[gather.View](a.Buffers[column.ViewsBuffer].Data)
@@ -183,6 +183,9 @@ func (s *slicer) joinVariable(a *column.Array, parts []elements, l column.Layout
 	s.afterRead = append(s.afterRead, func() error {
 		for i := range below {
 			below[i].from, below[i].to = int64(binary.LittleEndian.Uint64(ends[i][0][:])), int64(binary.LittleEndian.Uint64(ends[i][1][:]))
+		}
+		if l.Width == 4 && total(below) > mostOffset {
+			return fmt.Errorf("%w with 32-bit offsets", ErrTooLarge)
 		}
 		if l.Kind == column.BinaryKind {
 			s.joinBytes(a, below, column.BytesBuffer)

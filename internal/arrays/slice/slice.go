@@ -11,6 +11,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/device/transfer"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
 )
@@ -26,7 +27,7 @@ func Batch(q backend.Queue, batch *column.Batch, from, to int64) (*column.Batch,
 	if from < 0 || from > to || to > batch.Rows {
 		return nil, fmt.Errorf("slice [%d:%d] is out of range for %d rows", from, to, batch.Rows)
 	}
-	sliced, err := Join(q, nil, []Rows{{batch, from, to}})
+	sliced, err := Join(q, Options{}, []Rows{{batch, from, to}})
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +40,20 @@ type Rows struct {
 	From, To int64
 }
 
-// Join returns a batch for each list of rows, with the waits of one. The rows of a list have one
-// schema, and must fit its offsets together. A list of one is sliced as by Batch, and any other is
-// copied but for the data buffers of views: on the CPU into memory from mem, unless that is nil.
-func Join(q backend.Queue, mem memory.Allocator, lists ...[]Rows) ([]*column.Batch, error) {
-	s := slicer{Builder: builder.Builder{Queue: q, Plan: backend.Plan{Allocator: mem}}}
+// Options say how rows are joined.
+type Options struct {
+	Allocator memory.Allocator // of new buffers on the CPU, or nil
+	// A joined dictionary has each value once. If it would be large for its rows it has only those that
+	// they use, unless it is ordered or this is set.
+	KeepUnused bool
+	// AlwaysUnify treats a list of one like any other, so that its dictionaries have each value once too.
+	AlwaysUnify bool
+}
+
+// Join returns a batch for each list of rows, with the waits of one. The rows of a list have one schema.
+// A list of one is sliced as by Batch, and any other is copied but for the data buffers of views.
+func Join(q backend.Queue, options Options, lists ...[]Rows) ([]*column.Batch, error) {
+	s := slicer{Builder: builder.Builder{Queue: q, Plan: backend.Plan{Allocator: options.Allocator}}, options: options}
 	batches := make([]*column.Batch, len(lists))
 	for i, list := range lists {
 		first, parts := list[0].Batch, make([]elements, len(list))
@@ -52,7 +62,7 @@ func Join(q backend.Queue, mem memory.Allocator, lists ...[]Rows) ([]*column.Bat
 			batches[i].Rows += r.To - r.From
 		}
 		for c := range first.Columns {
-			if len(list) > 1 { // A join keeps its parts until it is filled.
+			if len(list) > 1 || options.AlwaysUnify { // A join keeps its parts until it is filled.
 				parts = make([]elements, len(list))
 			}
 			for j, r := range list {
@@ -77,7 +87,9 @@ func Join(q backend.Queue, mem memory.Allocator, lists ...[]Rows) ([]*column.Bat
 			setBlock(batch.Columns, made, batch.Block)
 		}
 		for _, r := range lists[i] {
-			batch.Block.Keep(r.Batch.Block)
+			if len(lists[i]) == 1 || s.sharesViews {
+				batch.Block.Keep(r.Batch.Block)
+			}
 		}
 	}
 	return batches, nil
@@ -105,10 +117,13 @@ func Array(q backend.Queue, a *column.Array, from, to int64) (*column.Array, err
 
 type slicer struct {
 	builder.Builder
+	options     Options
+	sharesViews bool // some array has the data buffers of the views that it joins
 	// afterRead continues arrays that wait for their first and last offsets.
 	afterRead []func() error
 	counted   []*column.Array // that need a null count
 
+	copies  []transfer.Job
 	repacks []bits.RepackJob
 	rebases []bits.RebaseJob
 	gathers []gather.FixedJob
@@ -131,6 +146,7 @@ func (s *slicer) run() (*backend.Block, error) {
 		}
 	}
 	return s.FinishCounting(s.counted, func() {
+		backend.Run(s.Queue, transfer.Copy, s.copies)
 		backend.Run(s.Queue, bits.Rebase, s.rebases)
 		backend.Run(s.Queue, bits.Repack, s.repacks)
 		backend.Run(s.Queue, gather.Fixed, s.gathers)

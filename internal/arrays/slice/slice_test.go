@@ -12,6 +12,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/arrays/slice"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 func TestSliceEveryTypeAtBitAndBlockEdges(t *testing.T) {
@@ -32,8 +33,7 @@ func TestSliceEveryTypeAtBitAndBlockEdges(t *testing.T) {
 }
 
 func TestSliceOfASliceOutlivesBothUnderACappedGrid(t *testing.T) {
-	backend.GridLimit.Store(2)
-	defer backend.GridLimit.Store(0)
+	kerneltest.Cap(t, 2)
 	record := columntest.Record(700)
 	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
 		batch := columntest.Must(hostcopy.Upload(q, record))

@@ -4,29 +4,17 @@ package backend
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
-)
-
-// Switches for tests.
-var (
-	// Isolate gives each part of a Plan a poisoned allocation of its own, so that
-	// an overrun cannot hide in its neighbour. It also refuses transfers that overlap.
-	Isolate atomic.Bool
-	// GridLimit, unless it is 0, replaces the cap on the blocks of a launch.
-	GridLimit atomic.Int32
-	// SplitSize, unless it is 0, makes Split cut every page into parts of that size.
-	SplitSize atomic.Int64
 )
 
 // Device is the CPU or one GPU.
 type Device interface {
 	// IsGPU reports whether stages run as kernels, in memory that the host cannot address.
 	IsGPU() bool
-	// Queue returns a queue, which the caller must close.
-	Queue() (Queue, error)
+	// Queue returns a queue, which the caller must close. It takes only its Checks from the context.
+	Queue(ctx context.Context) (Queue, error)
 	// Stage returns host memory for the size bytes at dst. It may wait for one of a few
 	// pinned buffers, unless the caller says that it may be slow to fill the memory.
 	Stage(dst kernel.Ptr[byte], size int, slow bool) (Staging, error)
@@ -64,6 +52,7 @@ type Queue interface {
 	// Memory that a queue uses may be released only after Wait or Close.
 	Close()
 
+	checks() Checks
 	launch(launch)
 	alloc(size int64) (allocation, error)
 }
@@ -98,11 +87,11 @@ func newLaunch[Job any](stage kernel.Stage[Job], jobs []Job) launch {
 
 // Split returns into how many parts of what size to cut a page, so that several warps or blocks
 // share it. It returns 0 for a page below the least size, and on the CPU, where that gains nothing.
-func Split(device Device, size, least, part int64) (count, each uint32) {
-	if forced := SplitSize.Load(); forced > 0 {
+func Split(q Queue, size, least, part int64) (count, each uint32) {
+	if forced := q.checks().SplitSize; forced > 0 {
 		least, part = 1, forced
 	}
-	if !device.IsGPU() || size < least {
+	if size < least || !q.Device().IsGPU() {
 		return 0, 0
 	}
 	return uint32((size + part - 1) / part), uint32(part)
@@ -125,7 +114,7 @@ func WithQueue[T any](ctx context.Context, device Device, work func(Queue) (T, e
 	if err := ctx.Err(); err != nil {
 		return none, err
 	}
-	q, err := device.Queue()
+	q, err := device.Queue(ctx)
 	if err != nil {
 		return none, err
 	}

@@ -15,9 +15,9 @@ import (
 func TestPartsOfAPlanAreAlignedApartAndZeroedInReusedMemory(t *testing.T) {
 	sizes := []int{0, 1, 63, 64, 65, 0, 1000, 5}
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
-		r := kerneltest.New(t, device)
 		for _, isolate := range []bool{false, false, true} {
-			backend.Isolate.Store(isolate)
+			kerneltest.Check(t, backend.Checks{Isolate: isolate})
+			r := kerneltest.New(t, device)
 			var plan backend.Plan
 			plain, zeroed := make([]kernel.Ptr[byte], len(sizes)), make([]kernel.Ptr[byte], len(sizes))
 			for i, size := range sizes {

@@ -1,6 +1,8 @@
 package backend
 
 import (
+	"context"
+
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
@@ -12,27 +14,27 @@ import (
 func CPU() Device { return cpu{} }
 
 // HostQueue returns a queue of the CPU, which need not be closed.
-func HostQueue() Queue { return &cpuQueue{} }
+func HostQueue(ctx context.Context) Queue { return &cpuQueue{checking: ChecksOf(ctx)} }
 
 type cpu struct{}
 
-func (cpu) IsGPU() bool           { return false }
-func (cpu) Queue() (Queue, error) { return HostQueue(), nil }
+func (cpu) IsGPU() bool                              { return false }
+func (cpu) Queue(ctx context.Context) (Queue, error) { return HostQueue(ctx), nil }
 
 func (cpu) Stage(dst kernel.Ptr[byte], size int, _ bool) (Staging, error) {
 	return inPlace(dst.Slice(size)), nil
 }
 
-func (*cpuQueue) alloc(size int64) (allocation, error) {
+func (q *cpuQueue) alloc(size int64) (allocation, error) {
 	data, free, err := hostmem.Get(size)
 	if err != nil {
 		return allocation{}, err
 	}
-	return onHost(data, free), nil
+	return onHost(q, data, free), nil
 }
 
-func onHost(data []byte, free func()) allocation {
-	if Isolate.Load() {
+func onHost(q Queue, data []byte, free func()) allocation {
+	if q.checks().Isolate {
 		memory.Set(data, 0xa5)
 	}
 	start := kernel.Map(data)
@@ -58,19 +60,22 @@ type allocating struct {
 
 func (a allocating) alloc(size int64) (allocation, error) {
 	data := a.mem.Allocate(int(size))
-	return onHost(data, func() { a.mem.Free(data) }), nil
+	return onHost(a, data, func() { a.mem.Free(data) }), nil
 }
 
 // cpuQueue runs each command at once, but for reads.
 type cpuQueue struct {
-	reads []read
-	err   error
+	checking Checks
+	reads    []read
+	err      error
 }
 
 type read struct {
 	dst []byte
 	src kernel.Ptr[byte]
 }
+
+func (q *cpuQueue) checks() Checks { return q.checking }
 
 func (*cpuQueue) Device() Device { return cpu{} }
 func (*cpuQueue) AwaitUploads()  {}

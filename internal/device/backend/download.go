@@ -2,6 +2,7 @@ package backend
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 )
@@ -59,7 +60,7 @@ func (q *gpuQueue) stageByCopies(s *slot, reads []read) error {
 }
 
 func (g *gpu) stageByKernel(s *slot, reads []read) error {
-	q, err := g.Queue()
+	q, err := g.Queue(context.Background())
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package backend
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"sync/atomic"
@@ -39,6 +40,7 @@ type gpu struct {
 
 	spinners atomic.Int32
 	trimmer  trimmer
+	drained  atomic.Bool // ever
 	tracer   atomic.Pointer[tracer]
 }
 
@@ -97,6 +99,7 @@ func Drain(device Device) error {
 	if !ok {
 		return nil
 	}
+	g.drained.Store(true)
 	err := errors.Join(g.up.drain(), g.down.drain())
 	for range computeStreams {
 		c := g.takeStream()
@@ -111,8 +114,9 @@ func Drain(device Device) error {
 
 func (*gpu) IsGPU() bool { return true }
 
-func (g *gpu) Queue() (Queue, error) {
+func (g *gpu) Queue(ctx context.Context) (Queue, error) {
 	q := &gpuQueue{gpu: g, program: programs.Get()}
+	q.checking = ChecksOf(ctx)
 	for range uploadStreams {
 		event, err := g.event()
 		if err != nil {

@@ -23,6 +23,7 @@ type gpuQueue struct {
 
 // program is a queue's commands since its last Wait. All become launches.
 type program struct {
+	checking  Checks
 	tables    []byte
 	launches  []staged
 	transfers []transfer.Job // that will make the next launch
@@ -90,6 +91,8 @@ func (q *gpuQueue) syncUploads() error {
 	return err
 }
 
+func (p *program) checks() Checks { return p.checking }
+
 func (p *program) reset() {
 	p.tables, p.transfers = p.tables[:0], p.transfers[:0]
 	recycle.Empty(&p.launches)
@@ -130,7 +133,7 @@ func (p *program) launch(l launch) {
 
 func (p *program) endTransfers() {
 	if jobs := p.transfers; len(jobs) > 0 {
-		if p.transfers = jobs[:0]; Isolate.Load() && transfer.Overlap(jobs) {
+		if p.transfers = jobs[:0]; p.checking.Isolate && transfer.Overlap(jobs) {
 			panic("backend: transfers overlap, and so race on a GPU")
 		}
 		p.launch(newLaunch(transfer.Copy, jobs))

@@ -87,7 +87,7 @@ func (q *gpuQueue) pullTables(c *computeStream) error {
 }
 
 func (q *gpuQueue) start(c *computeStream, l launch, jobs kernel.Ptr[byte]) error {
-	blocks := min(l.blocks, cmp.Or(int(GridLimit.Load()), maxBlocks))
+	blocks := min(l.blocks, cmp.Or(q.checking.GridLimit, maxBlocks))
 	return q.gpu.step(q, c.stream, l.kernel, func() error {
 		return c.stream.Launch(l.kernel, blocks, l.threads, uint64(jobs), uint32(l.count))
 	})

@@ -33,7 +33,7 @@ func (g *gpu) trim() {
 	idle := t.peak == t.used
 	t.peak, t.due = t.used, false
 	t.mu.Unlock()
-	if Isolate.Load() { // Tests count the driver's calls.
+	if g.drained.Load() { // Whoever drains the pools counts the driver's calls.
 		return
 	}
 	// A trim that fails leaves the memory pooled, which harms no read.

@@ -115,7 +115,7 @@ func (f *File) decrypt(c *Column, place pages.Place, column int) (_ *chunkDecryp
 	if err != nil {
 		return nil, corrupt(place, pages.DecryptionFailed, "the column's metadata: %v", err)
 	}
-	if columnMetadataShape.Check(plain, 0, nil) < 0 {
+	if columnMetadataShape.Check(plain, 0, &newParser().Values) < 0 {
 		return nil, corrupt(place, pages.BadFooter, "the column's decrypted metadata is not a ColumnMetaData")
 	}
 	r := thrift.NewReader(plain)

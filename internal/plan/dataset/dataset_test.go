@@ -48,7 +48,7 @@ func threeFiles(t *testing.T) (*Dataset, *watched) {
 func planned(t *testing.T, d *Dataset, q Query) (*Plan, string) {
 	p := columntest.Must(d.Plan(t.Context(), &q, 1<<30))
 	var ranges []string
-	for more := columntest.Must(p.Next(t.Context())); more != nil; more = columntest.Must(p.Next(t.Context())) {
+	for more := columntest.Must(p.Next(t.Context(), plan.All)); more != nil; more = columntest.Must(p.Next(t.Context(), plan.All)) {
 		for _, r := range more {
 			ranges = append(ranges, fmt.Sprintf("%s%d[%d:%d]", r.File.Source.Name[4:], r.RowGroup, r.From, r.To))
 		}
@@ -124,7 +124,7 @@ func TestFootersBeyondTheBoundAreReadAgainAndNotKept(t *testing.T) {
 	d := listed(t, s)
 	p, rows := columntest.Must(d.Plan(t.Context(), new(Everything()), memory)), 0.0
 	for left := p.RowsLeft(); left > 0; left = p.RowsLeft() {
-		if rows += plan.Rows(columntest.Must(p.Next(t.Context()))); rows+p.RowsLeft() != 20*files {
+		if rows += plan.Rows(columntest.Must(p.Next(t.Context(), plan.All)), plan.All); rows+p.RowsLeft() != 20*files {
 			t.Fatalf("%v rows, and %v left", rows, p.RowsLeft())
 		}
 	}

@@ -2,7 +2,6 @@ package prune_test
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -32,6 +31,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfilter"
+	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testenv"
 )
 
@@ -233,8 +233,7 @@ func (f file) locate(useIndexes bool, rows ...int64) []plan.Chunk {
 	}
 	source := store.SourceOf(f.r, f.Meta.GetSourceFileSize())
 	r, _ := plan.Range{File: &plan.File{Source: source, Footer: f.File, Tree: f.tree}, To: f.Rows(0)}.With(set)
-	chunks := columntest.Must(r.Chunks())
-	columntest.Must(prune.Locate(context.Background(), []prune.Chunks{{Range: &r, Chunks: chunks}}, useIndexes))
+	chunks := readtest.Located(r, useIndexes)
 	return chunks
 }
 

@@ -28,7 +28,7 @@ func slicesOf(t *testing.T, q backend.Queue, file tf.File, rows ...int64) (all [
 	r := &readtest.Ranges(file.Bytes())[0]
 	columns := readtest.Measured(t, q, r)
 	for i := 1; i < len(rows); i++ {
-		segments := columntest.Must(new(measure.Cutter).Cut(q, columns, rows[i-1], rows[i]))
+		segments := columntest.Must(measure.Cut(q, []measure.Part{{Cutter: new(measure.Cutter), Columns: columns, From: rows[i-1], To: rows[i]}}))
 		all = append(all, assemble.Slice{Tree: r.File.Tree, Rows: rows[i] - rows[i-1], Columns: segments})
 	}
 	return all

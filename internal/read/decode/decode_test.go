@@ -5,12 +5,15 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 	"github.com/apache/arrow-go/v18/parquet"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/read/account"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
@@ -21,98 +24,70 @@ import (
 
 const plenty = 1 << 30
 
-func unlimited(int64) error { return nil }
-
-// driver takes a row group through its steps, one call at a time.
-type driver struct {
-	*decode.RowGroup
-	q      backend.Queue
-	stored [][]readtest.Stored // not yet added
-	rows   int64
-	limits limit.Limits
+// measured returns a range's progress before any page, and a run for each page of each column.
+func measured(t *testing.T, q backend.Queue, r *plan.Range) (*decode.Progress, [][]*measure.Run) {
+	chunks := readtest.Chunks(r)
+	runs := readtest.Runs(t, q, r, chunks)
+	readtest.Measure(t, q, slices.Concat(runs...)...)
+	p := decode.NewProgress(r, chunks, &limit.Default)
+	t.Cleanup(p.Release)
+	return p, runs
 }
 
-func newDriver(t *testing.T, q backend.Queue, file tf.File) *driver {
-	r := &readtest.Ranges(file.Bytes())[0]
-	d := &driver{q: q, stored: readtest.Fetch(t, q, r), rows: r.To, limits: limit.Default}
-	d.RowGroup = decode.NewRowGroup(r, columntest.Must(r.Chunks()), func(int) int64 { return plenty }, &d.limits, new(measure.Arena))
-	t.Cleanup(d.Release)
-	return d
+func allRows(t *testing.T, q backend.Queue, file tf.File) (all []*decode.Rows) {
+	for _, r := range readtest.Ranges(file.Bytes()) {
+		p, runs := measured(t, q, &r)
+		all = append(all, columntest.Must(p.Accept(slices.Concat(runs...), true)))
+	}
+	return all
 }
 
-// add gives each column the pages that it lacks for a goal, and returns how many.
-func (d *driver) add(goal int64) (added int) {
-	for i := range d.Columns {
-		for _, lacks := d.Columns[i].Lacks(goal); lacks; _, lacks = d.Columns[i].Lacks(goal) {
-			if len(d.stored[i]) == 0 {
-				d.Columns[i].End(nil)
-				break
-			}
-			d.Columns[i].Add(&d.stored[i][0].Page, d.stored[i][0].Extents)
-			d.stored[i], added = d.stored[i][1:], added+1
+// batches returns the first column of each batch of some rows.
+func batches(t *testing.T, q backend.Queue, rows []*decode.Rows, size, batchRows int64) (all []arrow.Array) {
+	form := &decode.Form{Records: true, BatchRows: batchRows}
+	form.Allocator = memory.DefaultAllocator
+	b := decode.NewBatcher(rows, decode.Batching{Form: form, Size: size, MostSize: size, Grant: account.Open(plenty, nil).Grant(), Stats: new(plan.Stats)})
+	defer b.Release()
+	for !b.IsDone() {
+		for _, made := range columntest.Must(b.Next(t.Context(), q)) {
+			t.Cleanup(made.Release)
+			all = append(all, made.Record.Column(0))
 		}
 	}
-	return added
+	return all
 }
 
-func (d *driver) ready(from, goal int64) (*decode.Rows, error) {
-	for {
-		d.add(goal)
-		var group measure.Group
-		d.Claim(&group, from, goal)
-		columntest.Must(group.Measure(d.q))
-		for _, p := range slices.Concat(group.Sets...) {
-			p.Measured = true
-		}
-		d.Accept()
-		if rows, err := d.Ready(from, goal, d.rows); rows != nil || err != nil {
-			return rows, err
-		}
-	}
-}
-
-func TestAGoalTakesOnlyThePagesThatItNeeds(t *testing.T) {
-	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
-		d := newDriver(t, q, readtest.Counting(1, 10, 100))
-		if added := d.add(250); added != 3 {
-			t.Errorf("250 rows take %d pages", added)
-		}
-		if rows, err := d.Ready(0, 250, d.rows); rows != nil || err != nil {
-			t.Errorf("before measuring: %v, %v", rows, err)
-		}
-		if rows := columntest.Must(d.ready(0, 250)); rows.From != 0 || rows.To != 300 {
-			t.Errorf("rows [%d, %d) are ready", rows.From, rows.To)
-		}
-	})
-}
-
-func TestGoalHalvesUntilThePagesFit(t *testing.T) {
-	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
-		d := newDriver(t, q, readtest.Counting(1, 8, 100))
-		d.add(d.rows)
-		all, _ := d.Cost(0, d.rows)
-		for budget, want := range map[int64]int64{all: 800, all - 1: 400, all / 4: 200, 1: 1} {
-			if got := d.Goal(0, d.rows, budget); got != want {
-				t.Errorf("a budget of %d in %d gives %d rows, want %d", budget, all, got, want)
+// lengths returns those of batches whose rows must hold their own numbers.
+func lengths(t *testing.T, batches []arrow.Array) (all []int) {
+	var next int64
+	for _, batch := range batches {
+		for _, value := range batch.(*array.Int64).Int64Values() {
+			if next++; value != next-1 {
+				t.Fatalf("row %d holds %d", next-1, value)
 			}
 		}
-	})
+		all = append(all, batch.Len())
+	}
+	return all
 }
 
-func TestOneColumnsHugePageLeavesTheOthersHalfTheBudget(t *testing.T) {
-	file := readtest.Counting(1, 640, 100)
-	file.Schema = append(file.Schema, tf.Optional("m", parquet.Types.Int64))
-	file.RowGroups[0] = append(file.RowGroups[0], tf.Chunk{Pages: []tf.Page{tf.PlainPage[int64]().WithDef(1, make([]int, 64_000)...)}})
-	const page = 800 + measure.PageOverhead
-	const budget = 20 * page // less than the page of nulls
+func TestRowsAreReadyOnceEveryColumnHasThem(t *testing.T) {
+	file := readtest.Counting(1, 10, 100)
+	file.Schema = append(file.Schema, tf.Required("m", parquet.Types.Int64))
+	file.RowGroups[0] = append(file.RowGroups[0], readtest.Counting(1, 4, 250).RowGroups[0][0])
 	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
-		d := newDriver(t, q, file)
-		d.add(d.rows)
-		if got := d.Goal(0, d.rows, budget); got != 1000 {
-			t.Errorf("the goal is %d rows, want 1,000", got)
+		p, runs := measured(t, q, &readtest.Ranges(file.Bytes())[0])
+		if rows, err := p.Accept(runs[0][:3], false); rows != nil || err != nil {
+			t.Errorf("with one column: %v, %v", rows, err)
 		}
-		if d.limits.PageMemory = 3 * budget; d.Goal(0, d.rows, budget) != 1 {
-			t.Error("the goal goes on toward the limit on page memory")
+		for _, step := range []struct {
+			runs     []*measure.Run
+			from, to int64
+		}{{runs[1][:1], 0, 250}, {runs[1][1:], 250, 300}, {runs[0][3:], 300, 1000}} {
+			rows := columntest.Must(p.Accept(step.runs, step.to == 1000))
+			if rows.Release(); rows.From != step.from || rows.To != step.to {
+				t.Errorf("rows [%d, %d) are ready, want [%d, %d)", rows.From, rows.To, step.from, step.to)
+			}
 		}
 	})
 }
@@ -123,33 +98,33 @@ func TestAListsLastRowWaitsForTheNextPage(t *testing.T) {
 		tf.PlainPage[int32](4, 5).WithRep(1, 1, 1).WithDef(1, 1, 1),
 		tf.PlainPage[int32](6, 7).WithRep(1, 1, 0).WithDef(1, 1, 1))
 	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
-		d := newDriver(t, q, file)
-		rows := columntest.Must(d.ready(0, 2))
-		cuts, err := decode.Cut(q, []*decode.Rows{rows}, plenty, unlimited)
-		form := decode.Form{Records: true}
-		form.Allocator = memory.DefaultAllocator
-		record := columntest.Must(form.Emit(q, columntest.Must(cuts, err)))[0].Record
-		defer record.Release()
-		if got := record.Column(0).(*array.List); got.ValueStr(1) != "[2,3,4,5,6]" {
-			t.Errorf("got %v", got)
+		p, runs := measured(t, q, &readtest.Ranges(file.Bytes())[0])
+		for i, want := range []string{"[[1]]", "", "[[2 3 4 5 6] [7]]"} {
+			var got string
+			if rows := columntest.Must(p.Accept(runs[0][i:i+1], i == 2)); rows != nil {
+				got = batches(t, q, []*decode.Rows{rows}, plenty, 0)[0].String()
+			}
+			if got != want {
+				t.Errorf("page %d gives %q, want %q", i, got, want)
+			}
 		}
 	})
 }
 
-func TestCutKeepsBatchesWithinTheirSize(t *testing.T) {
-	const size = 3000
+func TestABatchSpansRowGroups(t *testing.T) {
 	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
-		rows := columntest.Must(newDriver(t, q, readtest.Counting(1, 3, 1000)).ready(0, 3000))
-		batches := 0
-		for ; rows.From < rows.To; batches++ {
-			cuts, err := decode.Cut(q, []*decode.Rows{rows}, size, unlimited)
-			if err != nil || len(cuts.Slices) != 1 || cuts.Bytes > size || cuts.Bytes < 8*cuts.Slices[0].Rows {
-				t.Fatalf("from row %d: %+v, %v", rows.From, cuts, err)
-			}
-			rows.Advance(cuts.Ends[0])
+		if got := lengths(t, batches(t, q, allRows(t, q, readtest.Counting(30, 2, 5)), plenty, 0)); !slices.Equal(got, []int{300}) {
+			t.Errorf("batches of %v rows", got)
 		}
-		if batches > 2*8*3000/size {
-			t.Errorf("%d batches", batches)
+	})
+}
+
+func TestBatchesStayWithinTheirSizeAndEndWhereTheCallersDo(t *testing.T) {
+	const size, batchRows = 3000, 70
+	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
+		got := lengths(t, batches(t, q, allRows(t, q, readtest.Counting(3, 2, 500)), size, batchRows))
+		if len(got) > 2*8*3000/size || 8*slices.Max(got) > size || slices.ContainsFunc(got[:len(got)-1], func(n int) bool { return n%batchRows != 0 }) {
+			t.Errorf("batches of %v rows", got)
 		}
 	})
 }
@@ -161,21 +136,14 @@ func TestTheEarliestDamageIsReportedAfterTheRowsBeforeIt(t *testing.T) {
 		RowGroups: []tf.RowGroup{{{Pages: []tf.Page{good, good, short}}, {Pages: []tf.Page{good, short, good}}}},
 	}
 	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
-		d := newDriver(t, q, file)
-		if rows := columntest.Must(d.ready(0, 6)); rows.To != 2 {
-			t.Errorf("%d rows are ready", rows.To)
+		p, runs := measured(t, q, &readtest.Ranges(file.Bytes())[0])
+		if rows, err := p.Accept(runs[0], false); rows != nil || err != nil {
+			t.Errorf("while earlier damage may yet show: %v, %v", rows, err)
 		}
-		_, err := d.ready(2, 6)
-		if corrupt, ok := errors.AsType[*pages.CorruptError](err); !ok || corrupt.Column != "early" || corrupt.Page != 1 {
-			t.Errorf("got %v", err)
+		rows, err := p.Accept(runs[1], true)
+		defer rows.Release()
+		if corrupt, ok := errors.AsType[*pages.CorruptError](err); !ok || corrupt.Column != "early" || corrupt.Page != 1 || rows.To != 2 {
+			t.Errorf("got %d rows and %v", rows.To, err)
 		}
 	})
-}
-
-func TestLifetimesDouble(t *testing.T) {
-	for row, want := range map[int64]int{100: 0, 110: 0, 111: 1, 120: 1, 121: 2, 130: 2, 131: 3, 150: 3, 151: 4} {
-		if got := decode.Lifetime(row, 100, 110); got != want {
-			t.Errorf("row %d: got %d, want %d", row, got, want)
-		}
-	}
 }

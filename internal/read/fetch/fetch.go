@@ -144,7 +144,7 @@ func (f *fetch) start(q backend.Queue, meter backend.Meter) {
 	for i := 0; i < len(f.areas) && f.ctx.Err() == nil; i++ {
 		a, to := &f.areas[i], q
 		if a.onHost {
-			to = backend.HostQueue()
+			to = backend.HostQueue(f.ctx)
 		}
 		var plan backend.Plan
 		if a.shared != nil {

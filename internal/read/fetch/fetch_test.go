@@ -1,9 +1,8 @@
-package fetch
+package fetch_test
 
 import (
 	"bytes"
 	"cmp"
-	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -14,13 +13,20 @@ import (
 	"time"
 
 	"github.com/apache/arrow-go/v18/parquet"
-
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/read/account"
+	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
+	"github.com/pqgpu/parquet-gpu/internal/read/tuning"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
-	"github.com/pqgpu/parquet-gpu/pages"
 )
 
 // fileOf returns a file of random bytes, given the sizes of the pages of each column.
@@ -39,105 +45,102 @@ func fileOf(columns ...[]int) []byte {
 	return f.Bytes()
 }
 
-// checker is a Collector that compares each page with the file.
-type checker struct {
-	t     *testing.T
-	q     backend.Queue
-	file  []byte
-	pages int
-	ended bool
-	err   error
-}
-
-func (c *checker) Add(page *pages.Page, stored []backend.Extent) bool {
-	var parts [][]byte
-	c.q.AwaitUploads()
-	for _, e := range stored {
-		parts = append(parts, backend.Read(c.q, e.Data, int(e.Size)))
-	}
-	if err := c.q.Wait(); err != nil || page.Page != c.pages || !bytes.Equal(bytes.Join(parts, nil), c.file[page.Body:][:page.StoredSize]) {
-		c.t.Errorf("%v comes as number %d, or its bytes differ, or there is an error: %v", page.Place, c.pages, err)
-	}
-	c.pages++
-	return true
-}
-
-func (c *checker) Skip(int64) { c.t.Error("a whole chunk has no gap") }
-
-func (c *checker) End(err error) { c.ended, c.err = true, err }
-
 // way says how to fetch a file.
 type way struct {
-	remote      bool
-	columns     []int // or nil for all
-	longestSpan int64 // or 0 for whole chunks
-	mostPages   int
-	read        func() error // comes before each read, unless nil
+	latency   time.Duration // of its link, or 0 if it has none
+	columns   []int         // or nil for all
+	roundSize int64         // or 0 for whole chunks
+	read      func() error  // comes before each read, unless nil
 }
 
-// fetch returns each column's checker, and the number of reads. The first read ends after the others.
-func (w way) fetch(t *testing.T, device backend.Device, file []byte) (checkers []*checker, reads int32) {
-	var calls atomic.Int32
-	source := &store.Source{MayStall: w.read != nil, Read: func(_ context.Context, data []byte, offset int64) error {
-		if calls.Add(1) == 1 {
-			time.Sleep(5 * time.Millisecond)
-		}
-		if copy(data, file[offset:]); w.read != nil {
-			return w.read()
-		}
-		return nil
-	}}
-	q := columntest.Must(device.Queue())
-	defer q.Close()
-	var chunks []*Chunk
-	for i, planned := range columntest.Must(readtest.Ranges(file)[0].Chunks()) {
-		if w.columns == nil || slices.Contains(w.columns, i) {
-			c, to := new(Chunk), &checker{t: t, q: q, file: file}
-			c.Init(source, &planned, to, &Options{PageSize: 1 << 30}, Limits{cmp.Or(w.longestSpan, 1<<30), cmp.Or(w.mostPages, 1<<30)})
-			defer c.Release()
-			chunks, checkers = append(chunks, c), append(checkers, to)
-		}
+// slowFile has a latency, and its first read after the footer's ends after the others.
+type slowFile struct {
+	way
+	data  []byte
+	calls atomic.Int32
+}
+
+func (f *slowFile) ReadAt(data []byte, offset int64) (int, error) {
+	if time.Sleep(f.latency); f.calls.Add(1) == 2 {
+		time.Sleep(5 * time.Millisecond)
 	}
-	readers := &Readers{Remote: w.remote}
-	for slices.ContainsFunc(checkers, func(c *checker) bool { return !c.ended }) {
-		var fetches [2]*Fetch // the second is requested before the first has arrived
-		for order := range fetches {
-			var spans []*Span
-			for _, c := range chunks {
-				if size := c.Want(0, 1); size > 0 {
-					spans = c.Request(spans, size)
+	if f.read != nil && f.calls.Load() > 1 {
+		return 0, f.read()
+	}
+	return copy(data, f.data[offset:]), nil
+}
+
+// fetch compares each page with the file. It returns how many each column has, and the number of reads.
+func (w way) fetch(t *testing.T, device backend.Device, data []byte) (counts []int, reads int32, err error) {
+	planned, file := &readtest.Ranges(data)[0], &slowFile{way: w, data: data}
+	source := store.SourceOf(file, int64(len(data)))
+	columntest.Must(0, source.Read(t.Context(), make([]byte, 4), 0))
+	if planned.File.Source = source; w.latency == 0 && w.read == nil {
+		source.Link = nil
+	}
+	if tree := planned.File.Tree; w.columns != nil {
+		tree.Leaves = slices.DeleteFunc(tree.Leaves, func(l *schema.Leaf) bool { return !slices.Contains(w.columns, l.Column) })
+	}
+	memory := account.Open(1<<30, nil)
+	options := &fetch.Options{Limits: limit.Default, Allocator: hostmem.PooledInHeap, Stats: new(plan.Stats)}
+	queue, r := fetch.NewQueue(kerneltest.Context(t), options, memory.Grant()), columntest.Must(fetch.NewRange(planned, nil))
+	defer func() {
+		queue.Close()
+		if r.Release(); memory.Used() != 0 {
+			t.Errorf("%d bytes are still counted", memory.Used())
+		}
+	}()
+	counts = make([]int, len(r.Chunks))
+	queue.Add(r, device, cmp.Or(w.roundSize, 1<<30), 1<<30)
+	for column := range r.Chunks {
+		for ended := false; !ended; {
+			request := r.Next(column)
+			if request == nil {
+				queue.Add(r, device, w.roundSize, 1<<30)
+				continue
+			}
+			if !request.HasArrived() {
+				<-columntest.Must(queue.Start(request))
+				if _, err := queue.Arrived(request); err != nil {
+					return nil, 0, err
 				}
 			}
-			if fetches[order] = readers.Fetch(t.Context(), order); spans != nil {
-				fetches[order].Start(q, nil, spans)
-			}
-			fetches[order].Close()
-		}
-		for _, f := range fetches {
-			f.Wait()
-		}
-		for _, c := range chunks {
-			c.Collect()
-		}
-		q.AwaitUploads()
-		if err := q.Wait(); err != nil {
-			t.Error(err)
-		}
-		for _, f := range fetches {
-			f.Release()
+			compare(t, device, &request.Run, counts[column], data)
+			counts[column], ended = counts[column]+len(request.Entries), request.Ends
+			r.Reached(column, int64(counts[column]))
+			request.Release()
 		}
 	}
-	return checkers, calls.Load()
+	return counts, file.calls.Load() - 1, nil
+}
+
+// compare holds a run that follows some pages against its file.
+func compare(t *testing.T, device backend.Device, run *measure.Run, before int, file []byte) {
+	q := columntest.Must(device.Queue(kerneltest.Context(t)))
+	defer q.Close()
+	q.AwaitUploads()
+	for i, e := range run.Entries {
+		var parts [][]byte
+		left := int64(e.StoredSize)
+		for k := 0; i == 0 && k < len(run.Start); k++ {
+			parts, left = append(parts, backend.Read(q, run.Start[k].Data, int(run.Start[k].Size))), left-run.Start[k].Size
+		}
+		parts = append(parts, backend.Read(q, e.Data, int(left)))
+		if err := q.Wait(); err != nil || int(e.Number) != before+i || !bytes.Equal(bytes.Join(parts, nil), file[e.Next-int64(e.StoredSize):e.Next]) {
+			t.Errorf("page %d comes as number %d, or its bytes differ, or there is an error: %v", e.Number, before+i, err)
+		}
+	}
+	if err := cmp.Or(q.Wait(), run.Err); err != nil {
+		t.Error(err)
+	}
 }
 
 // whole is fetch for a file whose columns have so many pages.
 func (w way) whole(t *testing.T, device backend.Device, columns ...[]int) (reads int32) {
 	t.Helper()
-	checkers, reads := w.fetch(t, device, fileOf(columns...))
-	for _, c := range checkers {
-		if c.err != nil || c.pages != len(columns[0]) {
-			t.Errorf("%+v: %d pages of %d, and %v", w, c.pages, len(columns[0]), c.err)
-		}
+	counts, reads, err := w.fetch(t, device, fileOf(columns...))
+	if err != nil || slices.ContainsFunc(counts, func(n int) bool { return n != len(columns[0]) }) {
+		t.Errorf("%+v: %v pages of %d, and %v", w, counts, len(columns[0]), err)
 	}
 	return reads
 }
@@ -150,34 +153,26 @@ func TestChunksThatTouchShareARead(t *testing.T) {
 	})
 }
 
-func TestRemoteChunksShareARequestAcrossSmallGaps(t *testing.T) {
+func TestDistantChunksShareARequestAcrossSmallGaps(t *testing.T) {
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
-		w := way{remote: true, columns: []int{0, 2, 4, 6}}
-		// The first two, and then two for the long one and the last.
-		if reads := w.whole(t, device, []int{10}, []int{50}, []int{50}, []int{requestGap}, []int{requestSize + 5}, []int{90}, []int{1}); reads != 3 {
-			t.Errorf("%d requests, want 3", reads)
+		w := way{latency: 2 * time.Millisecond, columns: []int{0, 2, 4, 6}}
+		if reads := w.whole(t, device, []int{10}, []int{50}, []int{50}, []int{9 << 20}, []int{500}, []int{90}, []int{1}); reads != 2 {
+			t.Errorf("%d requests, want 2", reads)
 		}
 	})
 }
 
-func TestPagesOfAnySizeAcrossReadsUploadsAndSpans(t *testing.T) {
-	sizes := []int{0, 1, 1000, readSize - 1, readSize, backend.StagingSize - 1000, backend.StagingSize}
+func TestPagesOfAnySizeAcrossCallsUploadsAndRounds(t *testing.T) {
+	call := tuning.WayOver(nil).Call
+	sizes := []int{0, 1, 1000, int(call) - 1, int(call), backend.StagingSize - 1000, backend.StagingSize}
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
 		random := rand.New(rand.NewPCG(1, 2))
-		for i, longestSpan := range []int64{0, 0, 1, 999, readSize, backend.StagingSize + 1} {
+		for i, roundSize := range []int64{0, 0, 1, 999, call, backend.StagingSize + 1} {
 			columns := [][]int{make([]int, 4), make([]int, 4)}
 			for page := range 8 {
 				columns[page/4][page%4] = sizes[random.IntN(len(sizes))]
 			}
-			way{remote: i%3 == 0, longestSpan: longestSpan}.whole(t, device, columns...)
-		}
-	})
-}
-
-func TestASpanOfTooManyPagesIsRequestedAgain(t *testing.T) {
-	columntest.Each(t, func(t *testing.T, device backend.Device) {
-		if reads := (way{mostPages: 10}).whole(t, device, slices.Repeat([]int{3000}, 100)); reads < 4 {
-			t.Errorf("%d reads for five times as much as is parsed at once", reads)
+			way{latency: time.Duration(i%2) * time.Millisecond, roundSize: roundSize}.whole(t, device, columns...)
 		}
 	})
 }
@@ -195,8 +190,8 @@ func TestSourcesThatStallHoldUpNoOtherRead(t *testing.T) {
 		waiting.Add(stalledReads)
 		for range stalledReads {
 			running.Go(func() {
-				if checkers, _ := stalled.fetch(t, device, fileOf([]int{10})); !errors.Is(checkers[0].err, io.ErrClosedPipe) {
-					t.Errorf("a stalled read ends with %v", checkers[0].err)
+				if _, _, err := stalled.fetch(t, device, fileOf([]int{10})); !errors.Is(err, io.ErrClosedPipe) {
+					t.Errorf("a stalled read ends with %v", err)
 				}
 			})
 		}
@@ -205,4 +200,12 @@ func TestSourcesThatStallHoldUpNoOtherRead(t *testing.T) {
 		close(closed)
 		running.Wait()
 	})
+}
+
+func TestLifetimesDouble(t *testing.T) {
+	for longer, want := range map[float64]uint8{-5: 0, 0: 0, 1: 1, 9: 1, 10: 2, 19: 2, 20: 3, 39: 3, 40: 4} {
+		if got := fetch.Lifetime(longer, 10); got != want {
+			t.Errorf("%v rows longer: got %d, want %d", longer, got, want)
+		}
+	}
 }

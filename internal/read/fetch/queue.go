@@ -79,13 +79,13 @@ func (q *Queue) StartAhead(bytes int64) bool {
 }
 
 func (q *Queue) startNext() (err error) {
-	f, to := q.unstarted[0], backend.HostQueue()
+	f, to := q.unstarted[0], backend.HostQueue(q.ctx)
 	if err := q.grant.Need(f.size); err != nil {
 		return err
 	}
 	if f.device.IsGPU() {
 		if q.gpu == nil {
-			if q.gpu, err = f.device.Queue(); err != nil {
+			if q.gpu, err = f.device.Queue(q.ctx); err != nil {
 				return err
 			}
 		}

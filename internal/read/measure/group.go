@@ -143,12 +143,12 @@ func (w *workspace) list(runs []*Run) {
 // allocate gives the pages their records and buffers.
 func (w *workspace) allocate(q backend.Queue, g *Group) (counts *tallies, err error) {
 	var lists []request
-	for i, device := 0, q.Device(); i < len(w.drafts); i++ {
+	for i := range w.drafts {
 		d := &w.drafts[i]
 		for len(w.sets) <= int(d.lifetime) {
 			w.sets = append(w.sets, set{})
 		}
-		if d.reserve(&w.sets[d.lifetime], &w.scratchPlan, device, g.Following); d.isNested() {
+		if d.reserve(&w.sets[d.lifetime], &w.scratchPlan, q, g.Following); d.isNested() {
 			lists = append(lists, wholePage(d.Page))
 		}
 	}

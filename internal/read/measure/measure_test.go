@@ -73,20 +73,21 @@ func TestADamagedPageLeavesItsNeighboursMeasured(t *testing.T) {
 	})
 }
 
-func TestAPageInSeveralExtentsIsJoined(t *testing.T) {
+func TestAPageThatCameInTwoRequestsIsJoined(t *testing.T) {
 	values := tf.Plain("one", "two", "three")
 	r := &readtest.Ranges(tf.Column(tf.Required("s", parquet.Types.ByteArray), tf.PlainPage("one", "two", "three")).Bytes())[0]
 	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
-		header := readtest.Fetch(t, q, r)[0][0].Page
 		for cut := 1; cut < len(values); cut++ {
-			extents := []backend.Extent{readtest.Upload(t, q, values[:cut]), readtest.Upload(t, q, values[cut:])}
-			p := new(measure.Arena).NewPage(&header, &measure.Chunk{Leaf: r.File.Tree.Leaves[0]}, extents)
-			columntest.Must((&measure.Group{Sets: [][]*measure.Page{{p}}}).Measure(q))
+			run := readtest.Runs(t, q, r, readtest.Chunks(r))[0][0]
+			start, end := readtest.Upload(t, q, values[:cut]), readtest.Upload(t, q, values[cut:])
+			start.Block.Retain()
+			run.Start, run.Entries[0].Data = []backend.Extent{start}, end.Data
+			readtest.Measure(t, q, run)
+			p := run.Pages[0]
 			joined := backend.Read(q, p.Source().Data, len(values))
 			if err := q.Wait(); err != nil || p.Err != nil || p.End.Bytes != 11 || !slices.Equal(joined, values) {
 				t.Errorf("cut at %d: %q, %d bytes, %v, %v", cut, joined, p.End.Bytes, p.Err, err)
 			}
-			p.Release()
 		}
 	})
 }
@@ -102,7 +103,7 @@ func TestCutFindsRowsInsidePages(t *testing.T) {
 			{4, 5}: {{1, 1, 2, 0}, {2, 2, 6, 1}},
 		} {
 			var got []counts
-			for _, s := range columntest.Must(cutter.Cut(q, columns, rows[0], rows[1]))[0] {
+			for _, s := range columntest.Must(measure.Cut(q, []measure.Part{{Cutter: &cutter, Columns: columns, From: rows[0], To: rows[1]}}))[0] {
 				got = append(got, countsOf(s.From), countsOf(s.To))
 			}
 			if !slices.Equal(got, want) {
@@ -123,40 +124,38 @@ func TestCostAndEstimateCoverWhatIsAllocated(t *testing.T) {
 	file := tf.Column(optionalStrings, tf.DictionaryPage("a", "bc"), tf.IndexPage(1, indices...).WithDef(1, def...))
 	columntest.EachQueue(t, func(t *testing.T, q backend.Queue) {
 		r := &readtest.Ranges(file.Compressed(compress.Codecs.Snappy).Bytes())[0]
-		columns, m := readtest.Unmeasured(t, q, r), new(meter)
-		columntest.Must((&measure.Group{Sets: columns}).Measure(backend.Metered(q, m)))
-		cost := columns[0][0].Cost() + columns[0][1].Cost()
-		estimate, _ := measure.Estimate(&columntest.Must(r.Chunks())[0].Chunk.Chunk, r.File.Tree.Leaves[0])
+		chunks, m := readtest.Chunks(r), new(meter)
+		runs := readtest.Runs(t, q, r, chunks)[0]
+		readtest.Measure(t, backend.Metered(q, m), runs...)
+		cost := runs[0].Entries[0].Cost + runs[1].Entries[0].Cost
+		estimate := int64(measure.Estimate(&chunks[0].Chunk.Chunk.Chunk, chunks[0].Leaf))
 		if m.most < 8*rows || m.most > cost || cost > estimate {
 			t.Errorf("allocated %d, at a cost of %d and an estimate of %d", m.most, cost, estimate)
 		}
 	})
 }
 
-func TestCheckRefusesAHeaderBeforeAnythingIsAllocated(t *testing.T) {
+func TestAHeaderIsRefusedBeforeAnythingIsAllocated(t *testing.T) {
 	limits := limit.Default
 	limits.PageSize, limits.PageValues = 1000, 100
-	leaf := readtest.Ranges(readtest.Counting(1, 1, 1).Bytes())[0].File.Tree.Leaves[0]
+	chunk := readtest.Chunks(&readtest.Ranges(readtest.Counting(1, 1, 1).Compressed(compress.Codecs.Snappy).Bytes())[0])[0]
 	for name, c := range map[string]struct {
-		edit func(*pages.Page)
+		edit func(*measure.Entry)
 		want any
 	}{
-		"checksum":       {func(p *pages.Page) { p.Damaged = true }, new(*pages.CorruptError)},
-		"wrong encoding": {func(p *pages.Page) { p.Encoding = parquet.Encodings.DeltaByteArray }, new(*pages.CorruptError)},
-		"new encoding":   {func(p *pages.Page) { p.Encoding = 99 }, new(*pages.UnsupportedError)},
-		"ratio":          {func(p *pages.Page) { p.DecodedSize = 23 * p.StoredSize }, new(*pages.CorruptError)},
-		"size":           {func(p *pages.Page) { p.StoredSize = 1001 }, new(*pages.LimitError)},
-		"values":         {func(p *pages.Page) { p.Values = 101 }, new(*pages.LimitError)},
+		"wrong encoding": {func(e *measure.Entry) { e.Encoding = parquet.Encodings.DeltaByteArray }, new(*pages.CorruptError)},
+		"new encoding":   {func(e *measure.Entry) { e.Encoding = 99 }, new(*pages.UnsupportedError)},
+		"ratio":          {func(e *measure.Entry) { e.DecodedSize = 23 * e.StoredSize }, new(*pages.CorruptError)},
+		"size":           {func(e *measure.Entry) { e.StoredSize = 1001 }, new(*pages.LimitError)},
+		"values":         {func(e *measure.Entry) { e.Values = 101 }, new(*pages.LimitError)},
 	} {
-		p := measure.Page{
-			Page:  pages.Page{Header: pages.Header{Values: 100, StoredSize: 40, DecodedSize: 800, Compressed: true}},
-			Chunk: &measure.Chunk{Leaf: leaf, Codec: compress.Codecs.Snappy},
-		}
-		if err := p.Check(&limits); err != nil {
+		e := measure.Entry{Header: pages.Header{Values: 100, StoredSize: 40, DecodedSize: 800, Compressed: true}}
+		if err := chunk.Complete(&e, &limits); err != nil {
 			t.Fatal(err)
 		}
-		if c.edit(&p.Page); !errors.As(p.Check(&limits), c.want) {
-			t.Errorf("%s: got %v, want a %T", name, p.Check(&limits), c.want)
+		c.edit(&e)
+		if err := chunk.Complete(&e, &limits); !errors.As(err, c.want) {
+			t.Errorf("%s: got %v, want a %T", name, err, c.want)
 		}
 	}
 }

@@ -25,8 +25,8 @@ func (p *Page) cost() int64 {
 }
 
 // reserve plans the memory that a measured page keeps, and what only the stages need.
-func (p *draft) reserve(s *set, scratch *backend.Plan, device backend.Device, following int64) {
-	body := &s.own
+func (p *draft) reserve(s *set, scratch *backend.Plan, q backend.Queue, following int64) {
+	body, device := &s.own, q.Device()
 	if s.used = true; p.Chunk.Shared != nil && !device.IsGPU() {
 		body, s.shared.Allocator = &s.shared, p.Chunk.Shared
 	}
@@ -57,12 +57,12 @@ func (p *draft) reserve(s *set, scratch *backend.Plan, device backend.Device, fo
 	values := int64(p.Values)
 	switch {
 	case p.Indexed(), p.Encoding == parquet.Encodings.RLE:
-		p.marks.count, p.marks.size = hybrid.Split(device, values)
+		p.marks.count, p.marks.size = hybrid.Split(q, values)
 		if p.Chunk.NeedsDictionary(p.Entry) {
-			p.totals.count, p.totals.size = gather.SplitLengths(device, values)
+			p.totals.count, p.totals.size = gather.SplitLengths(q, values)
 		}
 	case p.isPlain() && p.Chunk.Leaf.Physical == types.ByteArray:
-		p.segments.count, p.segments.size = offsets.Split(device, int64(max(p.StoredSize, p.DecodedSize)), values, following)
+		p.segments.count, p.segments.size = offsets.Split(q, int64(max(p.StoredSize, p.DecodedSize)), values, following)
 	}
 	p.marks.reserve(scratch)
 	p.totals.reserve(scratch)

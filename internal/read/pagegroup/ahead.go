@@ -143,7 +143,7 @@ func (a *ahead) request(r *fetched) {
 	memory, link := a.options.Memory(), r.File.Source.Link
 	b := boundsOf(r.sizes, float64(r.sizes.Largest), memory)
 	round, size := int64(min(r.estimate.Stored/b.fill(r.estimate), 1<<40)), r.sizes.Fetch
-	if link != nil {
+	if link.RequestCost() > 0 {
 		call := tuning.WayOver(link).Call
 		round, size = max(round, min(call*int64(len(r.Chunks)), a.mostAhead(r)/2)), max(size, call)
 	}
@@ -154,7 +154,7 @@ func (a *ahead) request(r *fetched) {
 // takes one batch of a local file costs little.
 func (a *ahead) mostAhead(r *fetched) int64 {
 	bytes, memory := min(max(r.sizes.FirstAhead, a.arrived), r.sizes.MostAhead), a.options.Memory()
-	if link := r.File.Source.Link; link != nil {
+	if link := r.File.Source.Link; link.RequestCost() > 0 {
 		way := tuning.WayOver(link)
 		return min(max(bytes, way.Ahead, 2*way.Call), memory/4)
 	}

@@ -19,7 +19,7 @@ func Align(q backend.Queue, output decode.Output, before, rows int64) ([]decode.
 		n = min(n, size.rows-from)
 		lists = append(lists, []slice.Rows{{Batch: output.Batch, From: from, To: from + n}})
 	}
-	batches, err := slice.Join(q, nil, lists...)
+	batches, err := slice.Join(q, slice.Options{}, lists...)
 	parts := make([]decode.Output, len(batches))
 	for i, batch := range batches {
 		parts[i].Batch = batch

@@ -14,9 +14,9 @@ import (
 )
 
 // build makes device batches, or one record.
-func build(batches [][]part, mem memory.Allocator) ([]decode.Output, error) {
+func build(ctx context.Context, batches [][]part, mem memory.Allocator) ([]decode.Output, error) {
 	if first := batches[0][0]; first.Batch == nil {
-		record, err := buildRecord(batches[0], mem)
+		record, err := buildRecord(ctx, batches[0], mem)
 		if err != nil {
 			return nil, err
 		}
@@ -36,8 +36,8 @@ func build(batches [][]part, mem memory.Allocator) ([]decode.Output, error) {
 	var built []*column.Batch
 	if rows != nil {
 		var err error
-		built, err = backend.WithQueue(context.Background(), rows[0][0].Batch.Device, func(q backend.Queue) ([]*column.Batch, error) {
-			return slice.Join(q, nil, rows...)
+		built, err = backend.WithQueue(ctx, rows[0][0].Batch.Device, func(q backend.Queue) ([]*column.Batch, error) {
+			return slice.Join(q, slice.Options{}, rows...)
 		})
 		if err != nil {
 			return nil, err
@@ -58,20 +58,16 @@ func build(batches [][]part, mem memory.Allocator) ([]decode.Output, error) {
 func isWhole(parts []part) bool { return len(parts) == 1 && parts[0].to-parts[0].from == parts[0].rows }
 
 // buildRecord shares the buffers of one part, and copies those of several.
-func buildRecord(parts []part, mem memory.Allocator) (arrow.RecordBatch, error) {
+func buildRecord(ctx context.Context, parts []part, mem memory.Allocator) (arrow.RecordBatch, error) {
 	if len(parts) == 1 {
 		return parts[0].Record.NewSlice(parts[0].from, parts[0].to), nil
 	}
-	return copyRecord(parts, mem)
-}
-
-func copyRecord(parts []part, mem memory.Allocator) (arrow.RecordBatch, error) {
-	rows, q := make([]slice.Rows, len(parts)), backend.HostQueue()
+	rows, q := make([]slice.Rows, len(parts)), backend.HostQueue(ctx)
 	for i, p := range parts {
 		rows[i] = slice.Rows{Batch: hostcopy.View(p.Record), From: p.from, To: p.to}
 		defer rows[i].Batch.Block.Release()
 	}
-	joined, err := slice.Join(q, mem, rows)
+	joined, err := slice.Join(q, slice.Options{Allocator: mem}, rows)
 	if err != nil {
 		return nil, err
 	}

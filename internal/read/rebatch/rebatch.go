@@ -5,6 +5,7 @@ package rebatch
 import (
 	"context"
 	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -64,11 +65,15 @@ func (r *Rebatcher) Next() (output decode.Output, err error) {
 		return output, noteof.Error(context.Cause(r.ctx))
 	}
 	if len(r.ready) == 0 {
+		if err := r.gather(); err != nil {
+			r.Close(err)
+			return output, err
+		}
 		batches := r.plan()
 		if batches == nil {
 			return output, r.err
 		}
-		if r.ready, err = build(batches, r.mem); err != nil {
+		if r.ready, err = build(r.ctx, batches, r.mem); err != nil {
 			r.Close(err)
 			return output, err
 		}
@@ -78,6 +83,43 @@ func (r *Rebatcher) Next() (output decode.Output, err error) {
 	}
 	output, r.ready[0], r.ready = r.ready[0], decode.Output{}, r.ready[1:]
 	return output, nil
+}
+
+// gather takes the inputs of the next batch for as long as their dictionaries are most of their size. A few rows each
+// of many chunks would otherwise keep all of those, so it joins them on the way.
+func (r *Rebatcher) gather() error {
+	const worthJoining = 8 << 20
+	var parts []part
+	var rows, size, dictionaries int64
+	for i := 0; rows < r.rows; i++ {
+		if i == len(r.held) && r.err == nil {
+			r.take()
+		}
+		if i == len(r.held) {
+			return nil
+		}
+		in := r.held[i]
+		parts, rows, size = append(parts, part{in, in.next, in.rows}), rows+in.rows-in.next, size+in.size
+		if i > 0 {
+			dictionaries += in.dictionaries
+		}
+		if float64(size-dictionaries) > r.mostBytes()/2 || size > math.MaxInt32 || 2*in.dictionaries < in.size && i > 0 {
+			return nil
+		}
+		if rows >= r.rows || float64(dictionaries) <= max(min(worthJoining, r.mostBytes()/4), float64(parts[0].size)) {
+			continue
+		}
+		joined, err := build(r.ctx, [][]part{parts}, r.mem)
+		if err != nil {
+			return err
+		}
+		for range parts {
+			r.dropFirst()
+		}
+		r.held = slices.Insert(r.held, 0, r.input(joined[0]))
+		parts, rows, size, dictionaries, i = nil, 0, 0, 0, -1
+	}
+	return nil
 }
 
 // plan returns the parts of the next batch. On a device, where making any costs a wait, it adds
@@ -140,14 +182,15 @@ func (p part) bytes() float64 { return float64(p.size) * float64(p.to-p.from) / 
 func (r *Rebatcher) take() {
 	var output decode.Output
 	if output, r.err = r.source.Next(); r.err == nil {
-		r.hold(output)
+		r.held = append(r.held, r.input(output))
 	}
 }
 
-func (r *Rebatcher) hold(output decode.Output) {
+// input counts an output's memory, until dropFirst.
+func (r *Rebatcher) input(output decode.Output) *input {
 	in := &input{Output: output, sizes: sizesOf(output)}
-	r.held = append(r.held, in)
 	r.account.Allocated(in.size)
+	return in
 }
 
 func (r *Rebatcher) dropFirst() {

@@ -11,6 +11,7 @@ import (
 // sizes describes an output.
 type sizes struct {
 	rows, arrays, size int64
+	dictionaries       int64 // the part of the size that is theirs
 	// offsets has the last offset of each array that has 32-bit ones, and the length of each dictionary.
 	offsets []int64
 }
@@ -49,7 +50,9 @@ func (s *sizes) addArray(a *column.Array) int64 {
 		lastChild = s.addArray(child)
 	}
 	if a.Dictionary != nil {
+		before := s.size
 		lastChild = s.addArray(a.Dictionary)
+		s.dictionaries += s.size - before
 	}
 	s.add(a.Type, lastBuffer, lastChild)
 	return a.Len
@@ -66,7 +69,9 @@ func (s *sizes) addData(a arrow.ArrayData) int64 {
 		lastChild = s.addData(child)
 	}
 	if dictionary, _ := a.Dictionary().(*array.Data); dictionary != nil {
+		before := s.size
 		lastChild = s.addData(dictionary)
+		s.dictionaries += s.size - before
 	}
 	s.add(a.DataType(), lastBuffer, lastChild)
 	return int64(a.Len())

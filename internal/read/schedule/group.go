@@ -58,7 +58,7 @@ func (g *group) run() (done bool, _ error) {
 	working := workingOn(g.Group)
 	working.Add(1)
 	defer working.Add(-1)
-	q, err := g.Device.Queue()
+	q, err := g.Device.Queue(g.p.ctx)
 	if err != nil {
 		g.Abandon()
 		return false, err

@@ -17,6 +17,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/read/selection"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfilter"
 )
@@ -29,7 +30,7 @@ type rig struct {
 }
 
 func upload(t *testing.T, device backend.Device, record arrow.RecordBatch) rig {
-	q := columntest.Must(device.Queue())
+	q := columntest.Must(device.Queue(kerneltest.Context(t)))
 	batch := columntest.Must(hostcopy.Upload(q, record))
 	t.Cleanup(func() { q.Close(); batch.Block.Release() })
 	return rig{t, q, batch}
@@ -39,7 +40,7 @@ func upload(t *testing.T, device backend.Device, record arrow.RecordBatch) rig {
 func (r rig) check(p filter.Predicate, want []int) {
 	r.Helper()
 	bound := columntest.Must(predicate.Bind(p, r.batch.Schema))
-	masks := columntest.Must(selection.New(bound).Match(r.q, []selection.Batch{{r.batch, bound}, {r.batch, bound}}))
+	masks := columntest.Must(selection.New(bound).Match(r.Context(), r.q, []selection.Batch{{r.batch, bound}, {r.batch, bound}}))
 	var got []int
 	for row := range 64 * len(masks[1]) {
 		if masks[1][row/64]>>(row%64)&1 == 1 {
@@ -107,7 +108,7 @@ func TestAFailedDriverCallLeaksNothing(t *testing.T) {
 			if batch, err = hostcopy.Upload(q, record); err != nil {
 				return nil, err
 			}
-			return selection.New(bound).Match(q, []selection.Batch{{batch, bound}})
+			return selection.New(bound).Match(t.Context(), q, []selection.Batch{{batch, bound}})
 		})
 		if batch != nil {
 			batch.Block.Release()

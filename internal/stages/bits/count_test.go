@@ -28,8 +28,7 @@ func bit(data []byte, i int64) byte { return data[i/8] >> (i % 8) & 1 }
 func eachGrid(t *testing.T, test func(t *testing.T, r *kerneltest.Rig)) {
 	kerneltest.Each(t, test)
 	t.Run("capped grid", func(t *testing.T) {
-		backend.GridLimit.Store(3)
-		defer backend.GridLimit.Store(0)
+		kerneltest.Cap(t, 3)
 		test(t, kerneltest.New(t, kerneltest.GPU(t)))
 	})
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
-	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
 	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
@@ -117,8 +116,7 @@ func TestEncoders(t *testing.T) {
 }
 
 func TestMorePagesThanBlocks(t *testing.T) {
-	backend.GridLimit.Store(2)
-	defer backend.GridLimit.Store(0)
+	kerneltest.Cap(t, 2)
 	eachCodec(t, func(rng *rand.Rand, codec compress.Compression) []sample {
 		samples := encoded(rng, codec, 3000)
 		for _, s := range samples {

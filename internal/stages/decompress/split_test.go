@@ -12,7 +12,6 @@ import (
 	"github.com/golang/snappy"
 	"github.com/klauspost/compress/s2"
 
-	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
@@ -121,8 +120,7 @@ func independent(rng *rand.Rand, parts, literal, match int) (sequences []sequenc
 }
 
 func TestSplitsWhatMisleadsTheGuesses(t *testing.T) {
-	backend.GridLimit.Store(2)
-	defer backend.GridLimit.Store(0)
+	kerneltest.Cap(t, 2)
 	rng := splitEveryPage(t)
 	samples := []sample{
 		spelled("shortest tokens", rng, snappyCodec, independent(rng, 2, 1, 4)...),

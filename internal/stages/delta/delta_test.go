@@ -122,8 +122,7 @@ func (run runner) checkDamage(t *testing.T, sound []testCase, want ...pages.Code
 			t.Errorf("no damage gave %v", code)
 		}
 	}
-	backend.GridLimit.Store(7)
-	defer backend.GridLimit.Store(0)
+	kerneltest.Cap(t, 7)
 	run.check(t, kerneltest.New(t, kerneltest.GPU(t)), cases)
 }
 

@@ -99,8 +99,7 @@ func TestExpandAnyRange(t *testing.T) {
 }
 
 func TestExpandMoreJobsThanBlocks(t *testing.T) {
-	backend.GridLimit.Store(1)
-	defer backend.GridLimit.Store(0)
+	kerneltest.Cap(t, 1)
 	checkRanges(t, kerneltest.New(t, kerneltest.GPU(t)), ragged(seeded(), 4500, 20))
 }
 

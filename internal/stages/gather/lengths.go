@@ -28,9 +28,9 @@ type LengthsJob struct {
 
 // SplitLengths returns how many parts to cut a page of up to so many values into, and their
 // size. It returns 0 for a page that stays whole. One block sums about 700 lengths in a microsecond.
-func SplitLengths(device backend.Device, values int64) (count, each uint32) {
+func SplitLengths(q backend.Queue, values int64) (count, each uint32) {
 	const partValues = 16 << 10
-	return backend.Split(device, values, 4*partValues, partValues)
+	return backend.Split(q, values, 4*partValues, partValues)
 }
 
 // RunLengths queues Lengths. For the pages that have Totals, a launch before it sums each part,

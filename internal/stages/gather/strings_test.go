@@ -70,7 +70,7 @@ func lengthsJob(r *kerneltest.Rig, entries, indices []uint32) LengthsJob {
 		Indices:    kerneltest.Put(r, indices...), Entries: kerneltest.Put(r, entries...), Offsets: kerneltest.Alloc[uint32](r, len(indices)+1),
 	}
 	nulls := len(indices) % 2 * 1500 // The host does not know how many values a page has.
-	if job.PartCount, job.PartSize = SplitLengths(r.Device(), int64(len(indices)+nulls)); job.PartCount > 0 {
+	if job.PartCount, job.PartSize = SplitLengths(r, int64(len(indices)+nulls)); job.PartCount > 0 {
 		job.Totals = kerneltest.Alloc[uint64](r, int(job.PartCount))
 	}
 	return job

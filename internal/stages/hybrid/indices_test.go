@@ -32,7 +32,7 @@ func checkIndices(t *testing.T, cases []indicesCase) {
 			}
 			const nulls = 4000 // The host does not know how many values a page has.
 			job := &jobs[i]
-			if job.PartCount, job.PartSize = Split(r.Device(), int64(c.count+i%2*nulls)); job.PartCount > 0 {
+			if job.PartCount, job.PartSize = Split(r, int64(c.count+i%2*nulls)); job.PartCount > 0 {
 				job.Marks = kerneltest.Alloc[Mark](r, int(job.PartCount))
 			}
 		}

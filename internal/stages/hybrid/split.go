@@ -24,8 +24,8 @@ type partJob struct {
 
 // Split returns how many parts to cut a page of up to so many indices into, and their size.
 // It returns 0 for a page that stays whole.
-func Split(device backend.Device, values int64) (count, each uint32) {
-	return backend.Split(device, values, splitValues, partValues)
+func Split(q backend.Queue, values int64) (count, each uint32) {
+	return backend.Split(q, values, splitValues, partValues)
 }
 
 // RunIndices queues Indices, and then the parts of the pages that have Marks.

@@ -115,7 +115,7 @@ func damaged(c testCase, value int) (cases []testCase) {
 func (c testCase) job(r *kerneltest.Rig) Job {
 	job := Job{Page: kerneltest.PutPage(r, c.data, c.skew, c.values), Offsets: kerneltest.Alloc[uint32](r, c.values+1)}
 	levels := int64(c.values % 3 * 200) // The host does not know how much of a page they take.
-	if job.SegmentCount, job.SegmentSize = Split(r.Device(), int64(len(c.data))+levels, int64(c.values), following); job.SegmentCount > 0 {
+	if job.SegmentCount, job.SegmentSize = Split(r, int64(len(c.data))+levels, int64(c.values), following); job.SegmentCount > 0 {
 		job.Segments = kerneltest.Alloc[Segment](r, int(job.SegmentCount))
 	}
 	return job
@@ -220,9 +220,8 @@ func TestPrefixAtTheEdgeOfATile(t *testing.T) {
 func TestGroupsThatLeaveWarpsIdleOrExceedTheGrid(t *testing.T) {
 	c := valid("comments", 9, fill(seeded(), text(19, 78), 2*tileSize))
 	cases := slices.Concat([]testCase{c}, damaged(c, 100), []testCase{c, c}, damaged(c, 3)[:1])
-	defer backend.GridLimit.Store(0)
-	for _, limit := range []int32{0, 1} {
-		backend.GridLimit.Store(limit)
+	for _, limit := range []int{0, 1} {
+		kerneltest.Cap(t, limit)
 		for _, count := range []int{1, 2, 3, 5, len(cases)} {
 			checkEach(t, cases[:count])
 		}

@@ -39,14 +39,14 @@ type segmentJob struct {
 
 // Split returns how many segments to cut a page into, and their size. It returns 0 for a
 // page that stays whole. Following is how many bytes the read has yet to upload.
-func Split(device backend.Device, size, values, following int64) (count, each uint32) {
+func Split(q backend.Queue, size, values, following int64) (count, each uint32) {
 	switch {
 	case values < fewValues:
-		return backend.Split(device, size, math.MaxInt64, segmentSize)
+		return backend.Split(q, size, math.MaxInt64, segmentSize)
 	case following < lateBytes:
-		return backend.Split(device, size, lateSplitSize, segmentSize)
+		return backend.Split(q, size, lateSplitSize, segmentSize)
 	}
-	return backend.Split(device, size, splitSize, segmentSize)
+	return backend.Split(q, size, splitSize, segmentSize)
 }
 
 // Run queues Plain, after the launches for the pages that have Segments.

@@ -31,8 +31,10 @@ func putBuffers[T uint32 | uint64](r *kerneltest.Rig, data []byte, offsets []T) 
 
 func prepare(tb testing.TB, r *kerneltest.Rig, pattern *like.Pattern, array Strings) (*Search, kernel.Ptr[uint32]) {
 	var plan backend.Plan
-	s := New(&plan, pattern)
+	scratch := new(Scratch)
+	s := New(&plan, scratch, pattern)
 	bitmap := s.Add(array)
+	scratch.Reserve(&plan)
 	tb.Cleanup(columntest.Must(plan.Commit(r)).Release)
 	return s, *bitmap
 }

@@ -26,8 +26,7 @@ func TestEveryWidthAndOddCounts(t *testing.T) {
 }
 
 func TestMoreJobsThanBlocks(t *testing.T) {
-	backend.GridLimit.Store(2)
-	defer backend.GridLimit.Store(0)
+	kerneltest.Cap(t, 2)
 	checkWidths(t, kerneltest.New(t, kerneltest.GPU(t)))
 }
 

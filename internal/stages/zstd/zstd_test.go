@@ -11,7 +11,6 @@ import (
 
 	klauspost "github.com/klauspost/compress/zstd"
 
-	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
@@ -180,8 +179,7 @@ func TestChecksums(t *testing.T) {
 }
 
 func TestMorePagesThanBlocks(t *testing.T) {
-	backend.GridLimit.Store(2)
-	defer backend.GridLimit.Store(0)
+	kerneltest.Cap(t, 2)
 	check(t, damaged(t, seeded(8), 100))
 }
 

@@ -25,7 +25,7 @@ func Each(t *testing.T, test func(t *testing.T, device backend.Device)) {
 	t.Run("gpu", func(t *testing.T) { test(t, watch(t, kerneltest.GPU(t))) })
 }
 
-// watch isolates a test's buffers, and fails it if it leaves anything behind.
+// watch fails a test if it leaves anything behind.
 func watch(t *testing.T, device backend.Device) backend.Device {
 	type usage struct {
 		driver         emulator.Counts
@@ -37,7 +37,6 @@ func watch(t *testing.T, device backend.Device) backend.Device {
 		}
 		return usage{emulator.Live(), kernel.Mapped(), emulator.Faults()}
 	}
-	backend.Isolate.Store(true)
 	before := measure()
 	t.Cleanup(func() {
 		if after := measure(); after != before {
@@ -169,7 +168,7 @@ func Must[T any](result T, err error) T {
 func EachQueue(t *testing.T, test func(t *testing.T, q backend.Queue)) {
 	t.Helper()
 	Each(t, func(t *testing.T, device backend.Device) {
-		q := Must(device.Queue())
+		q := Must(device.Queue(kerneltest.Context(t)))
 		defer q.Close()
 		test(t, q)
 	})

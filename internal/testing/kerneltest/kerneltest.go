@@ -41,8 +41,7 @@ type Rig struct {
 // New returns a rig that lasts until the end of the test.
 func New(t testing.TB, device backend.Device) *Rig {
 	t.Helper()
-	backend.Isolate.Store(true)
-	q, err := device.Queue()
+	q, err := device.Queue(Context(t))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
@@ -54,6 +55,12 @@ func Ranges(data []byte) (ranges []plan.Range) {
 		ranges = append(ranges, plan.Range{File: file, RowGroup: group, To: file.Footer.Rows(group)})
 	}
 	return ranges
+}
+
+// Located returns a range's chunks once its pages have been located.
+func Located(r plan.Range, useIndexes bool) []plan.Chunk {
+	step := prune.Locator{UseIndexes: useIndexes, Stats: new(plan.Stats)}.Of(plan.List([]plan.Range{r}, nil))
+	return columntest.Must(columntest.Must(step.Next(context.Background(), plan.All))[0].Chunks())
 }
 
 // Chunks returns those of a range.
