@@ -5,6 +5,7 @@ linters:
   enable:
     - bidichk
     - copyloopvar
+    - depguard
     - durationcheck
     - errorlint
     - gocheckcompilerdirectives
@@ -20,6 +21,17 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    depguard: # Imports point one way: see docs/architecture.md.
+      rules:
+        product:
+          files: ["!$test", "!**/internal/testing/**"]
+          deny: [{ pkg: github.com/pqgpu/parquet-gpu/internal/testing }]
+        device:
+          files: ["**/internal/device/**", "!$test"]
+          deny: [{ pkg: github.com/pqgpu/parquet-gpu/internal/stages }]
+        plan:
+          files: ["**/internal/plan/**", "!$test"]
+          deny: [{ pkg: github.com/pqgpu/parquet-gpu/internal/read }]
     gocognit:
       min-complexity: 30
     nolintlint:

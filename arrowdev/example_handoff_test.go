@@ -23,7 +23,7 @@ func ExampleBatch_Use() {
 		ids := batch.Column(0)
 		return launchSum(stream, ids.Buffer(1).Address(), ids.Len())
 	}))
-	// Output: summing 4 values
+	// Output: summing 8 values
 }
 
 func ExampleExportStream() {

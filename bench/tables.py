@@ -146,6 +146,12 @@ def wide(rng: Rng, n: int) -> pa.Table:
     return pa.table({f"c{i}": kinds[i % len(kinds)]() for i in range(2000)})
 
 
+def features(rng: Rng, n: int) -> pa.Table:
+    """A feature table of 1,000 floats, a tenth of them null."""
+    columns = (pa.array(rng.standard_normal(n, np.float32)) for _ in range(1000))
+    return pa.table({f"f{i}": with_nulls(rng, column, 0.1) for i, column in enumerate(columns)})
+
+
 def sparse(rng: Rng, n: int) -> pa.Table:
     """Numbers and strings of which 99% are null."""
     rows = pa.array(rng.integers(0, n // 100, n), mask=rng.random(n) < 0.99)

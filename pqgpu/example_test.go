@@ -54,8 +54,7 @@ func ExampleRecords() {
 		fmt.Println(record.Column(0), record.Column(1))
 	}
 	// Output:
-	// ["Lisbon" "Kyoto" "São Paulo" "Nairobi"] [4.5 5 (null) 4]
-	// ["Zürich" "Lisbon" "Montréal" "Kyoto"] [(null) 3.5 4.8 4.2]
+	// ["Lisbon" "Kyoto" "São Paulo" "Nairobi" "Zürich" "Lisbon" "Montréal" "Kyoto"] [4.5 5 (null) 4 (null) 3.5 4.8 4.2]
 }
 
 // The schema and the number of rows are known without reading a page.
@@ -125,8 +124,7 @@ func ExampleWithRows() {
 		log.Panic(err)
 	}
 	// Output:
-	// [["juice"] ["tea" "soup" "bread"]]
-	// [[] (null)]
+	// [["juice"] ["tea" "soup" "bread"] [] (null)]
 }
 
 // Damage gives an error with a code.

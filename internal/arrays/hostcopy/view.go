@@ -24,6 +24,9 @@ func ViewArray(data arrow.ArrayData, block *backend.Block) *column.Array {
 		panic("hostcopy: a view of a slice")
 	}
 	a := &column.Array{Type: data.DataType(), Len: int64(data.Len()), Nulls: int64(data.NullN()), Device: backend.CPU(), Block: block}
+	if data.DataType().Layout().Buffers[0].Kind == arrow.KindAlwaysNull {
+		return a
+	}
 	for _, host := range data.Buffers() {
 		var buffer column.Buffer
 		if host != nil {

@@ -77,9 +77,9 @@ func TestFoldersRuleOutFilesUnopenedAndMaySettleTheFilter(t *testing.T) {
 		q := Everything()
 		q.Filters = []filter.Predicate{columntest.Must(filter.Parse(text))}
 		p, got := planned(t, d, q)
-		left := columntest.Must(columntest.Must(d.Plan(t.Context(), &q, math.MaxInt64)).Next(t.Context()))[0].File.Filter
-		if got != "b0[0:10] b1[0:10]" || p.Skipped().Files != 2 || (left != nil) != remains {
-			t.Errorf("%s: got %s, %+v, and the filter %v", text, got, p.Skipped(), left)
+		left := columntest.Must(columntest.Must(d.Plan(t.Context(), &q, math.MaxInt64)).Next(t.Context(), plan.All))[0].File.Filter
+		if got != "b0[0:10] b1[0:10]" || p.Stats.FilesSkipped.Load() != 2 || (left != nil) != remains {
+			t.Errorf("%s: got %s, %d files skipped, and the filter %v", text, got, p.Stats.FilesSkipped.Load(), left)
 		}
 		for name := range s.read.Range {
 			if name != "k=2/b" {
@@ -124,7 +124,7 @@ func TestFootersBeyondTheBoundAreReadAgainAndNotKept(t *testing.T) {
 	d := listed(t, s)
 	p, rows := columntest.Must(d.Plan(t.Context(), new(Everything()), memory)), 0.0
 	for left := p.RowsLeft(); left > 0; left = p.RowsLeft() {
-		if rows += plan.Rows(columntest.Must(p.Next(t.Context(), plan.All)), plan.All); rows+p.RowsLeft() != 20*files {
+		if rows += plan.Rows(columntest.Must(p.Next(t.Context(), plan.All))); rows+p.RowsLeft() != 20*files {
 			t.Fatalf("%v rows, and %v left", rows, p.RowsLeft())
 		}
 	}

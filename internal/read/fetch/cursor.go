@@ -14,7 +14,7 @@ const lookAhead = 1 << 10
 type cursor struct {
 	*measure.Chunk
 	owner   *Range
-	scanner *scanner
+	scanner *scanner   // or nil before its first request
 	pending []*Request // oldest first
 
 	requested int64
@@ -28,7 +28,7 @@ type cursor struct {
 }
 
 func newCursor(r *Range, chunk *measure.Chunk) cursor {
-	c := cursor{Chunk: chunk, owner: r, scanner: new(scanner), pageSize: (chunk.Size - chunk.DictionarySize) / chunk.DataPages}
+	c := cursor{Chunk: chunk, owner: r, pageSize: (chunk.Size - chunk.DictionarySize) / chunk.DataPages}
 	if chunk.Pages == nil {
 		c.requested, c.found = chunk.Offset, chunk.Offset
 	}
@@ -103,6 +103,9 @@ func (c *cursor) requestLocated(requests []Request, goal float64, most int64) []
 
 func (c *cursor) newRequest(offset, size int64) Request {
 	r := newRequest(c.owner, c.Chunk, offset, size)
+	if c.scanner == nil {
+		c.scanner = new(scanner)
+	}
 	r.scanner = c.scanner
 	return r
 }

@@ -72,7 +72,7 @@ func (r *Range) HasMore() bool {
 // round returns requests for about some more bytes, in the order of their columns.
 func (r *Range) round(size int64) (requests []Request) {
 	if !r.started {
-		if r.started = true; r.whole != nil && r.stored <= size+size/2 {
+		if r.started = true; r.whole != nil && float64(r.stored) <= 1.5*max(float64(size), r.leastRound()) {
 			return r.whole
 		}
 		r.whole = nil
@@ -100,6 +100,19 @@ func (r *Range) round(size int64) (requests []Request) {
 	}
 	r.enqueue(requests)
 	return requests
+}
+
+// leastRound returns the bytes of each column's dictionary and one page.
+func (r *Range) leastRound() (size float64) {
+	for i := range r.Chunks {
+		c := &r.Chunks[i]
+		page := (c.Size - c.DictionarySize) / c.DataPages
+		if !c.PagesCounted { // It may have any number.
+			page = 0
+		}
+		size += float64(c.DictionarySize) + float64(max(page, lookAhead))
+	}
+	return size
 }
 
 // Lifetime sorts memory by how many rows longer it is needed than a step of some rows takes. What
@@ -197,7 +210,9 @@ func (r *Range) Release() {
 		for _, request := range c.pending {
 			request.Release()
 		}
-		c.scanner.dropPartial()
+		if c.scanner != nil {
+			c.scanner.dropPartial()
+		}
 	}
 	r.whole, r.cursors = nil, nil
 }

@@ -30,6 +30,7 @@ type ahead struct {
 	seen         load    // of all ranges that have been looked up
 	rowsSeen     float64 // likewise
 	rowsAsked    float64 // of those that have had a round
+	weightAsked  float64 // of all rounds
 	rowsDone     float64 // of those that are wholly in groups
 	rowsToCome   float64 // after them all
 	arrived      int64   // bytes
@@ -141,11 +142,13 @@ func (a *ahead) request(r *fetched) {
 		a.requested, a.rowsAsked = a.requested+1, a.rowsAsked+r.rows()
 	}
 	memory, link := a.options.Memory(), r.File.Source.Link
-	b := boundsOf(r.sizes, float64(r.sizes.Largest), memory)
+	b := boundsOf(r.sizes, min(max(a.weightAsked, float64(r.sizes.Ends)), float64(r.sizes.Largest)), memory)
+	a.weightAsked += min(b.weight, weigh(r.estimate, &r.sizes))
 	round, size := int64(min(r.estimate.Stored/b.fill(r.estimate), 1<<40)), r.sizes.Fetch
 	if link.RequestCost() > 0 {
 		call := tuning.WayOver(link).Call
-		round, size = max(round, min(call*int64(len(r.Chunks)), a.mostAhead(r)/2)), max(size, call)
+		half := a.mostAhead(r) / 2
+		round, size = max(round, min(call*int64(len(r.Chunks)), half)), max(size, min(call, half))
 	}
 	a.fetches.Add(r.Range, r.device, max(round, 1), min(size, memory/32))
 }
@@ -153,10 +156,14 @@ func (a *ahead) request(r *fetched) {
 // mostAhead returns how many bytes to have on their way. That grows with what has been used, so a caller who
 // takes one batch of a local file costs little.
 func (a *ahead) mostAhead(r *fetched) int64 {
-	bytes, memory := min(max(r.sizes.FirstAhead, a.arrived), r.sizes.MostAhead), a.options.Memory()
+	bytes, memory := min(max(r.sizes.FirstAhead, a.arrived/4), r.sizes.MostAhead), a.options.Memory()
 	if link := r.File.Source.Link; link.RequestCost() > 0 {
 		way := tuning.WayOver(link)
-		return min(max(bytes, way.Ahead, 2*way.Call), memory/4)
+		far := max(way.Ahead, 2*way.Call)
+		if a.options.OnDemand { // Its caller waits for all that is fetched.
+			far = min(far, a.arrived)
+		}
+		return min(max(bytes, far), memory/4)
 	}
 	return min(bytes, memory/8)
 }

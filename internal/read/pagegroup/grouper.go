@@ -21,6 +21,7 @@ type Options struct {
 	fetch.Options
 	Shared    memory.Allocator // of the pages that string views may point into, or nil if they may not
 	Records   bool
+	OnDemand  bool         // nothing is fetched between the caller's calls
 	BatchRows int64        // that the caller will cut the outputs into, or 0
 	Memory    func() int64 // returns the limit to size groups for
 	// Device returns the one for the next range.

@@ -107,7 +107,7 @@ func (r *Reader) resume() {
 	o := r.options
 	grouping := &pagegroup.Options{
 		Options: fetch.Options{Checksums: o.Checksums, Limits: o.Limits, Allocator: o.pageAllocator(), Stats: o.Stats},
-		Records: o.Records, BatchRows: o.BatchRows, Memory: o.Memory, Device: o.Devices.chooser(&r.pace, o.OnDemand),
+		Records: o.Records, OnDemand: o.OnDemand, BatchRows: o.BatchRows, Memory: o.Memory, Device: o.Devices.chooser(&r.pace, o.OnDemand),
 	}
 	if !o.ValidateUTF8 { // Strings that are validated must lie end to end.
 		grouping.Shared = o.Allocator

@@ -46,7 +46,7 @@ func cpu(cores int64) Sizes {
 	return Sizes{
 		Ends: 4 * mib, Largest: 8 * mib, PerPage: 4 * kib, Widest: 64 * mib, Batch: 16 * mib,
 		LeastGroups: 1, MostGroups: int(cores) + 1, MemoryAhead: max(cores-1, 1) * 64 * mib, EighthsAhead: 2,
-		Fetch: mib, FirstAhead: 2 * mib, MostAhead: 2 * mib * cores, FirstPass: 2 * mib * (cores + 1),
+		Fetch: mib, FirstAhead: mib, MostAhead: 2 * mib * cores, FirstPass: 2 * mib * (cores + 1),
 	}
 }
 

@@ -1,0 +1,93 @@
+package account
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+const mib = 1 << 20
+
+func TestWorkAheadStopsShortOfTheLimitAndAwaitedWorkDoesNot(t *testing.T) {
+	a := Open(80, nil)
+	ahead, awaited := a.Grant(), a.Grant()
+	if ahead.Need(50) != nil || !errors.Is(awaited.Need(100), ErrShort) || a.Used() != 50 {
+		t.Fatalf("%d bytes are granted", a.Used())
+	}
+	if err := awaited.Await(t.Context()); err != nil || a.Used() != 150 {
+		t.Fatalf("%d bytes are granted, with %v", a.Used(), err)
+	}
+	ahead.Allocated(20)
+	ahead.Return()
+	awaited.Allocated(110)
+	if awaited.Return(); a.Used() != 130 {
+		t.Errorf("%d bytes are counted, of 130 that are allocated", a.Used())
+	}
+}
+
+func TestReadsSizeTheirWorkForEqualShares(t *testing.T) {
+	b := NewBudget(256 * mib)
+	first := Open(1<<40, b)
+	for reads := int64(1); reads <= 32; reads++ {
+		if got, want := first.Limit(), max(256*mib/max(reads, 2), leastShare); got != want {
+			t.Errorf("each of %d reads has %d bytes, want %d", reads, got, want)
+		}
+		Open(1<<40, b)
+	}
+}
+
+// waitFor returns how long a new read waits for half of a budget, of which another holds most.
+func waitFor(t *testing.T, holder func(*Account)) (waited time.Duration) {
+	synctest.Test(t, func(t *testing.T) {
+		b, start := NewBudget(100), time.Now()
+		other := Open(100, b)
+		other.Allocated(70)
+		holder(other)
+		grant := Open(100, b).Grant()
+		grant.Expect(50)
+		if err := grant.Await(t.Context()); err != nil {
+			t.Fatal(err)
+		}
+		waited = time.Since(start)
+	})
+	return waited
+}
+
+func TestAReadWaitsForOneThatWorksButNotForOneThatIsIdleOrStalled(t *testing.T) {
+	for name, c := range map[string]struct {
+		holder func(*Account)
+		want   time.Duration
+	}{
+		"stalled": {func(*Account) {}, stalled},
+		"idle":    {func(a *Account) { a.SetIdle(func() { a.Freed(70) }) }, patience},
+		"working": {func(a *Account) {
+			go func() {
+				for range 9 {
+					time.Sleep(stalled / 2)
+					a.Freed(5)
+				}
+			}()
+		}, 9 * stalled / 2},
+	} {
+		if got := waitFor(t, c.holder); got < c.want || got > c.want+patience {
+			t.Errorf("%s: the wait takes %v, want %v", name, got, c.want)
+		}
+	}
+}
+
+func TestAWaitEndsWithItsContext(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := NewBudget(100)
+		Open(100, b).Allocated(70)
+		ctx, cancel := context.WithTimeout(t.Context(), stalled/2)
+		defer cancel()
+		a := Open(100, b)
+		grant := a.Grant()
+		grant.Expect(50)
+		if err := grant.Await(ctx); !errors.Is(err, context.DeadlineExceeded) || a.Used() != 0 || len(b.line) != 0 {
+			t.Errorf("got %v, with %d bytes and a line of %d", err, a.Used(), len(b.line))
+		}
+	})
+}
