@@ -76,7 +76,11 @@ func (r *Range) round(size int64) (requests []Request) {
 			return r.whole
 		}
 		r.whole = nil
-		r.makeCursors()
+		if r.makeCursors(); r.File.Source.Link.RequestCost() == 0 {
+			if requests = r.dictionaries(size); requests != nil {
+				return requests
+			}
+		}
 	}
 	from, bytesPerRow := math.Inf(1), 0.0
 	for i := range r.cursors {
@@ -96,6 +100,22 @@ func (r *Range) round(size int64) (requests []Request) {
 		}
 		for j := first; j < len(requests); j++ {
 			requests[j].lifetime = Lifetime(min(c.reach(), float64(r.To))-goal-rows, rows)
+		}
+	}
+	r.enqueue(requests)
+	return requests
+}
+
+// dictionaries returns a round of them alone, if they are larger than some bytes. The stored bytes of each
+// can then go once it is decompressed, and need not stay for the data page that starts beside them.
+func (r *Range) dictionaries(size int64) (requests []Request) {
+	var all float64
+	for i := range r.cursors {
+		all += float64(r.cursors[i].DictionarySize)
+	}
+	for i := 0; i < len(r.cursors) && all > float64(size); i++ {
+		if c := &r.cursors[i]; c.Pages == nil && c.DictionarySize > 0 && c.DictionarySize < c.Size {
+			requests, c.requested = append(requests, c.newRequest(c.Offset, c.DictionarySize)), c.Offset+c.DictionarySize
 		}
 	}
 	r.enqueue(requests)

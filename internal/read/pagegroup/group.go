@@ -55,6 +55,14 @@ var errOvertaken = errors.New("an earlier page group has failed")
 // Memory returns the bytes that Measure allocates.
 func (g *Group) Memory() int64 { return int64(g.load.Cost - g.load.Stored + g.load.Scratch) }
 
+// BatchSize returns the bytes of the batches that are fastest to make.
+func (g *Group) BatchSize() int64 {
+	if len(g.parts) == 0 {
+		return g.Sizes.Batch
+	}
+	return max(g.Sizes.Batch, g.Sizes.PerColumn*int64(len(g.parts[0].File.Leaves())))
+}
+
 // Measure measures the pages, waits for the group before, and returns the rows that are then complete,
 // with how many come before them as decode.Batching has it. Any error follows those rows. Each group's
 // Measure must have been called before the next one's is.

@@ -58,7 +58,11 @@ func (h byRows) Len() int      { return len(h) }
 func (h byRows) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
 func (h *byRows) Push(c any)   { *h = append(*h, c.(*column)) }
 func (h byRows) Less(i, j int) bool {
-	return h[i].rows < h[j].rows || h[i].rows == h[j].rows && h[i].Index < h[j].Index
+	a, b := h[i], h[j]
+	if a.rows == b.rows && a.lacksDictionary() != b.lacksDictionary() {
+		return a.lacksDictionary()
+	}
+	return a.rows < b.rows || a.rows == b.rows && a.Index < b.Index
 }
 
 func (h *byRows) Pop() any {
@@ -73,7 +77,13 @@ func newMerge(g *Grouper, r *fetched) *merge {
 		c.Chunk, m.behind = &r.Chunks[i], append(m.behind, c)
 		m.guesses = m.guesses || c.isGuessed()
 	}
+	heap.Init(&m.behind)
 	return m
+}
+
+// lacksDictionary reports whether the column's next page seems to be its dictionary.
+func (c *column) lacksDictionary() bool {
+	return c.DictionarySize > 0 && c.dictionary == nil && c.values == 0
 }
 
 func (c *column) isGuessed() bool { return !c.IsFlat() && c.Pages == nil }
@@ -170,8 +180,11 @@ func (m *merge) seemsDone(c *column) bool {
 func (m *merge) overflows(c *column, e *measure.Entry) bool {
 	l := m.group.load.Plus(c.Load(e, m.r.device.IsGPU()))
 	hasRows := len(m.group.parts) > 1 || c.rows > m.since
-	refused := float64(m.live+e.Cost)/float64(m.begun+1)*float64(len(m.columns)) > float64(m.options.Limits.PageMemory)
-	return l.Room+l.Scratch > min(float64(m.bounds.Widest), m.bounds.budget) && (hasRows || !refused)
+	row, most := float64(m.live+e.Cost)/float64(min(m.begun+1, len(m.columns)))*float64(len(m.columns)), min(float64(m.bounds.Widest), m.bounds.budget)
+	if row > 2*most { // No group would have a page of every column, however it grew.
+		most = min(most, m.bounds.weight)
+	}
+	return l.Room+l.Scratch > most && (hasRows || row <= float64(m.options.Limits.PageMemory))
 }
 
 // take adds the next entry of a request to the group.
@@ -218,11 +231,11 @@ func (m *merge) addRun(c *column, run *measure.Run) {
 // checkPageMemory bounds how far a read may go over its limit. A row needs a page of every
 // column, and a few bytes can stand for a large page, in any number of columns.
 func (m *merge) checkPageMemory(c *column, e *measure.Entry) error {
+	if c.pageCost == 0 && c.dictionary == nil {
+		m.begun++
+	}
 	if m.live += e.Cost; e.Kind != pages.Dictionary {
-		if m.live -= c.pageCost; c.pageCost == 0 {
-			m.begun++
-		}
-		c.pageCost = e.Cost
+		m.live, c.pageCost = m.live-c.pageCost, e.Cost
 	}
 	most := m.options.Limits.PageMemory
 	if m.live <= most {

@@ -36,7 +36,7 @@ type made struct {
 }
 
 func (p *pipeline) newGroup(pages *pagegroup.Group) *group {
-	g := &group{Group: pages, p: p, batchSize: min(pages.Sizes.Batch, p.mostBatchSize())}
+	g := &group{Group: pages, p: p, batchSize: min(pages.BatchSize(), p.mostBatchSize())}
 	if total, shared := p.Account.Budget(); shared && p.BatchRows > 0 {
 		g.batchSize = min(g.batchSize, total/256) // A suspended read cannot free what is left of a batch that it is cutting.
 	}

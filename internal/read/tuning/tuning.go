@@ -21,6 +21,7 @@ type Sizes struct {
 	PerPage       int64 // stands for the host's work on a page
 	Widest        int64 // the memory up to which a group grows to have a page of every column
 	Batch         int64 // the most bytes of one, and about the most that a group makes ahead of the caller
+	PerColumn     int64 // what a batch may have for each, if that is more: each costs some microseconds [features-1000-columns]
 
 	LeastGroups, MostGroups int   // that may have started and not be consumed
 	MemoryAhead             int64 // of those
@@ -35,7 +36,7 @@ type Sizes struct {
 // long as its slowest page, however few there are [lineitem-snappy, logs-zstd]. Several groups wait
 // for each compute stream, so that kernels never stop [lineitem-gzip].
 var gpu = Sizes{
-	Ends: 64 * mib, Largest: 256 * mib, PerStoredByte: 6, PerPage: 64 * kib, Widest: 384 * mib, Batch: 512 * mib,
+	Ends: 64 * mib, Largest: 256 * mib, PerStoredByte: 6, PerPage: 64 * kib, Widest: 384 * mib, Batch: 512 * mib, PerColumn: 128 * kib,
 	LeastGroups: 4, MostGroups: 24, MemoryAhead: math.MaxInt64, EighthsAhead: 5,
 	Fetch: 12 * mib, FirstAhead: 96 * mib, MostAhead: 192 * mib, FirstPass: 192 * mib,
 }
@@ -44,7 +45,7 @@ var gpu = Sizes{
 // in little of the limit, since pages and records have separate heaps that each stay at their peak.
 func cpu(cores int64) Sizes {
 	return Sizes{
-		Ends: 4 * mib, Largest: 8 * mib, PerPage: 4 * kib, Widest: 64 * mib, Batch: 16 * mib,
+		Ends: 4 * mib, Largest: 8 * mib, PerPage: 4 * kib, Widest: 64 * mib, Batch: 16 * mib, PerColumn: 128 * kib,
 		LeastGroups: 1, MostGroups: int(cores) + 1, MemoryAhead: max(cores-1, 1) * 64 * mib, EighthsAhead: 2,
 		Fetch: mib, FirstAhead: mib, MostAhead: 2 * mib * cores, FirstPass: 2 * mib * (cores + 1),
 	}
