@@ -54,8 +54,8 @@ test-writers:
 # the long comparisons of values, whose reads other tests make too.
 LONG_TESTS := Corpus|Random|IndexAccepts|EverySelection|SkippingPages|TablesAndSeeks|SplitsCarry|PeaksAt|Over32767
 LONG_TESTS := $(LONG_TESTS)|BatchesSpanSteps|ExportedAPI|AllocationsGrow|AThousandthOf
-CONCURRENT := cli cli/floor device/backend device/column/hostcopy device/cuda format/footer format/hostcodec \
-	host/hostmem host/parallel plan/dataset plan/listing plan/prune plan/store read/fetch read/measure read/schedule testing/emulator
+CONCURRENT := cli cli/floor device/backend arrays/hostcopy device/cuda format/footer format/hostcodec \
+	host/hostmem host/parallel plan/dataset plan/listing plan/prune plan/store read/account read/fetch read/measure read/pagegroup read/schedule testing/emulator
 .PHONY: race
 race: emulator $(BUILD)/gotestsum
 	$(WITH_EMULATOR) $(GO_TEST) -race -skip '$(LONG_TESTS)' ./pqgpu/... ./arrowdev ./pqhttp $(CONCURRENT:%=./internal/%)

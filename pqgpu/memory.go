@@ -11,7 +11,8 @@ import (
 // beyond 32-bit offsets. Batches may share their memory with their neighbours. With
 // [WithDictionaries], one that is made of several parts has a dictionary of its own, with each value once.
 //
-// The default is 0, for the sizes that are fastest: up to 16 MiB from the CPU, and more from a GPU.
+// The default is 0, for the sizes that are fastest: up to 16 MiB from the CPU, and more from a GPU
+// or for hundreds of columns.
 func WithBatchSize(rows int) ReadOption {
 	return func(s *readSettings) { s.batchSize = int64(rows) }
 }
@@ -31,7 +32,8 @@ func WithMemoryLimit(bytes int64) ReadOption {
 // there is room for it. One whose caller leaves it idle while others wait gives up its memory,
 // and later goes on from the same row, so one goroutine may use several reads by turns. That is
 // slow if it happens often: allow 16 MiB for each read that is used by turns. With [WithBatchSize],
-// an idle read keeps its next batches, up to one or about 1/256 of the budget.
+// an idle read keeps its next batches, up to one or about 1/256 of the budget. What a read holds
+// while its store has stalled for over a second does not count against the others.
 type MemoryBudget struct{ budget *account.Budget }
 
 // NewMemoryBudget returns a budget of some bytes, which count as for [WithMemoryLimit].
@@ -45,7 +47,7 @@ func WithMemoryBudget(budget *MemoryBudget) ReadOption {
 
 // WithAllocator sets where the buffers of records come from, and those of pages on the host.
 // It is called from several goroutines at once, and gets all of them back. With the default,
-// memory.DefaultAllocator, pages are in a pool outside Go's heap.
+// memory.DefaultAllocator, pages are in a pool of the library's own.
 func WithAllocator(allocator memory.Allocator) ReadOption {
 	return func(s *readSettings) { s.allocator = allocator }
 }

@@ -52,6 +52,9 @@ type Made struct {
 	End   int64 // a row of that
 }
 
+// arrayOverhead stands for the Go values that describe an array.
+const arrayOverhead = 512
+
 // IsDone reports whether all rows are in outputs.
 func (b *Batcher) IsDone() bool { return len(b.rows) == 0 }
 
@@ -124,7 +127,7 @@ func (b *Batcher) emit(q backend.Queue) ([]Made, error) {
 	made := make([]Made, len(outputs))
 	for i, output := range outputs {
 		c := &b.cuts[i]
-		made[i] = Made{Output: output, Bytes: c.bytes * b.Copies(), Range: c.last.Range, End: c.end}
+		made[i] = Made{Output: output, Bytes: (c.bytes + arrayOverhead*int64(len(c.Columns))) * b.Copies(), Range: c.last.Range, End: c.end}
 		b.Grant.Allocated(made[i].Bytes)
 		b.Before = b.after(b.Before, c.Rows)
 	}

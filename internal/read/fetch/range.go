@@ -69,10 +69,13 @@ func (r *Range) HasMore() bool {
 	return !r.started
 }
 
+// tinyChunk is the size up to which keeping track of a chunk's requests would save no memory.
+const tinyChunk = 4 << 10
+
 // round returns requests for about some more bytes, in the order of their columns.
 func (r *Range) round(size int64) (requests []Request) {
 	if !r.started {
-		if r.started = true; r.whole != nil && float64(r.stored) <= 1.5*max(float64(size), r.leastRound()) {
+		if r.started = true; r.whole != nil && r.stored <= max(size+size/2, tinyChunk*int64(len(r.Chunks))) {
 			return r.whole
 		}
 		r.whole = nil
@@ -120,19 +123,6 @@ func (r *Range) dictionaries(size int64) (requests []Request) {
 	}
 	r.enqueue(requests)
 	return requests
-}
-
-// leastRound returns the bytes of each column's dictionary and one page.
-func (r *Range) leastRound() (size float64) {
-	for i := range r.Chunks {
-		c := &r.Chunks[i]
-		page := (c.Size - c.DictionarySize) / c.DataPages
-		if !c.PagesCounted { // It may have any number.
-			page = 0
-		}
-		size += float64(c.DictionarySize) + float64(max(page, lookAhead))
-	}
-	return size
 }
 
 // Lifetime sorts memory by how many rows longer it is needed than a step of some rows takes. What

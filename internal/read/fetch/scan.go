@@ -27,6 +27,7 @@ type table struct {
 	entries []measure.Entry
 	found   []pages.Page // as a pages.Scanner gives them
 	skipped int64        // bytes
+	touched byte         // keeps the compiler from dropping the loads of touchHeaders
 
 	onGPU bool
 	owner *Range       // of the last pages, or nil

@@ -131,7 +131,7 @@ func (u *upload) scanWhole(t *table) error {
 			count += min(r.Chunk.DataPages, r.size/leastPageSize+1) + min(r.Chunk.DictionarySize, 1)
 		}
 	}
-	t.entries = make([]measure.Entry, 0, count)
+	t.entries, t.touched = make([]measure.Entry, 0, count), u.touchHeaders()
 	for _, r := range u.requests {
 		if r.scanner == nil {
 			var s scanner
@@ -142,6 +142,17 @@ func (u *upload) scanWhole(t *table) error {
 	}
 	t.flush()
 	return nil
+}
+
+// touchHeaders loads the first bytes of each chunk's first two headers. Other cores have read most of
+// them from the file, and here the waits for those overlap.
+func (u *upload) touchHeaders() (sum byte) {
+	for _, r := range u.requests {
+		if _, data := u.bytesOf(r); r.Chunk.DictionarySize < int64(len(data)) {
+			sum += data[0] + data[r.Chunk.DictionarySize]
+		}
+	}
+	return sum
 }
 
 func (u *upload) seen() {

@@ -8,6 +8,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/read/account"
 	"github.com/pqgpu/parquet-gpu/internal/read/fetch"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/internal/read/tuning"
@@ -19,6 +20,7 @@ type ahead struct {
 	options *Options
 	feed    *Feed
 	fetches *fetch.Queue
+	grant   *account.Grant
 
 	ranges    []*fetched   // that are looked up, and not wholly in groups
 	requested int          // how many of those have had a round
@@ -49,6 +51,9 @@ type fetched struct {
 
 func (r *fetched) rows() float64 { return float64(r.To - r.From) }
 
+// overhead returns about the memory that keeps track of the range's chunks.
+func (r *fetched) overhead() int64 { return measure.PageOverhead * int64(len(r.Chunks)) }
+
 var errEnd = errors.New("the plan has no more ranges")
 
 // first returns the first range, which has had a round. After the last the error is errEnd.
@@ -73,6 +78,7 @@ func (a *ahead) first(ctx context.Context) (*fetched, error) {
 // drop follows the first range's last group.
 func (a *ahead) drop() {
 	a.rowsDone += a.ranges[0].rows()
+	a.grant.Freed(a.ranges[0].overhead())
 	a.ranges[0], a.ranges, a.requested = nil, a.ranges[1:], a.requested-1
 }
 
@@ -122,6 +128,7 @@ func (a *ahead) lookUp() {
 			return
 		}
 		r := new(ranges[i])
+		a.grant.Allocated(r.overhead())
 		a.ranges, a.seen, a.rowsSeen, a.rowsToCome = append(a.ranges, r), a.seen.Plus(r.estimate), a.rowsSeen+r.rows(), a.rowsToCome-r.rows()
 	}
 }
@@ -223,6 +230,7 @@ func (a *ahead) close() {
 	a.fetches.Close()
 	for _, r := range a.ranges {
 		r.Release()
+		a.grant.Freed(r.overhead())
 	}
 	a.ranges, a.planned = nil, nil
 }

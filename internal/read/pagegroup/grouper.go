@@ -49,7 +49,7 @@ type Grouper struct {
 // come before its own, as decode.Batching has it. The caller must close it.
 func New(ctx context.Context, feed *Feed, options *Options, grant *account.Grant, before int64) *Grouper {
 	g := &Grouper{options: options, last: newEdge()}
-	g.ahead = ahead{options: options, feed: feed, fetches: fetch.NewQueue(ctx, &options.Options, grant), chunksAtOnce: fewChunks}
+	g.ahead = ahead{options: options, feed: feed, fetches: fetch.NewQueue(ctx, &options.Options, grant), grant: grant, chunksAtOnce: fewChunks}
 	g.last.before = before
 	close(g.last.numbered)
 	return g
@@ -89,7 +89,7 @@ func (g *Grouper) fill(ctx context.Context) (full bool, _ error) {
 		return true, nil
 	}
 	done := false
-	if requests, ok := r.Whole(); ok && g.merge == nil {
+	if requests, ok := r.Whole(); ok && g.merge == nil && g.bounds.fill(r.estimate) < 4 {
 		if done, full, err = g.addWhole(ctx, r, requests); err != nil {
 			return false, err
 		}

@@ -23,19 +23,42 @@ import (
 // corrected by what a group some way back has counted.
 type merge struct {
 	*Grouper
-	r         *fetched
-	progress  *decode.Progress
-	columns   []column
-	behind    byRows // the columns that have more pages to give
-	guesses   bool   // some column's rows are guesses
-	uncounted []*edge
+	r            *fetched
+	progress     *decode.Progress
+	columns      []column
+	behind       byRows // the columns that have more pages to give
+	guesses      bool   // some column's rows are guesses
+	uncounted    []*edge
+	dictionaries int // as the footer has it
 
-	live    int64 // the cost of each column's dictionary and last page
-	begun   int   // columns that have given a page
+	live    live
 	row     int64 // at which the last page starts
 	rowLoad load  // of all that start there
 	since   int64 // the row that all columns had when the group began to take pages
 	inGroup bool  // it has a part
+}
+
+// live is what a row needs: each column's dictionary, and its last data page.
+type live struct{ dictionaries, pages total }
+
+type total struct{ cost, columns int64 }
+
+// with returns the sums once a column has taken a page.
+func (l live) with(c *column, e *measure.Entry) live {
+	switch {
+	case e.Kind == pages.Dictionary:
+		l.dictionaries = total{l.dictionaries.cost + e.Cost, l.dictionaries.columns + 1}
+	case c.pageCost == 0:
+		l.pages = total{l.pages.cost + e.Cost, l.pages.columns + 1}
+	default:
+		l.pages.cost += e.Cost - c.pageCost
+	}
+	return l
+}
+
+// ofAll takes the columns that have yet to give a page to be like the others.
+func (t total) ofAll(columns int) float64 {
+	return float64(t.cost) / float64(max(t.columns, 1)) * float64(max(int64(columns), t.columns))
 }
 
 type column struct {
@@ -75,7 +98,9 @@ func newMerge(g *Grouper, r *fetched) *merge {
 	for i := range m.columns {
 		c := &m.columns[i]
 		c.Chunk, m.behind = &r.Chunks[i], append(m.behind, c)
-		m.guesses = m.guesses || c.isGuessed()
+		if m.guesses = m.guesses || c.isGuessed(); c.lacksDictionary() {
+			m.dictionaries++
+		}
 	}
 	heap.Init(&m.behind)
 	return m
@@ -180,7 +205,8 @@ func (m *merge) seemsDone(c *column) bool {
 func (m *merge) overflows(c *column, e *measure.Entry) bool {
 	l := m.group.load.Plus(c.Load(e, m.r.device.IsGPU()))
 	hasRows := len(m.group.parts) > 1 || c.rows > m.since
-	row, most := float64(m.live+e.Cost)/float64(min(m.begun+1, len(m.columns)))*float64(len(m.columns)), min(float64(m.bounds.Widest), m.bounds.budget)
+	live, most := m.live.with(c, e), min(float64(m.bounds.Widest), m.bounds.budget)
+	row := live.dictionaries.ofAll(m.dictionaries) + live.pages.ofAll(len(m.columns))
 	if row > 2*most { // No group would have a page of every column, however it grew.
 		most = min(most, m.bounds.weight)
 	}
@@ -231,14 +257,11 @@ func (m *merge) addRun(c *column, run *measure.Run) {
 // checkPageMemory bounds how far a read may go over its limit. A row needs a page of every
 // column, and a few bytes can stand for a large page, in any number of columns.
 func (m *merge) checkPageMemory(c *column, e *measure.Entry) error {
-	if c.pageCost == 0 && c.dictionary == nil {
-		m.begun++
+	if m.live = m.live.with(c, e); e.Kind != pages.Dictionary {
+		c.pageCost = e.Cost
 	}
-	if m.live += e.Cost; e.Kind != pages.Dictionary {
-		m.live, c.pageCost = m.live-c.pageCost, e.Cost
-	}
-	most := m.options.Limits.PageMemory
-	if m.live <= most {
+	cost, most := m.live.dictionaries.cost+m.live.pages.cost, m.options.Limits.PageMemory
+	if cost <= most {
 		return nil
 	}
 	if m.group.load.Room > m.bounds.budget { // It has no rows, or it would have ended.
@@ -248,7 +271,7 @@ func (m *merge) checkPageMemory(c *column, e *measure.Entry) error {
 		m.group.load = load{}
 	}
 	return m.r.File.Source.Blame(limit.Exceeded(pages.Place{RowGroup: m.r.RowGroup, Page: -1, Offset: -1}, limit.PageMemory,
-		"a page of each column takes at least %d bytes of memory, and the limit is %d", m.live, most))
+		"a page of each column takes at least %d bytes of memory, and the limit is %d", cost, most))
 }
 
 // pass gives the group what a column's oldest request has beyond its pages.
