@@ -66,7 +66,7 @@ type Limits struct {
 	// PageValues counts a page's values and nulls. The default is 2^28.
 	PageValues int64
 	// PageMemory is the bytes that a page and the dictionary of every selected column
-	// may take together, where that is beyond the memory limit. The default is 8 GiB.
+	// may take together. The default is 8 GiB.
 	PageMemory int64
 	// RowSize is the bytes that one row may decode to. The default is 4 GiB.
 	RowSize int64
