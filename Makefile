@@ -55,7 +55,7 @@ test-writers:
 LONG_TESTS := Corpus|Random|IndexAccepts|EverySelection|SkippingPages|TablesAndSeeks|SplitsCarry|PeaksAt|Over32767
 LONG_TESTS := $(LONG_TESTS)|BatchesSpanSteps|ExportedAPI|AllocationsGrow|AThousandthOf
 CONCURRENT := cli cli/floor device/backend arrays/hostcopy device/cuda format/footer format/hostcodec \
-	host/hostmem host/parallel plan/dataset plan/listing plan/prune plan/store read/account read/fetch read/measure read/pagegroup read/schedule testing/emulator
+	host/hostmem host/parallel plan/dataset plan/listing plan/prune plan/store plan/store/retry read/account read/fetch read/measure read/pagegroup read/schedule testing/emulator
 .PHONY: race
 race: emulator $(BUILD)/gotestsum
 	$(WITH_EMULATOR) $(GO_TEST) -race -skip '$(LONG_TESTS)' ./pqgpu/... ./arrowdev ./pqhttp $(CONCURRENT:%=./internal/%)
@@ -91,10 +91,10 @@ fuzz-selftest: emulator $(FUZZ)
 
 .PHONY: libpqgpu wheel pqcu test-handoffs
 
-# Go writes a header of its own beside the library, which is not ours.
+# It is a module of its own, for the clouds' SDKs. Go writes a header of its own beside the library, which is not ours.
 libpqgpu:
-	go build -buildmode=c-shared -o $(BUILD)/libpqgpu.so \
-		-ldflags='-extldflags=-Wl,--version-script=$(CURDIR)/cmd/libpqgpu/exports.map' ./cmd/libpqgpu
+	go -C cmd/libpqgpu build -buildmode=c-shared -o $(abspath $(BUILD))/libpqgpu.so \
+		-ldflags='-s -extldflags=-Wl,--version-script=$(CURDIR)/cmd/libpqgpu/exports.map' .
 	rm $(BUILD)/libpqgpu.h
 
 # PYTHON needs pip, setuptools and its own headers.
@@ -139,7 +139,7 @@ lint-stores test-stores api: export GOGC := 400
 # These two linters, like the vet in "go test", would analyse the source of every dependency.
 STORES_LINTFLAGS ?= --disable govet,staticcheck
 lint-stores:
-	for module in $(MODULES); do (cd $$module && golangci-lint run $(STORES_LINTFLAGS)) || exit; done
+	for module in $(MODULES) cmd/libpqgpu; do (cd $$module && golangci-lint run $(STORES_LINTFLAGS)) || exit; done
 
 # The tests have no network, so "go list" first downloads what they import.
 test-stores: emulator
@@ -168,8 +168,8 @@ BENCH_DIR ?= $(BUILD)/workloads
 SCALE ?= 1
 
 bench:
-	@go build -o $(BUILD)/ ./cmd/pqgpu ./bench/arrowgo
-	@go -C bench/streaming build -o $(abspath $(BUILD))/ .
+	@go build -o $(BUILD)/ ./cmd/pqgpu ./bench/arrowgo ./bench/distant
+	@go -C bench/streaming build -o $(abspath $(BUILD))/ ./...
 	@$(PYTHON) bench/make_workloads.py $(BENCH_DIR) --scale $(SCALE) $(WORKLOADS) >&2
 	@$(PYTHON) bench/table.py --programs $(BUILD) $(BENCHFLAGS) $(BENCH_DIR)
 

@@ -1,7 +1,7 @@
 """Print Markdown tables of pqgpu beside the floor and every installed peer.
 
 It builds nothing, so it also runs where there is no Go: give it a folder with the programs
-pqgpu, arrowgo and streaming, from ./cmd/pqgpu and the folders of ./bench. Needs Linux.
+pqgpu, arrowgo, distant, streaming and lookups, as "make bench" builds them. Needs Linux.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -40,6 +41,13 @@ SELECTIONS = [
     ("webtext-1000-row-groups", "url", "text like '%zebra%'"),
     ("clicks-105-columns", "", "code0 = 2990 and flag0 = 1 and flag1 = 1"),
 ]
+DISTANT_WORKLOADS = {
+    "lineitem-snappy",
+    "comments-snappy",
+    "clicks-105-columns",
+    "embeddings-snappy",
+}
+NETWORK_BYTES_PER_MS = 12.5e6
 STRUCT_WORKLOADS = {"lineitem-snappy", "logs-zstd", "nested-snappy"}
 
 
@@ -135,6 +143,57 @@ def structs(paths: list[Path], args: argparse.Namespace) -> Table:
     return Table(["Workload", *readers], rows, caption)
 
 
+def distant(paths: list[Path], args: argparse.Namespace) -> Table:
+    rows = []
+    for path in announced([path for path in paths if path.stem in DISTANT_WORKLOADS]):
+        local = run(bench(path, args))
+        if local is None:
+            rows.append([path.stem, *[FAILED] * 6])
+            continue
+        bases = {"CPU": local["cpu_ms"]}
+        if local["device_ms"] is not None:
+            bases["GPU to device"] = path.stat().st_size / NETWORK_BYTES_PER_MS
+        for backend, base in bases.items():
+            command = [str(args.programs / "distant"), "-runs", str(args.runs)]
+            command += [] if backend == "CPU" else ["-gpu"]
+            result, late = (run([*command, "-late", share, str(path)]) for share in ("0", "0.01"))
+            figures = [cell(result, key) for key in ("ms", "first_ms", "requests")]
+            rows.append([path.stem, backend, number(base + 3 * 30), *figures, cell(late, "ms")])
+    header = ["Workload", "Backend", "Least", "pqgpu", "First batch", "Requests", "With 1% late"]
+    caption = (
+        "Milliseconds from a store with 30 ms of latency and 90 MB/s for each request. The least "
+        "is three round trips, and then the read from disk on the CPU or 100 Gbit/s to the device."
+    )
+    return Table(header, rows, caption, labels=2)
+
+
+def web(paths: list[Path], args: argparse.Namespace) -> Table:
+    peers, rows = python_peers(["polars"]), []
+    for path in announced([path for path in paths if path.stem == "lineitem-snappy"]):
+        command = [str(args.programs / "distant"), "-serve", str(path)]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as server:
+            assert server.stdout is not None
+            url = server.stdout.readline().strip()
+            ours = run([*bench(path, args)[:-1], url])
+            theirs = [peer.run("--runs", str(args.peer_runs), "--stream", url) for peer in peers]
+        rows.append([path.stem, cell(ours, "device_ms"), cell(ours, "cpu_ms")])
+        rows[-1] += [cell(result, "ms") for result in theirs]
+    header = ["Workload", FIGURES["device_ms"], FIGURES["cpu_ms"], *(p.title() for p in peers)]
+    return Table(header, rows, "Milliseconds from that store over HTTP, on the same machine.")
+
+
+def lookups(_: list[Path], args: argparse.Namespace) -> Table:
+    with tempfile.TemporaryDirectory() as folder:
+        result = run([str(args.programs / "lookups"), folder])
+    rows = [[key, cell(result, key), cell(result, f"{key}_by_hand")] for key in ("id", "key")]
+    caption = (
+        "Microseconds of processor time to find a row in 200 files. By id, pqgpu finds "
+        f"{cell(result, 'one_core')} a second on one core and {cell(result, 'all_cores')} on all."
+    )
+    return Table(["By", "pqgpu", "parquet-go, by hand"], rows, caption)
+
+
 def new_process_ms(command: list[str], runs: int) -> str:
     times = []
     for _ in range(runs):
@@ -155,7 +214,10 @@ def first(paths: list[Path], args: argparse.Namespace) -> Table:
     return Table(["Workload", "MB", *backends], rows, caption)
 
 
-TABLES = {table.__name__: table for table in (whole, cpu, selective, streaming, structs)}
+TABLES = {
+    table.__name__: table
+    for table in (whole, cpu, selective, distant, web, lookups, streaming, structs)
+}
 ON_REQUEST = {"first": first}
 
 

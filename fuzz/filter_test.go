@@ -82,7 +82,7 @@ func checkPruning(t *testing.T, file *footer.File, data []byte, where filter.Pre
 	tree := columntest.Must(schema.Build(file.Meta, schema.Options{}))
 	bound := columntest.Must(predicate.Bind(where, tree.Arrow))
 	for g := range file.NumRowGroups() {
-		ranges, end := columntest.Must(prune.Rows(bound, file, tree, g, bytes.NewReader(data))), int64(-1)
+		ranges, end := columntest.Must(prune.Rows(bound, file, tree, g, bytes.NewReader(data), 0)), int64(-1)
 		for _, r := range ranges {
 			if r.From <= end || r.To <= r.From || r.To > file.Rows(g) {
 				t.Fatalf("ranges %v of %d rows", ranges, file.Rows(g))
@@ -93,7 +93,7 @@ func checkPruning(t *testing.T, file *footer.File, data []byte, where filter.Pre
 		for _, r := range ranges {
 			rows.AddRange(r.From, r.To)
 		}
-		source := store.SourceOf(bytes.NewReader(data), int64(len(data)))
+		source := store.SourceOf(bytes.NewReader(data), int64(len(data)), 0)
 		if r, some := (plan.Range{File: &plan.File{Source: source, Footer: file, Tree: tree}, RowGroup: g, To: file.Rows(g)}).With(rows); some {
 			checkPages(t, &r)
 		}

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/pqgpu/parquet-gpu/internal/plan/store/retry"
+
 	"gocloud.dev/gcerrors"
 
 	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
@@ -39,9 +41,9 @@ func transient(err error) bool {
 		return false
 	}
 	if status := sdk.Status(err); status >= http.StatusMultipleChoices {
-		return status >= http.StatusInternalServerError || status == http.StatusRequestTimeout || status == http.StatusTooManyRequests
+		return retry.IsTransient(status)
 	}
-	return is[*cutShort](err) || unanswered(err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+	return is[*retry.Transient](err) || unanswered(err) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
 		gcerrors.Code(err) == gcerrors.ResourceExhausted
 }
 

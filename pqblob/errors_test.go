@@ -10,6 +10,8 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/pqgpu/parquet-gpu/internal/plan/store/retry"
+
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/driver"
 	"gocloud.dev/gcerrors"
@@ -58,7 +60,7 @@ func checkStatuses(t *testing.T, s *fixture, refuse func(status int) (requests f
 		requests int
 	}{
 		401: {fs.ErrPermission, 1}, 403: {fs.ErrPermission, 1}, 404: {fs.ErrNotExist, 1}, 412: {nil, 1},
-		408: {nil, maxFailures}, 429: {nil, maxFailures}, 500: {nil, maxFailures}, 503: {nil, maxFailures},
+		408: {nil, retry.MostFailures}, 429: {nil, retry.MostFailures}, 500: {nil, retry.MostFailures}, 503: {nil, retry.MostFailures},
 	} {
 		for name, call := range calls {
 			kind, requests := want.kind, refuse(status)

@@ -37,6 +37,5 @@ func Example() {
 		log.Panic(err)
 	}
 	// Output:
-	// ["Lisbon" "Kyoto" "São Paulo" "Nairobi"]
-	// ["Zürich" "Lisbon" "Montréal" "Kyoto"]
+	// ["Lisbon" "Kyoto" "São Paulo" "Nairobi" "Zürich" "Lisbon" "Montréal" "Kyoto"]
 }

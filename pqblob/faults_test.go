@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/pqgpu/parquet-gpu/internal/plan/store/retry"
+
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -21,7 +23,7 @@ func TestDroppedConnectionsResumeWhereTheyStopped(t *testing.T) {
 		p.inject(dropAfter(1000))
 		wantRange(t, s, object, data, 500, 9000)
 
-		// That is more drops than maxFailures, but each brought something.
+		// That is more drops than retry.MostFailures, but each brought something.
 		var want []string
 		for _, from := range strings.Fields("500 1500 2500 3500 4500 5500 6500 7500 8500") {
 			want = append(want, "GET bytes="+from+"-8999")
@@ -71,7 +73,7 @@ func TestConnectionThatAlwaysDrops(t *testing.T) {
 		object := put(t, s, "a", []byte("data"))
 		p.inject(dropAfter(0))
 		err := s.ReadRange(t.Context(), object, make([]byte, 4), 0)
-		if err == nil || !strings.Contains(err.Error(), "giving up") || len(p.seen()) != maxFailures {
+		if err == nil || !strings.Contains(err.Error(), "giving up") || len(p.seen()) != retry.MostFailures {
 			t.Errorf("%d requests: %v", len(p.seen()), err)
 		}
 	})
@@ -119,7 +121,7 @@ func TestCancelledWhileWaiting(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachServer(t, func(t *testing.T, s *fixture, p *proxy) {
 				object := put(t, s, "a", []byte("data"))
-				s.firstPause = time.Hour
+				s.policy.FirstPause = time.Hour
 				p.inject(wait)
 				ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 				defer cancel()

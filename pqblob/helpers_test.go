@@ -58,7 +58,7 @@ func (s *fixture) isPortable() bool { return s.client == sdk.Portable{Bucket: s.
 func impatient(t *testing.T, bucket *blob.Bucket) *fixture {
 	t.Cleanup(func() { bucket.Close() })
 	s := &fixture{New(bucket).(*store), bucket}
-	s.firstPause = time.Millisecond
+	s.policy.FirstPause = time.Millisecond
 	return s
 }
 

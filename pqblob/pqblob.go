@@ -10,7 +10,8 @@ import (
 	"io/fs"
 	"iter"
 	"strings"
-	"time"
+
+	"github.com/pqgpu/parquet-gpu/internal/plan/store/retry"
 
 	"gocloud.dev/blob"
 	"golang.org/x/sync/errgroup"
@@ -24,16 +25,16 @@ const parallelStats = 32
 // New returns a bucket's objects, named by their keys. The caller closes the bucket
 // when the reads are done.
 //
-// A dropped connection is retried from where it stopped. The error for an object that
+// A connection that drops or stalls is retried from where it stopped. The error for an object that
 // has changed matches [pqgpu.ErrChanged], for a missing one that or [fs.ErrNotExist],
 // and for denied access [fs.ErrPermission]. No error matches [io.EOF].
 func New(bucket *blob.Bucket) pqgpu.Store {
-	return &store{client: sdk.For(bucket), firstPause: 100 * time.Millisecond}
+	return &store{client: sdk.For(bucket)}
 }
 
 type store struct {
-	client     sdk.Client
-	firstPause time.Duration
+	client sdk.Client
+	policy retry.Policy
 }
 
 func (s *store) Stat(ctx context.Context, name string) (pqgpu.Object, error) {
@@ -48,8 +49,8 @@ func (s *store) Stat(ctx context.Context, name string) (pqgpu.Object, error) {
 }
 
 func (s *store) attributes(ctx context.Context, name string) (attributes *blob.Attributes, err error) {
-	err = s.retry(ctx, func() (err error) {
-		attributes, err = s.client.Attributes(ctx, name)
+	err = s.retry(ctx, func(a *retry.Attempt) (err error) {
+		attributes, err = s.client.Attributes(a, name)
 		return err
 	})
 	return attributes, err
@@ -75,8 +76,8 @@ func (s *store) List(ctx context.Context, prefix string) iter.Seq2[pqgpu.Object,
 
 func (s *store) listPage(ctx context.Context, prefix string, token []byte) (objects []pqgpu.Object, next []byte, err error) {
 	var page []sdk.Listed
-	err = s.retry(ctx, func() (err error) {
-		page, next, err = s.client.ListPage(ctx, prefix, token)
+	err = s.retry(ctx, func(a *retry.Attempt) (err error) {
+		page, next, err = s.client.ListPage(a, prefix, token)
 		return err
 	})
 	if err != nil {

@@ -6,13 +6,15 @@ import (
 	"io"
 	"net/http"
 
+	"github.com/pqgpu/parquet-gpu/internal/plan/store/retry"
+
 	"github.com/pqgpu/parquet-gpu/pqblob/internal/sdk"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
 func (s *store) ReadRange(ctx context.Context, object pqgpu.Object, data []byte, offset int64) error {
 	read := rangeRead{store: s, object: object, rest: data, offset: offset, proven: true}
-	err := s.retry(ctx, func() error { return read.request(ctx) })
+	err := s.retry(ctx, read.request)
 	switch {
 	case err == nil && !read.proven && object.Version != "":
 		// Only a look after the last byte shows that all of them are of one version.
@@ -37,12 +39,12 @@ type rangeRead struct {
 	proven bool  // every response so far carried the object's ETag
 }
 
-func (r *rangeRead) request(ctx context.Context) error {
+func (r *rangeRead) request(a *retry.Attempt) error {
 	var etag string
 	if isETag(r.object.Version) {
 		etag = r.object.Version
 	}
-	response, err := r.client.OpenRange(ctx, r.object.Name, r.offset, int64(len(r.rest)), etag)
+	response, err := r.client.OpenRange(a, r.object.Name, r.offset, int64(len(r.rest)), etag)
 	if err != nil {
 		return err
 	}
@@ -58,7 +60,7 @@ func (r *rangeRead) request(ctx context.Context) error {
 		return errWrongRange
 	}
 
-	n, err := fill(r.rest, response.Body)
+	n, err := fill(r.rest, a.Watch(response.Body))
 	r.rest, r.offset = r.rest[n:], r.offset+int64(n)
 	return err
 }
@@ -84,9 +86,9 @@ func fill(data []byte, body io.Reader) (n int, err error) {
 	case n > len(data):
 		return 0, errWrongRange
 	case n < len(data):
-		return n, &cutShort{err: err, advanced: n > 0}
+		return n, cutShort(err, n > 0)
 	case err != io.EOF: // An error that wraps io.EOF is a failure.
-		return 0, &cutShort{err: err}
+		return 0, cutShort(err, false)
 	}
 	return n, nil
 }

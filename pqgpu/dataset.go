@@ -8,12 +8,11 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/pqgpu/parquet-gpu/internal/format/footer"
-	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/read/gostruct"
 )
 
 // Dataset is many files that read as one. It holds nothing open, so it has no Close.
@@ -29,6 +28,7 @@ type Dataset struct {
 	files    *dataset.Dataset
 	declared *[]DataFile // as OpenFiles was given them, or nil; a pointer keeps Dataset comparable
 	limits   Limits
+	structs  *gostruct.Plans
 }
 
 // OpenDataset lists the files that some paths stand for in a store, such as
@@ -50,7 +50,7 @@ func OpenDataset(ctx context.Context, from Store, paths []string, options ...Ope
 	if err != nil {
 		return nil, err
 	}
-	files := internalStore(from)
+	files := settings.connect(from)
 	if store.IsDisk(files) {
 		paths = slices.Clone(paths)
 		for i := range paths {
@@ -59,7 +59,7 @@ func OpenDataset(ctx context.Context, from Store, paths []string, options ...Ope
 	}
 	found, err := listing.List(ctx, files, paths, settings.deltaLogs(files))
 	if err == nil {
-		d.files, err = dataset.New(ctx, files, found, settings.footers())
+		d.files, err = dataset.New(ctx, files, found, settings.footers(from))
 	}
 	if err != nil {
 		return nil, noteof.Error(err)
@@ -72,11 +72,7 @@ func newDataset(ctx context.Context, files Store, options []OpenOption, findsTab
 		return nil, nil, errors.New("the store is nil: for files on disk use pqgpu.LocalStore()")
 	}
 	settings, err := openWith(ctx, options, findsTables)
-	return &Dataset{limits: settings.limits}, &settings, err
-}
-
-func (s *openSettings) footers() *footer.Many {
-	return &footer.Many{Limits: limit.Limits(s.limits), Decryption: s.decryption}
+	return &Dataset{limits: settings.limits, structs: new(gostruct.Plans)}, &settings, err
 }
 
 // Schema returns the schema of a read with no options. Unless a table's log says it, that takes every footer.
@@ -88,8 +84,8 @@ func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {
 // Records is [File.Records] for all the files, one after another. [WithRowGroups] and
 // [WithRows] count through them.
 //
-// A file whose folders rule out a match with the filter need not be opened, and then
-// adds nothing to the schema. To get the same fields for every filter, name them.
+// A file whose folders rule out a match with the filter need not be opened, and then adds nothing to the schema. Nor need
+// a file that lies beyond a limit and the first 16, in a store other than the disk. To get the same fields always, name them.
 func (d *Dataset) Records(ctx context.Context, options ...ReadOption) (*RecordReader, error) {
 	r := new(RecordReader)
 	if err := d.start(ctx, &r.reader, true, options); err != nil {
@@ -117,7 +113,7 @@ func (d *Dataset) start(ctx context.Context, r *reader, records bool, options []
 	if err != nil {
 		return err
 	}
-	plan, err := d.files.Plan(ctx, &s.query, reading.MemoryLimit)
+	plan, err := d.files.Plan(ctx, &s.query, s.footerMemory)
 	if err != nil {
 		return err
 	}

@@ -26,7 +26,7 @@ func (s *openSettings) deltaLogs(files store.Store) deltalog.Reader {
 	}
 	logs.Records = func(ctx context.Context, object store.Object, columns []string) iter.Seq2[arrow.RecordBatch, error] {
 		return each(func() (*RecordReader, error) {
-			file, err := OpenReader(ctx, store.ObjectSource(files, object, nil).At(ctx), object.Size, WithLimits(s.limits))
+			file, err := OpenReader(ctx, store.ObjectSource(files, object).At(ctx), object.Size, WithLimits(s.limits))
 			if err != nil {
 				return nil, err
 			}

@@ -24,17 +24,21 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
+	"github.com/pqgpu/parquet-gpu/internal/read/gostruct"
 )
 
 // File is an open Parquet file. Any number of reads may use it at once.
 type File struct {
-	name   string
-	source *store.Source
-	closer io.Closer // or nil
-	footer *footer.File
-	tree   *schema.Tree // of all columns, with the default types
-	limits Limits
+	name    string
+	source  *store.Source
+	closer  io.Closer // or nil
+	footer  *footer.File
+	tree    *schema.Tree // of all columns, with the default types
+	limits  Limits
+	shapes  *dataset.Shapes
+	structs *gostruct.Plans
 
 	open  context.Context // ends with Close
 	close func()
@@ -73,16 +77,17 @@ func OpenReader(ctx context.Context, source io.ReaderAt, size int64, options ...
 	if err != nil {
 		return nil, err
 	}
-	f := &File{limits: settings.limits}
+	f := &File{limits: settings.limits, shapes: new(dataset.Shapes), structs: new(gostruct.Plans)}
 	if named, ok := source.(interface{ Name() string }); ok {
 		f.name = named.Name()
 	}
 	var closeSource func()
-	f.source, closeSource = store.SourceOf(source, size).Closable()
+	f.source, closeSource = store.SourceOf(source, size, settings.requests).Closable()
 	f.footer, err = footer.Read(f.source.Opening(source), size, limit.Limits(f.limits), settings.decryption)
 	if err != nil {
 		return nil, err
 	}
+	f.footer.Notes = fileNotes()
 	if f.tree, err = schema.Build(f.footer.Meta, defaultRead().query.Schema); err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func OpenFiles(ctx context.Context, source Store, files []DataFile, options ...O
 			}
 		}
 	}
-	d.files, d.declared = dataset.Declare(internalStore(source), objects, keys, values, settings.footers()), new(cloneFiles(files))
+	d.files, d.declared = dataset.Declare(settings.connect(source), objects, keys, values, settings.footers(source)), new(cloneFiles(files))
 	return d, nil
 }
 

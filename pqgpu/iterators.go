@@ -7,6 +7,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
+	"github.com/pqgpu/parquet-gpu/internal/read/gostruct"
 )
 
 // Source is a [File] or a [Dataset].
@@ -16,7 +17,15 @@ type Source interface {
 
 	isSplit() bool
 	keys() []string // the partition columns
+	mayBeFar() bool
+	structPlans() *gostruct.Plans
 }
+
+func (f *File) mayBeFar() bool    { return f.source.Link.MayBeFar() }
+func (d *Dataset) mayBeFar() bool { return d.files.Link().MayBeFar() }
+
+func (f *File) structPlans() *gostruct.Plans    { return f.structs }
+func (d *Dataset) structPlans() *gostruct.Plans { return d.structs }
 
 func (*File) keys() []string      { return nil }
 func (d *Dataset) keys() []string { return d.files.Keys() }

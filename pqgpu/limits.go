@@ -19,6 +19,8 @@ type openSettings struct {
 	limits     Limits
 	decryption *parquet.FileDecryptionProperties
 	version    *int64 // of a table, or nil for the latest
+	requests   int
+	cache      *MetadataCache
 }
 
 // openWith applies and checks the options of an open, which may find tables or not.
@@ -30,6 +32,10 @@ func openWith(ctx context.Context, options []OpenOption, findsTables bool) (s op
 		option(&s)
 	}
 	switch {
+	case s.cache != nil && (s.cache.cache == nil || s.cache.cache.Bound() <= 0):
+		return s, errors.New("a metadata cache must come from NewMetadataCache, and have a positive size")
+	case s.requests < 0:
+		return s, fmt.Errorf("the most requests at once are given as %d", s.requests)
 	case s.version != nil && !findsTables:
 		return s, errors.New("only the folder of a Delta table has versions")
 	case s.version != nil && *s.version < 0:
@@ -43,6 +49,13 @@ func openWith(ctx context.Context, options []OpenOption, findsTables bool) (s op
 // properties are not changed, and may serve any number of files.
 func WithDecryption(properties *parquet.FileDecryptionProperties) OpenOption {
 	return func(s *openSettings) { s.decryption = properties }
+}
+
+// WithMaxRequests caps the requests that all reads of a dataset, or of a file from [OpenReader], have in flight
+// together. It has no effect on the disk. The default is 0: each read goes by the latency and the rate that
+// it measures, up to 512.
+func WithMaxRequests(requests int) OpenOption {
+	return func(s *openSettings) { s.requests = requests }
 }
 
 // WithLimits changes what a file may ask for.

@@ -25,7 +25,7 @@ func WithBatchSize(rows int) ReadOption {
 // one row, or for a page and the dictionary of each column. [Limits] bounds those. With
 // [WithDictionaries], a batch may always be twice the size of its dictionaries.
 func WithMemoryLimit(bytes int64) ReadOption {
-	return func(s *readSettings) { s.memory = bytes }
+	return func(s *readSettings) { s.memory, s.footerMemory = bytes, bytes }
 }
 
 // MemoryBudget is a memory limit that any number of reads share. A read waits in Next until

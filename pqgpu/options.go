@@ -22,6 +22,7 @@ type readSettings struct {
 	validateUTF8 bool
 	batchSize    int64
 	memory       int64
+	footerMemory int64 // the limit of which a dataset's own cache takes a share
 	budget       *MemoryBudget
 	allocator    memory.Allocator
 	err          error // of the first option that was given something wrong
@@ -29,10 +30,11 @@ type readSettings struct {
 
 func defaultRead() readSettings {
 	return readSettings{
-		query:     dataset.Everything(),
-		checksums: true,
-		memory:    read.DefaultMemory,
-		allocator: memory.DefaultAllocator,
+		query:        dataset.Everything(),
+		checksums:    true,
+		memory:       read.DefaultMemory,
+		footerMemory: read.DefaultMemory,
+		allocator:    memory.DefaultAllocator,
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"iter"
+	"reflect"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -13,11 +14,12 @@ import (
 )
 
 // rowsMemory is enough to stay ahead of a loop over rows, which is one goroutine.
-const rowsMemory = 32 << 20
+// A distant store's bytes must also be on their way for some round trips.
+const rowsMemory, farRowsMemory = 32 << 20, 512 << 20
 
 // Rows reads rows as values of a struct type T, or of a pointer to one, and reads only the columns
 // that T has fields for. An error comes last, with a zero T. Values stay valid for good, and
-// leaving the loop ends the read. The memory limit is 32 MiB unless an option changes it.
+// leaving the loop ends the read. Unless an option changes it, the memory limit is 32 MiB, or 512 MiB for a distant store.
 //
 // A field takes the column that its `parquet:"name"` tag or else its name gives, in any case if
 // none has that very name, and tags mean what they do in parquet-go. A null is nil in a pointer,
@@ -36,19 +38,26 @@ func Rows[T any](ctx context.Context, source Source, options ...ReadOption) iter
 
 func readRows[T any](ctx context.Context, source Source, options []ReadOption, yield func(T, error) bool) error {
 	// No record outlives its rows, so none need wait for the collector.
-	defaults := []ReadOption{WithMemoryLimit(rowsMemory), WithAllocator(hostmem.Pooled)}
-	if !source.isSplit() {
-		defaults = append(defaults, func(s *readSettings) { s.query.Schema.WideInt96, s.query.Choose = true, columnsFor[T](source) })
+	defaults := func(s *readSettings) {
+		if s.memory, s.allocator = rowsMemory, hostmem.Pooled; source.mayBeFar() {
+			s.memory = farRowsMemory
+		}
+		if !source.isSplit() {
+			s.query.Schema.WideInt96, s.query.Choose, s.query.Chooser = true, columnsFor[T](source), reflect.TypeFor[T]()
+		}
 	}
-	reader, err := source.Records(ctx, append(defaults, options...)...)
+	reader, err := source.Records(ctx, append([]ReadOption{defaults}, options...)...)
 	if err != nil {
 		return err
 	}
 	defer reader.Release()
-	plan, err := gostruct.NewPlan[T](reader.Schema(), source.keys(), !source.isSplit())
-	if err != nil {
-		return planError(err)
+	plan := gostruct.Take[T](source.structPlans(), reader.Schema())
+	if plan == nil {
+		if plan, err = gostruct.NewPlan[T](reader.Schema(), source.keys(), !source.isSplit()); err != nil {
+			return planError(err)
+		}
 	}
+	defer plan.Return(source.structPlans())
 	for reader.Next() {
 		for rows, err := range plan.Rows(reader.RecordBatch()) {
 			if err = cmp.Or(err, context.Cause(ctx)); err != nil {

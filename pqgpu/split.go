@@ -45,7 +45,7 @@ func OpenSplit(ctx context.Context, store Store, split Split, options ...OpenOpt
 	if err != nil {
 		return nil, err
 	}
-	if d.files, err = dataset.OpenSplit(internalStore(store), split.split, settings.footers()); err != nil {
+	if d.files, err = dataset.OpenSplit(settings.connect(store), split.split, settings.footers(store)); err != nil {
 		return nil, err
 	}
 	return d, nil

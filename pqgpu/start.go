@@ -25,7 +25,7 @@ func (f *File) start(ctx context.Context, r *reader, records bool, options []Rea
 	if err != nil {
 		return err
 	}
-	p, err := dataset.PlanFile(ctx, plan.File{Source: f.source, Footer: f.footer, Tree: f.tree}, f.name, &s.query)
+	p, err := dataset.PlanFile(ctx, plan.File{Source: f.source, Footer: f.footer, Tree: f.tree}, f.name, f.shapes, &s.query)
 	if err != nil {
 		return err
 	}

@@ -23,9 +23,9 @@ type Object struct {
 	Version string
 }
 
-// Store holds the files of datasets. Its methods are called from several dozen
-// goroutines at once, and must return soon after their context ends. Retrying is
-// the store's job: any error ends the read.
+// Store holds the files of datasets. Its methods are called from up to hundreds of goroutines
+// at once, unless [WithMaxRequests] says otherwise, and must return soon after their context ends. A range that
+// takes far longer than others is asked for a second time. Retrying is the store's job: any error ends the read.
 type Store interface {
 	// Stat describes an object. If there is none of that name, as for a folder, its
 	// error matches fs.ErrNotExist.
@@ -68,13 +68,13 @@ func (s fileStore) ReadRange(ctx context.Context, object Object, data []byte, of
 	return s.files.ReadRange(ctx, store.Object(object), data, offset)
 }
 
-// internalStore returns a Store as the internal packages take it. A file system stays
+// connect returns a Store as the internal packages take it. A file system stays
 // itself, since it can leave out whole folders of a listing.
-func internalStore(s Store) store.Store {
+func (o *openSettings) connect(s Store) store.Store {
 	if s, ok := s.(fileStore); ok {
-		return s.files
+		return store.Connect(s.files, o.requests)
 	}
-	return objectStore{s}
+	return store.Connect(objectStore{s}, o.requests)
 }
 
 type objectStore struct{ store Store }

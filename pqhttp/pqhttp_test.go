@@ -54,7 +54,7 @@ func read(t *testing.T, sound int32, later http.HandlerFunc) (sum int64, _ error
 		}
 	}))
 	defer server.Close()
-	d, err := pqgpu.OpenDataset(t.Context(), pqhttp.New(server.Client()), []string{server.URL + "/f.parquet?signature=a*b"})
+	d, err := pqgpu.OpenDataset(t.Context(), pqhttp.Impatient(pqhttp.New(server.Client()), time.Minute), []string{server.URL + "/f.parquet?signature=a*b"})
 	if err != nil {
 		return 0, err
 	}

@@ -29,7 +29,7 @@ func (s source) deleted(ctx context.Context, name string) (positions []int64, _ 
 	for _, f := range task.DeleteFiles {
 		files = append(files, s.file(f))
 	}
-	deletes, err := pqgpu.OpenFiles(ctx, s.store(), files)
+	deletes, err := pqgpu.OpenFiles(ctx, s.store, files)
 	if err != nil {
 		return nil, err
 	}

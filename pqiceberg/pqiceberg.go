@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 
 	"github.com/apache/iceberg-go"
@@ -38,7 +37,7 @@ func Plan(ctx context.Context, t *table.Table, scan Scan) (*Dataset, error) {
 	if err := cmp.Or(schemaErr, tasksErr, ioErr); err != nil {
 		return nil, err
 	}
-	s := source{fileIO, map[string]table.FileScanTask{}}
+	s := source{fileIO, storeOf(fileIO, t.MetadataLocation()), map[string]table.FileScanTask{}}
 	var files []pqgpu.DataFile
 	for _, task := range tasks {
 		if len(task.EqualityDeleteFiles) > 0 || task.File.FileFormat() != iceberg.ParquetFile {
@@ -50,7 +49,7 @@ func Plan(ctx context.Context, t *table.Table, scan Scan) (*Dataset, error) {
 		}
 	}
 	options, optionsErr := readOptions(schema, t.NameMapping(), rowFilter)
-	dataset, err := pqgpu.OpenFiles(ctx, s.store(), files)
+	dataset, err := pqgpu.OpenFiles(ctx, s.store, files)
 	if err := cmp.Or(optionsErr, err); err != nil {
 		return nil, err
 	}
@@ -60,16 +59,8 @@ func Plan(ctx context.Context, t *table.Table, scan Scan) (*Dataset, error) {
 // source is a scan's files, by the names that its store has for them.
 type source struct {
 	io    icebergio.IO
+	store pqgpu.Store
 	tasks map[string]table.FileScanTask
-}
-
-func (s source) Open(name string) (fs.File, error) { return s.io.Open(name) }
-
-func (s source) store() pqgpu.Store {
-	if s.io == (icebergio.LocalFS{}) {
-		return pqgpu.LocalStore()
-	}
-	return pqgpu.FSStore(s)
 }
 
 func (s source) file(f iceberg.DataFile) pqgpu.DataFile {

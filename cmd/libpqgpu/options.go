@@ -33,13 +33,13 @@ var setters = map[string]func(s *scan, value string) error{
 		indices, err := numbers[int64](value)
 		return s.add(pqgpu.WithRowIndices(indices), err)
 	},
-	"limit": func(s *scan, value string) error {
-		rows, err := number[int64](value)
-		return s.add(pqgpu.WithLimit(rows), err)
+	"limit": func(s *scan, value string) (err error) {
+		s.limit, err = number[int64](value)
+		return s.add(pqgpu.WithLimit(s.limit), err)
 	},
-	"offset": func(s *scan, value string) error {
-		rows, err := number[int64](value)
-		return s.add(pqgpu.WithOffset(rows), err)
+	"offset": func(s *scan, value string) (err error) {
+		s.offset, err = number[int64](value)
+		return s.add(pqgpu.WithOffset(s.offset), err)
 	},
 	"shuffle_seed": func(s *scan, value string) error {
 		seed, err := strconv.ParseUint(value, 10, 64)
@@ -56,6 +56,11 @@ var setters = map[string]func(s *scan, value string) error{
 	"table_version": func(s *scan, value string) error {
 		version, err := number[int64](value)
 		s.opening = append(s.opening, pqgpu.WithTableVersion(version))
+		return err
+	},
+	"max_requests": func(s *scan, value string) error {
+		requests, err := number[int](value)
+		s.opening = append(s.opening, pqgpu.WithMaxRequests(requests))
 		return err
 	},
 	"where": func(s *scan, value string) error {

@@ -105,6 +105,7 @@ struct ArrowDeviceArrayStream {
 //
 //   "path"           a file, folder or glob of a list, as pqgpu_scan says; it may be repeated
 //   "table_version"  the version of a Delta table to read; the latest by default
+//   "max_requests"   the most requests to a server in flight; by default as many as pay
 //   "backend"        auto (the default), gpu or cpu
 //   "device"         a CUDA ordinal; 0 by default
 //   "row_groups"     indices, as in 0,2,3; all by default
@@ -137,6 +138,9 @@ struct pqgpu_option {
 // The stream's device type is CPU if the backend is cpu, or is auto and there is no GPU and no
 // "device" was named. Otherwise it is CUDA, in the device's primary context.
 //
+// A path may be an http://, https://, s3://, gs://, azblob:// or hf:// URL. Credentials are looked for
+// where each cloud's own tools keep them, and in HF_TOKEN.
+//
 // A `path` that is one file is read alone. With the option "path" the files are a list, which has a
 // column for each key=value folder that they lie in. `path` may then be NULL, as for a list of one.
 //
@@ -152,7 +156,7 @@ struct pqgpu_option {
 //   EOVERFLOW  a file that goes past a limit
 //   ENODEV     no GPU, or one whose context a sticky CUDA error has ended
 //   ENOMEM     too little GPU memory
-//   others     the system's own, such as ENOENT
+//   others     the system's own, such as ENOENT, which a server's 404 is too, and EACCES
 //
 // An array is complete when get_next returns. Like cudaFree, its release waits for the work queued
 // in the primary context, so kernels may still be reading it, but a CUDA callback must not call it.

@@ -6,13 +6,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
-	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
+	"github.com/pqgpu/parquet-gpu/internal/urls"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -23,12 +24,13 @@ type scan struct {
 	columns []string // or nil for all
 	host    bool
 
-	given        []string // the options' names
-	backend      pqgpu.Backend
-	dictionaries []string
-	opening      []pqgpu.OpenOption
-	read         []pqgpu.ReadOption
-	export       []arrowdev.ExportOption
+	given         []string // the options' names
+	backend       pqgpu.Backend
+	dictionaries  []string
+	offset, limit int64
+	opening       []pqgpu.OpenOption
+	read          []pqgpu.ReadOption
+	export        []arrowdev.ExportOption
 }
 
 // start fills the struct ArrowDeviceArrayStream at out.
@@ -45,14 +47,32 @@ func (s *scan) start(out unsafe.Pointer) error {
 	return arrowdev.ExportStream(reader, out, s.export...)
 }
 
-// open returns a file, or the dataset of folders, globs or several files.
-func (s *scan) open(ctx context.Context) (_ pqgpu.Source, closer func() error, _ error) {
-	if s.isList || listing.IsFolderOrGlob(s.paths[0]) {
-		dataset, err := pqgpu.OpenDataset(ctx, pqgpu.LocalStore(), s.paths, s.opening...)
-		return dataset, func() error { return nil }, err
+// open returns a file on disk, or else a dataset.
+func (s *scan) open(ctx context.Context) (_ pqgpu.Source, closer func() error, err error) {
+	locations, err := locate(ctx, s.paths)
+	if err != nil {
+		return nil, nil, err
 	}
-	file, err := pqgpu.Open(ctx, s.paths[0], s.opening...)
-	return file, file.Close, err
+	if first := locations[0]; !s.isList && first.Store == nil && first.IsOneFile(ctx) {
+		file, err := pqgpu.Open(ctx, first.Name, s.opening...)
+		return file, file.Close, err
+	}
+	opening := urls.Opening{Options: s.opening, Alone: !s.isList, Columns: s.columns}
+	if s.takesFirstRows() {
+		opening.Rows = s.offset + s.limit
+	}
+	dataset, err := opening.Open(ctx, locations)
+	return dataset, func() error { return nil }, err
+}
+
+// takesFirstRows reports whether the read has a limit, and nothing that would take it beyond the rows of that and its offset.
+func (s *scan) takesFirstRows() bool {
+	return s.limit <= math.MaxInt64-s.offset && s.hasAny("limit") &&
+		!s.hasAny("where", "rows", "row_groups", "row_indices", "shuffle_seed", "shard", "dictionary")
+}
+
+func (s *scan) hasAny(options ...string) bool {
+	return slices.ContainsFunc(s.given, func(name string) bool { return slices.Contains(options, name) })
 }
 
 // reader returns a reader that owns the source.
@@ -69,12 +89,7 @@ func (s *scan) reader(source pqgpu.Source, owner fileOwner) (arrowdev.Reader, er
 		}
 	}
 	r, err := source.Records(context.Background(), options...)
-	return &records{RecordReader: r, owner: owner, sliced: s.slices()}, err
-}
-
-// slices reports whether the read may cut its records from larger ones.
-func (s *scan) slices() bool {
-	return slices.ContainsFunc(s.given, func(name string) bool { return name == "batch_size" || name == "offset" || name == "limit" })
+	return &records{RecordReader: r, owner: owner, sliced: s.hasAny("batch_size", "offset", "limit")}, err
 }
 
 // fileOwner closes a file with its reader's last reference. It needs no lock, since

@@ -108,12 +108,12 @@ func (o *benchOptions) measure(ctx context.Context, gpu *cuda.Device, path strin
 	if err != nil {
 		return nil, err
 	}
-	f := &figures{File: in.label, operand: path}
-	dataset, err := o.console.dataset(ctx, in.store, in.name)
+	f := &figures{File: in.Label, operand: path}
+	dataset, err := o.console.dataset(ctx, in.Store, in.Name)
 	if err != nil {
-		return nil, inFile(in.label, err)
+		return nil, inFile(in.Label, err)
 	}
-	_, f.Bytes = filesOf(dataset, in.store)
+	_, f.Bytes = filesOf(dataset, in.Store)
 	if gpu != nil {
 		if f.Device, err = o.time(ctx, f, pqgpu.GPU, openBatches); err != nil {
 			return nil, err
@@ -123,8 +123,8 @@ func (o *benchOptions) measure(ctx context.Context, gpu *cuda.Device, path strin
 				return nil, err
 			}
 		}
-		if in.store == nil && in.isOneFile(ctx) && o.selected() == nil {
-			if f.floor, err = floor.Measure(ctx, gpu, in.name, int(o.runs)); err != nil {
+		if in.Store == nil && o.console.isOneFile(ctx, in) && o.selected() == nil {
+			if f.floor, err = floor.Measure(ctx, gpu, in.Name, int(o.runs)); err != nil {
 				return nil, inFile(path, fmt.Errorf("measuring the floor: %w", err))
 			}
 			f.Floor = new(timing.Milliseconds(f.floor.Time))

@@ -85,8 +85,12 @@ func (o *catOptions) run(ctx context.Context, c *console, files []string) error 
 	if err := o.check(); err != nil {
 		return err
 	}
+	var rows int64
+	if o.tail == notGiven && o.filters == nil && o.rows == nil && o.limit < math.MaxInt64-o.offset {
+		rows = o.offset + o.limit + 1 // A table says whether there are more.
+	}
 	return c.redirected(o.output, files, func() error {
-		return c.use(ctx, files, func(s pqgpu.Source) error { return o.cat(ctx, c, s) })
+		return c.useFirst(ctx, files, rows, o.columns, func(s pqgpu.Source) error { return o.cat(ctx, c, s) })
 	})
 }
 

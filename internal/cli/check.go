@@ -14,6 +14,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/cli/render"
 	"github.com/pqgpu/parquet-gpu/internal/plan/deltalog"
 	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
+	"github.com/pqgpu/parquet-gpu/internal/urls"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -39,7 +40,7 @@ func (o checkOptions) run(ctx context.Context, c *console, operands []string) (f
 	}
 	files := c.expand(ctx, operands)
 	for i, file := range files {
-		path, result, err := file.label, "", file.err
+		path, result, err := file.Label, "", file.err
 		if file.isTable {
 			result, err = o.checkTable(ctx, c, file.input)
 		} else if err == nil {
@@ -62,7 +63,7 @@ func (o checkOptions) run(ctx context.Context, c *console, operands []string) (f
 // checkTable reads a Delta table as one, for what its files alone do not show: a damaged deletion
 // vector, or a file that does not fit the schema.
 func (o checkOptions) checkTable(ctx context.Context, c *console, in input) (string, error) {
-	table, err := c.dataset(ctx, in.store, in.name)
+	table, err := c.dataset(ctx, in.Store, in.Name)
 	if err != nil {
 		return "", err
 	}
@@ -91,7 +92,7 @@ func (c *console) expand(ctx context.Context, operands []string) (files []checka
 			found, err = c.checkables(ctx, in)
 		}
 		if err != nil {
-			files = append(files, checkable{input: input{label: cmp.Or(in.label, operand)}, err: err})
+			files = append(files, checkable{input: input{Label: cmp.Or(in.Label, operand)}, err: err})
 			continue
 		}
 		for _, file := range found {
@@ -105,10 +106,10 @@ func (c *console) expand(ctx context.Context, operands []string) (files []checka
 }
 
 func (in input) isDeltaTable(ctx context.Context) bool {
-	if _, isWeb := in.store.(*web); isWeb {
+	if urls.Location(in).IsOnWeb() {
 		return false
 	}
-	for _, err := range cmp.Or(in.store, pqgpu.LocalStore()).List(ctx, strings.TrimSuffix(in.name, "/")+"/"+deltalog.Folder) {
+	for _, err := range cmp.Or(in.Store, pqgpu.LocalStore()).List(ctx, strings.TrimSuffix(in.Name, "/")+"/"+deltalog.Folder) {
 		return err == nil
 	}
 	return false
@@ -116,14 +117,14 @@ func (in input) isDeltaTable(ctx context.Context) bool {
 
 // checkables returns the files of a folder or a glob. Those of a table that cannot be read as one can still be checked.
 func (c *console) checkables(ctx context.Context, in input) ([]input, error) {
-	dataset, err := c.dataset(ctx, in.store, in.name)
-	if refused, ok := errors.AsType[*listing.RefusedError](err); ok && strings.TrimSuffix(refused.Folder, "/") == strings.TrimSuffix(in.name, "/") {
-		dataset, err = c.dataset(ctx, in.store, listing.Glob(refused.Folder))
+	dataset, err := c.dataset(ctx, in.Store, in.Name)
+	if refused, ok := errors.AsType[*listing.RefusedError](err); ok && strings.TrimSuffix(refused.Folder, "/") == strings.TrimSuffix(in.Name, "/") {
+		dataset, err = c.dataset(ctx, in.Store, listing.Glob(refused.Folder))
 	}
 	if err != nil {
 		return nil, err
 	}
-	files, _ := filesOf(dataset, in.store)
+	files, _ := filesOf(dataset, in.Store)
 	return files, nil
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pqgpu/parquet-gpu/internal/cli/render"
+	"github.com/pqgpu/parquet-gpu/internal/urls"
 )
 
 // A command is one of the program's verbs.
@@ -35,9 +36,9 @@ type action func(ctx context.Context, c *console, files []string) error
 var commands = []command{catCommand, countCommand, schemaCommand, inspectCommand, checkCommand, benchCommand, devicesCommand}
 
 // Main carries out the process's command line, and exits. A build without buckets passes nil.
-func Main(buckets BucketOpener) {
+func Main(buckets urls.BucketOpener) {
 	c := newConsole(os.Stdout, os.Stderr)
-	c.stdin, c.buckets = os.Stdin, buckets
+	c.stdin, c.Buckets = os.Stdin, buckets
 	c.temporaries.removeOnSignals()
 	os.Exit(c.runUntilInterrupted(os.Args[1:]))
 }
@@ -98,6 +99,7 @@ func (cmd command) run(ctx context.Context, c *console, args []string) error {
 			c.version = new(int64)
 			return atLeast(c.version, 0)(text)
 		})
+		flags.Func("max-requests", "have at most `N` requests to a server in flight (default as many as pay)", atLeast(&c.requests, 1))
 	}
 	help := flags.BoolP("help", "h", false, "show this help")
 	if err := flags.Parse(args); err != nil {
@@ -132,7 +134,7 @@ func overview() string {
 	for _, cmd := range commands {
 		fmt.Fprintf(&b, "  %-16s %s\n", cmd.name+string(cmd.operands), cmd.summary)
 	}
-	b.WriteString("\nA FILE may be - for standard input, or an http:// or https:// URL. --version gives the version.")
+	b.WriteString("\nA FILE may be - for standard input, or an http://, https:// or hf:// URL. --version gives the version.")
 	b.WriteString("\nRun \"pqgpu COMMAND --help\" for a command's flags, which go before or after its files.\n")
 	return b.String()
 }

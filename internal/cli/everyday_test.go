@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"io"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/parquet"
@@ -63,6 +64,26 @@ func TestMisspeltColumnsGetASuggestion(t *testing.T) {
 	}
 }
 
+func TestALimitAsksForFewOfManyURLs(t *testing.T) {
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		http.ServeFile(w, r, sample)
+	}))
+	defer server.Close()
+	var urls []string
+	for i := range 300 {
+		urls = append(urls, fmt.Sprint(server.URL, "/", i))
+	}
+	for rows, most := range map[int]int32{5: 33, 8 * 300: 1500} {
+		requests.Store(0)
+		stdout, _ := expect(t, exitOK, append([]string{"cat", "--format", "jsonl", "--columns", "city", "--limit", fmt.Sprint(rows)}, urls...)...)
+		if strings.Count(stdout, "\n") != rows || requests.Load() > most {
+			t.Errorf("%d rows of %d take %d requests", strings.Count(stdout, "\n"), rows, requests.Load())
+		}
+	}
+}
+
 func TestEachCommandTakesStandardInputURLsAndBuckets(t *testing.T) {
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
@@ -73,11 +94,11 @@ func TestEachCommandTakesStandardInputURLsAndBuckets(t *testing.T) {
 			var out bytes.Buffer
 			c := newConsole(&out, &out)
 			c.stdin = bytes.NewReader(columntest.Must(os.ReadFile(sample)))
-			c.buckets = func(_ context.Context, url string) (pqgpu.Store, io.Closer, error) {
+			c.Buckets = func(_ context.Context, url string) (pqgpu.Store, error) {
 				if url != "mock://b?region=x" {
 					t.Errorf("the bucket is %s", url)
 				}
-				return pqgpu.FSStore(os.DirFS(filepath.Dir(sample))), io.NopCloser(nil), nil
+				return pqgpu.FSStore(os.DirFS(filepath.Dir(sample))), nil
 			}
 			if c.run(t.Context(), []string{command, operand}) != exitOK || !strings.Contains(out.String(), want) {
 				t.Errorf("%s %s: %s", command, operand, &out)

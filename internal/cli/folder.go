@@ -39,7 +39,7 @@ type variant struct {
 }
 
 func (in inspection) folder(ctx context.Context, folder input) error {
-	dataset, err := in.dataset(ctx, folder.store, folder.name)
+	dataset, err := in.dataset(ctx, folder.Store, folder.Name)
 	if err != nil {
 		return err
 	}
@@ -97,8 +97,8 @@ func countRows(ctx context.Context, dataset *pqgpu.Dataset) (rows int64, _ error
 }
 
 func summarize(ctx context.Context, folder input, dataset *pqgpu.Dataset) (*folderReport, error) {
-	files, size := filesOf(dataset, folder.store)
-	r := &folderReport{Folder: folder.label, Files: len(files), Bytes: size, Writers: []string{}, Differing: []oddFile{}, Unread: []oddFile{}}
+	files, size := filesOf(dataset, folder.Store)
+	r := &folderReport{Folder: folder.Label, Files: len(files), Bytes: size, Writers: []string{}, Differing: []oddFile{}, Unread: []oddFile{}}
 	variants, of, failures := map[string]*variant{}, make([]*variant, len(files)), make([]error, len(files))
 	var mu sync.Mutex
 	const atOnce = 16
@@ -130,9 +130,9 @@ func summarize(ctx context.Context, folder input, dataset *pqgpu.Dataset) (*fold
 	}
 	for i, v := range of {
 		if failures[i] != nil {
-			r.Unread = append(r.Unread, oddFile{files[i].label, []string{explain(withoutPath(failures[i]))}})
+			r.Unread = append(r.Unread, oddFile{files[i].Label, []string{explain(withoutPath(failures[i]))}})
 		} else if v != nil && v != common {
-			r.Differing = append(r.Differing, oddFile{files[i].label, differences(nil, "", v.fields, common.fields)})
+			r.Differing = append(r.Differing, oddFile{files[i].Label, differences(nil, "", v.fields, common.fields)})
 		}
 	}
 	r.Schema = common.fields

@@ -1,78 +1,40 @@
 package cli
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
-	"regexp"
-	"strings"
 
 	"golang.org/x/term"
 
-	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
+	"github.com/pqgpu/parquet-gpu/internal/urls"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
-// A BucketOpener returns the store of a URL such as s3://bucket?region=eu-west-1.
-type BucketOpener func(ctx context.Context, url string) (pqgpu.Store, io.Closer, error)
-
 // inputs turns operands into names in stores.
 type inputs struct {
-	stdin   io.Reader
-	buckets BucketOpener // or nil
-	version *int64       // of the tables, or nil for the latest
+	urls.Locator
+	stdin    io.Reader
+	version  *int64 // of the tables, or nil for the latest
+	requests int64  // the most at once, or 0
 
-	stores      map[string]pqgpu.Store // by their URLs
-	spooled     string                 // the path of a copy of standard input, once there is one
-	web         web
+	spooled     string // the path of a copy of standard input, once there is one
 	closers     []io.Closer
 	temporaries temporaries
 }
 
 // An input is a file, a folder or a glob.
-type input struct {
-	label string      // for people
-	store pqgpu.Store // or nil for the disk
-	name  string
-}
-
-// bucketURL has a bucket, a key, and options. A question mark in a glob is not followed by a name and =.
-var bucketURL = regexp.MustCompile(`^([a-z][a-z0-9+.-]+://[^/?]*)/?(.*?)(\?\w+=.*)?$`)
+type input urls.Location
 
 func (in *inputs) locate(ctx context.Context, operand string) (_ input, err error) {
-	parts := bucketURL.FindStringSubmatch(operand)
-	switch {
-	case operand == "-":
-		if in.spooled == "" {
-			in.spooled, err = in.spool(ctx)
-		}
-		return input{label: operand, name: in.spooled}, err
-	case parts == nil:
-		return input{label: operand, name: operand}, nil
-	case parts[1] == "file://":
-		return input{label: operand, name: "/" + parts[2]}, nil
-	case strings.HasPrefix(operand, "http://") || strings.HasPrefix(operand, "https://"):
-		name := in.web.add(operand)
-		return input{name, &in.web, name}, nil
-	case in.stores == nil:
-		in.stores = map[string]pqgpu.Store{}
+	if operand != "-" {
+		located, err := in.Locate(ctx, operand)
+		return input(located), err
 	}
-	url := parts[1] + parts[3]
-	if in.buckets == nil {
-		return input{}, fmt.Errorf("%s: this build reads no buckets: build the same command from pqblob/cmd/pqgpu", operand)
+	if in.spooled == "" {
+		in.spooled, err = in.spool(ctx)
 	}
-	if in.stores[url] == nil {
-		opened, closer, err := in.buckets(ctx, url)
-		if err != nil {
-			return input{}, err
-		}
-		in.stores[url], in.closers = opened, append(in.closers, closer)
-	}
-	return input{operand, in.stores[url], cmp.Or(parts[2], ".")}, nil
+	return input{Label: operand, Name: in.spooled}, err
 }
 
 // spool copies standard input to a temporary file, since Parquet is read from its end.
@@ -108,29 +70,20 @@ func (in *inputs) closeInputs() {
 
 // isOneFile reports whether an input is read by itself, and not as a dataset.
 func (in *inputs) isOneFile(ctx context.Context, located input) bool {
-	return in.version == nil && located.isOneFile(ctx) // The library says that a file has no versions.
+	return in.version == nil && urls.Location(located).IsOneFile(ctx) // The library says that a file has no versions.
 }
 
-// isOneFile reports whether an input is neither a folder nor a glob.
-func (in input) isOneFile(ctx context.Context) bool {
-	if in.store != nil {
-		if _, ok := in.store.(*web); ok {
-			return true
-		}
-		object, err := in.store.Stat(ctx, in.name)
-		folder := errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) || err == nil && object.Size == 0
-		return !folder
-	}
-	return !listing.IsFolderOrGlob(in.name)
-}
-
-// dataset opens some names in a store, which is nil for the disk.
-func (in *inputs) dataset(ctx context.Context, store pqgpu.Store, names ...string) (*pqgpu.Dataset, error) {
-	var options []pqgpu.OpenOption
+func (in *inputs) opening() urls.Opening {
+	o := urls.Opening{Options: []pqgpu.OpenOption{pqgpu.WithMaxRequests(int(in.requests))}}
 	if in.version != nil {
-		options = append(options, pqgpu.WithTableVersion(*in.version))
+		o.Options = append(o.Options, pqgpu.WithTableVersion(*in.version))
 	}
-	return pqgpu.OpenDataset(ctx, cmp.Or(store, pqgpu.LocalStore()), names, options...)
+	return o
+}
+
+// dataset opens a name in a store, which is nil for the disk.
+func (in *inputs) dataset(ctx context.Context, store pqgpu.Store, name string) (*pqgpu.Dataset, error) {
+	return in.opening().Open(ctx, []urls.Location{{Store: store, Name: name}})
 }
 
 // filesOf returns those of a dataset in a store, and their size together.
@@ -157,21 +110,21 @@ type named struct {
 func (n named) Name() string { return n.label }
 
 func (in input) open(ctx context.Context) (f openFile, err error) {
-	if in.store != nil {
-		object, err := in.store.Stat(ctx, in.name)
+	if in.Store != nil {
+		object, err := in.Store.Stat(ctx, in.Name)
 		if err != nil {
 			return f, err
 		}
-		f.bytes, f.close = io.NewSectionReader(objectReader{ctx, in.store, object}, 0, object.Size), func() {}
+		f.bytes, f.close = io.NewSectionReader(objectReader{ctx, in.Store, object}, 0, object.Size), func() {}
 		f.File, err = pqgpu.OpenReader(ctx, f.bytes, object.Size)
 		return f, err
 	}
-	if in.label == in.name { // The library refuses what would be wrong to open, such as a pipe.
-		if f.File, err = pqgpu.Open(ctx, in.name); err != nil {
+	if in.Label == in.Name { // The library refuses what would be wrong to open, such as a pipe.
+		if f.File, err = pqgpu.Open(ctx, in.Name); err != nil {
 			return f, err
 		}
 	}
-	stored, err := os.Open(in.name)
+	stored, err := os.Open(in.Name)
 	f.close = func() {
 		if stored.Close(); f.File != nil {
 			f.Close()
@@ -182,7 +135,7 @@ func (in input) open(ctx context.Context) (f openFile, err error) {
 		size, err = stored.Seek(0, io.SeekEnd)
 	}
 	if f.bytes = io.NewSectionReader(stored, 0, size); err == nil && f.File == nil {
-		f.File, err = pqgpu.OpenReader(ctx, named{stored, in.label}, size)
+		f.File, err = pqgpu.OpenReader(ctx, named{stored, in.Label}, size)
 	}
 	if err != nil {
 		f.close()

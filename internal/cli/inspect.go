@@ -35,7 +35,7 @@ schema, and the files that have another. Its files and rows are those that "pqgp
 			case err != nil:
 				return err
 			case c.isOneFile(ctx, located):
-				return inFile(located.label, in.file(ctx, located))
+				return inFile(located.Label, in.file(ctx, located))
 			}
 			return in.folder(ctx, located)
 		}
@@ -64,16 +64,16 @@ func (in inspection) file(ctx context.Context, file input) error {
 	if err != nil {
 		return err
 	}
-	stop := in.progress(file.label, f.Progress)
+	stop := in.progress(file.Label, f.Progress)
 	err = f.Scan(ctx)
 	stop()
 	if err != nil {
 		return err
 	}
 	if in.json {
-		return cmp.Or(in.printJSON(fileReport(file.label, opened.File, f)), f.Damage())
+		return cmp.Or(in.printJSON(fileReport(file.Label, opened.File, f)), f.Damage())
 	}
-	in.printf("%s: %s, %s, %s, %s\n", render.Escape(file.label), render.Size(f.Size), render.Count(f.Rows, "row"),
+	in.printf("%s: %s, %s, %s, %s\n", render.Escape(file.Label), render.Size(f.Size), render.Count(f.Rows, "row"),
 		render.Count(len(f.RowGroups), "row group"), render.Count(len(f.Columns), "column"))
 	if f.Writer != "" {
 		in.printf("Written by %s\n", render.Clip(f.Writer, 2*nameWidth))

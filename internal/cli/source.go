@@ -8,38 +8,38 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
+	"github.com/pqgpu/parquet-gpu/internal/urls"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
 // use opens what some operands stand for, during a call. Its error names the file at fault.
 func (c *console) use(ctx context.Context, operands []string, call func(pqgpu.Source) error) error {
-	var first input
-	names := make([]string, len(operands))
+	return c.useFirst(ctx, operands, 0, nil, call)
+}
+
+// useFirst is use for a call that reads some columns of only so many first rows, unless that is 0.
+func (c *console) useFirst(ctx context.Context, operands []string, rows int64, columns []string, call func(pqgpu.Source) error) error {
+	locations := make([]urls.Location, len(operands))
 	for i, operand := range operands {
 		in, err := c.locate(ctx, operand)
-		if err != nil {
+		if locations[i] = urls.Location(in); err != nil {
 			return err
 		}
-		if names[i] = in.name; i == 0 {
-			first = in
-		} else if in.store != first.store {
-			return usagef("%s and %s are read as one, and so must both be on disk, on the web or in one bucket", first.label, in.label)
-		}
 	}
-	one := len(names) == 1 && c.isOneFile(ctx, first)
-	if one && first.store == nil {
+	if first := input(locations[0]); len(operands) == 1 && first.Store == nil && c.isOneFile(ctx, first) {
 		file, err := first.open(ctx)
 		if err == nil {
 			defer file.close()
 			err = withSuggestion(ctx, file.File, call(file.File))
 		}
-		return inFile(first.label, err)
+		return inFile(first.Label, err)
 	}
-	dataset, err := c.dataset(ctx, first.store, names...)
-	if err == nil && one { // As on disk, one file takes no columns from its folders.
-		dataset, err = pqgpu.OpenFiles(ctx, first.store, []pqgpu.DataFile{{Object: dataset.Files()[0].Object}})
-	}
-	if err != nil {
+	opening := c.opening()
+	opening.Alone, opening.Rows, opening.Columns = true, rows, columns
+	dataset, err := opening.Open(ctx, locations)
+	if errors.As(err, new(*urls.MixedError)) {
+		return usagef("%v", err)
+	} else if err != nil {
 		return err
 	}
 	return withSuggestion(ctx, dataset, call(dataset))

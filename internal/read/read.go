@@ -9,15 +9,18 @@ import (
 	"context"
 	"sync"
 
+	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
 	"github.com/pqgpu/parquet-gpu/internal/read/account"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/internal/read/firstpass"
+	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/internal/read/rebatch"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 	"github.com/pqgpu/parquet-gpu/internal/read/selection"
+	"github.com/pqgpu/parquet-gpu/internal/read/tuning"
 )
 
 // DefaultMemory is the limit of a caller who sets none.
@@ -47,6 +50,9 @@ func Start(ctx context.Context, p *dataset.Plan, o Options) (*Reader, error) {
 	if err != nil {
 		return nil, err
 	}
+	if ranges.RowsLeft() == 0 && isSmall(first) {
+		ctx = parallel.Alone(ctx)
+	}
 	ranges = plan.List(first, ranges)
 	options := o.open(&p.Stats, p.UsesIndexes())
 	if p.Filter != nil { // A limit counts the rows that pass, so those must all be known before it.
@@ -54,6 +60,26 @@ func Start(ctx context.Context, p *dataset.Plan, o Options) (*Reader, error) {
 		ranges = p.Limit().Of(firstpass.Of(ranges, options, p.Limit() != plan.NoLimit))
 	}
 	return start(ctx, ranges, options), nil
+}
+
+// isSmall reports whether the pages of some ranges are at hand, and too few to share among cores.
+func isSmall(ranges []plan.Range) bool {
+	var work float64
+	for i := range ranges {
+		r := &ranges[i]
+		share := float64(r.To-r.From) / float64(r.File.Footer.Rows(r.RowGroup))
+		for leaf := range r.File.Leaves() {
+			c, err := r.Chunk(leaf)
+			if err != nil || r.File.Source.Link != nil {
+				return false
+			}
+			part := min(share+1/float64(c.DataPages), 1)
+			if work += float64(c.DictionarySize) + part*float64(max(c.Size, c.DecodedSize, c.Values)) + measure.PageOverhead; work > tuning.SmallRead {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // StartRanges is Start for some ranges that have no filter.

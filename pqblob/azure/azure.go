@@ -19,6 +19,7 @@ import (
 	"strings"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	azblob "github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/blob"
 	"github.com/Azure/azure-sdk-for-go/sdk/storage/azblob/container"
 	"gocloud.dev/blob"
@@ -39,6 +40,12 @@ func init() {
 		}
 		c.root = unescape(root)
 		return c
+	})
+	sdk.RegisterHeader(func(err error) http.Header {
+		if refusal, ok := errors.AsType[*azcore.ResponseError](err); ok && refusal.RawResponse != nil {
+			return refusal.RawResponse.Header
+		}
+		return nil
 	})
 }
 
@@ -71,6 +78,8 @@ func (c client) OpenRange(ctx context.Context, key string, offset, length int64,
 			ModifiedAccessConditions: &azblob.ModifiedAccessConditions{IfMatch: new(azcore.ETag(etag))},
 		}
 	}
+	// The SDK's own retries would hide from the read that it is being throttled.
+	ctx = policy.WithRetryOptions(ctx, policy.RetryOptions{MaxRetries: -1})
 	response, err := request(c, key, func(b *azblob.Client) (azblob.DownloadStreamResponse, error) {
 		return b.DownloadStream(ctx, options)
 	})

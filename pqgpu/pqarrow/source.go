@@ -44,14 +44,14 @@ func newSource(rdr *file.Reader, mem memory.Allocator) *source {
 		mem = memory.DefaultAllocator
 	}
 	size := rdr.MetaData().GetSourceFileSize()
-	input := store.SourceOf(index.Input, size)
+	input := store.SourceOf(index.Input, size, 0)
 	s := &source{input: input, props: index.Props, mem: mem, serialInput: input, serialMem: mem}
 	s.footer = sync.OnceValues(func() (*footer.File, error) { return adopt(rdr, index.Input) })
 	s.arrowGo = sync.OnceValues(func() (*arrowgo.FileReader, error) {
 		return arrowgo.NewFileReader(rdr, ArrowReadProperties{}, memory.NewGoAllocator())
 	})
 	if input.Link != nil {
-		s.serialInput = store.SourceOf(&lockedReader{r: index.Input}, size)
+		s.serialInput = store.SourceOf(&lockedReader{r: index.Input}, size, 0)
 	}
 	if !hostmem.IsCollected(mem) {
 		s.serialMem = &lockedAllocator{mem: mem}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"strings"
 	"syscall"
 
@@ -139,6 +140,10 @@ func Errno(err error, otherwise syscall.Errno) syscall.Errno {
 		return syscall.ECANCELED
 	case errors.As(err, &system) && system != 0:
 		return system
+	case errors.Is(err, fs.ErrNotExist):
+		return syscall.ENOENT
+	case errors.Is(err, fs.ErrPermission):
+		return syscall.EACCES
 	}
 	return otherwise
 }

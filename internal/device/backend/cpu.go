@@ -14,7 +14,7 @@ import (
 func CPU() Device { return cpu{} }
 
 // HostQueue returns a queue of the CPU, which need not be closed.
-func HostQueue(ctx context.Context) Queue { return &cpuQueue{checking: ChecksOf(ctx)} }
+func HostQueue(ctx context.Context) Queue { return &cpuQueue{ctx: ctx, checking: ChecksOf(ctx)} }
 
 type cpu struct{}
 
@@ -65,6 +65,7 @@ func (a allocating) alloc(size int64) (allocation, error) {
 
 // cpuQueue runs each command at once, but for reads.
 type cpuQueue struct {
+	ctx      context.Context
 	checking Checks
 	reads    []read
 	err      error
@@ -98,7 +99,7 @@ func (q *cpuQueue) Read(dst []byte, src kernel.Ptr[byte]) {
 
 func (q *cpuQueue) launch(l launch) {
 	if q.err == nil {
-		q.err = parallel.For(l.count, func(i int) error {
+		q.err = parallel.In(q.ctx, l.count, func(i int) error {
 			l.host(i)
 			return nil
 		})

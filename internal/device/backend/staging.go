@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/host/recycle"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 )
 
 // StagingSize is the size of a pinned staging buffer. Smaller uploads do not fill
@@ -49,9 +49,11 @@ func (inPlace) Return()         {}
 
 func (g *gpu) Stage(dst kernel.Ptr[byte], size int, slow bool) (Staging, error) {
 	if slow || size > StagingSize {
-		p := sparePageables.Get()
-		p.gpu, p.dst, p.data = g, dst, slices.Grow(p.data, size)[:size]
-		return p, nil
+		data, free, err := hostmem.Get(int64(size))
+		if err != nil {
+			return nil, err
+		}
+		return &pageable{g, dst, data, free}, nil
 	}
 	s, err := g.up.borrow()
 	if err != nil {
@@ -103,17 +105,9 @@ type pageable struct {
 	gpu  *gpu
 	dst  kernel.Ptr[byte]
 	data []byte
+	free func()
 }
-
-var sparePageables recycle.Pool[pageable]
 
 func (p *pageable) Bytes() []byte { return p.data }
 func (p *pageable) Send() error   { return inStagingBuffers(p.dst, p.data, p.gpu.fill) }
-
-func (p *pageable) Return() {
-	const mostKept = 2 * StagingSize
-	if cap(p.data) <= mostKept+mostKept/4 {
-		*p = pageable{data: p.data[:0]}
-		sparePageables.Put(p)
-	}
-}
+func (p *pageable) Return()       { p.free() }

@@ -23,6 +23,9 @@ type File struct {
 	// Whole returns Meta with its RowGroups, which the first call may have to decode.
 	Whole func() *metadata.FileMetaData
 
+	// Notes is nil unless whoever keeps the footer has room for them.
+	Notes *Notes
+
 	groups []rowGroup
 	// The contents of all row groups, or of some, or neither if Meta has the row groups.
 	all    []contents

@@ -14,13 +14,8 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/thrift"
 )
 
-// The first read of a remote file's end. Another request costs as much time as a few
-// megabytes do, and a footer grows with its file.
-const (
-	leastRemoteTail = 1 << 20
-	mostRemoteTail  = 8 << 20
-	remoteTailShare = 256
-)
+// remoteTail is the first read of a remote file's end. It holds most footers, and adds little to a round trip.
+const remoteTail = 512 << 10
 
 // Many reads the footers of a dataset, from any number of goroutines. Files whose
 // schemas are stored alike share the memory for that. Its Files have no Whole.
@@ -29,10 +24,12 @@ type Many struct {
 	Decryption *parquet.FileDecryptionProperties
 
 	largest atomic.Int64 // of the footers so far
-	odd     atomic.Int64 // how many could not be indexed
 	mu      sync.Mutex
 	schemas map[string]func() (*File, error) // by SchemaBytes, the first footer that has them
 }
+
+// odd counts the footers that could not be indexed. Those of any Many may meet in one dataset.
+var odd atomic.Int64
 
 // mostSchemas bounds those that a Many remembers. Most datasets have one, and some one for each file.
 const mostSchemas = 8
@@ -42,7 +39,7 @@ func (m *Many) Largest() int64 { return m.largest.Load() }
 
 // Read reads the footer of a file of the given size. Of a remote one it reads more at once.
 func (m *Many) Read(r io.ReaderAt, size int64, remote bool) (*File, error) {
-	raw, err := readTail(r, size, m.Limits.FooterSize, m.tail(size, remote))
+	raw, err := readTail(r, size, m.Limits.FooterSize, m.tail(remote))
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +65,7 @@ func (m *Many) Read(r io.ReaderAt, size int64, remote bool) (*File, error) {
 // share gives a footer its schema, which is another's if that has the same.
 func (m *Many) share(f *File) error {
 	if f.rest == nil { // arrow-go has decoded it, and it is like no other.
-		f.schemaBytes = fmt.Sprint(m.odd.Add(1))
+		f.schemaBytes = fmt.Sprint(odd.Add(1))
 	} else {
 		f.schemaBytes = schemaKey(f.rest)
 	}
@@ -134,10 +131,10 @@ func (f *File) SchemaBytes() string { return f.schemaBytes }
 
 // tail guesses how much of a file's end holds its footer. A dataset's files are alike,
 // so those that were read say more than any constant.
-func (m *Many) tail(size int64, remote bool) int64 {
+func (m *Many) tail(remote bool) int64 {
 	guess, least := int64(tailSize), int64(4<<10)
 	if remote {
-		guess, least = leastRemoteTail, max(tailSize, min(size/remoteTailShare, mostRemoteTail))
+		guess, least = remoteTail, tailSize
 	}
 	if largest := m.largest.Load(); largest > 0 {
 		guess = 2 * largest

@@ -22,7 +22,7 @@ func (f *File) Outline() *File {
 
 func (f *File) withSome(some map[int]*contents) *File {
 	part := *f
-	part.all, part.some = nil, some
+	part.all, part.some, part.Notes = nil, some, nil
 	return &part
 }
 

@@ -2,6 +2,7 @@
 package parallel
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -21,6 +22,27 @@ func For(n int, work func(i int) error) error {
 	l.run()
 	l.helpers.Wait()
 	return l.err
+}
+
+type aloneKey struct{}
+
+// Alone returns the context of work that is so small that waking another core would cost more than it saves.
+func Alone(ctx context.Context) context.Context { return context.WithValue(ctx, aloneKey{}, true) }
+
+// IsAlone reports whether a context comes from Alone.
+func IsAlone(ctx context.Context) bool { return ctx.Value(aloneKey{}) != nil }
+
+// In is For, but in the caller's goroutine alone if a context says so.
+func In(ctx context.Context, n int, work func(i int) error) error {
+	if n > 1 && !IsAlone(ctx) {
+		return For(n, work)
+	}
+	return Guard(func() (err error) {
+		for i := 0; i < n && err == nil; i++ {
+			err = work(i)
+		}
+		return err
+	})
 }
 
 type loop struct {

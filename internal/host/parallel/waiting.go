@@ -11,6 +11,9 @@ import (
 // however few cores there are. Its error is that of the lowest index, so it does not
 // depend on timing. Once that is known, the calls in progress are cancelled.
 func Waiting(ctx context.Context, n, limit int, work func(ctx context.Context, i int) error) error {
+	if n <= 1 || limit == 1 {
+		return inTurn(ctx, n, work)
+	}
 	inner, cancel := context.WithCancel(ctx)
 	defer cancel()
 	var (
@@ -46,4 +49,11 @@ func Waiting(ctx context.Context, n, limit int, work func(ctx context.Context, i
 	}
 	workers.Wait()
 	return cmp.Or(context.Cause(ctx), first)
+}
+
+func inTurn(ctx context.Context, n int, work func(ctx context.Context, i int) error) (err error) {
+	for i := 0; i < n && err == nil && ctx.Err() == nil; i++ {
+		err = Guard(func() error { return work(ctx, i) })
+	}
+	return cmp.Or(context.Cause(ctx), err)
 }

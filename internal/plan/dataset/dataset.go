@@ -12,8 +12,8 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/cache"
 	"github.com/pqgpu/parquet-gpu/internal/plan/deltalog"
 	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
@@ -43,13 +43,14 @@ type file struct {
 	mapping *schema.Mapping // or nil outside a table
 	// amongData says that nothing vouches for the file, and that it is read together with others.
 	amongData bool
-	summary   atomic.Pointer[summary] // or nil until its footer has been read
+	summary   atomic.Pointer[summary]     // or nil until its footer has been read
+	entry     atomic.Pointer[cache.Entry] // or nil
 }
 
 // New returns the dataset of a listing. It reads no file, unless that may make it refuse the listing,
 // or lies beside a table.
-func New(ctx context.Context, s store.Store, found *listing.Listing, many *footer.Many) (*Dataset, error) {
-	d := &Dataset{store: s, link: store.LinkTo(s), footers: newFooters(many), partitions: found.Keys, files: make([]*file, len(found.Files))}
+func New(ctx context.Context, s store.Store, found *listing.Listing, reading *Footers) (*Dataset, error) {
+	d := &Dataset{store: s, link: store.LinkTo(s), footers: newFooters(reading), partitions: found.Keys, files: make([]*file, len(found.Files))}
 	files := make([]file, len(found.Files))
 	for i, listed := range found.Files {
 		f := &files[i]
@@ -65,8 +66,8 @@ func New(ctx context.Context, s store.Store, found *listing.Listing, many *foote
 }
 
 // Declare returns the dataset of some files whose partitions a caller has given.
-func Declare(s store.Store, objects []store.Object, partitions []arrow.Field, values []store.Values, many *footer.Many) *Dataset {
-	d := &Dataset{store: s, link: store.LinkTo(s), footers: newFooters(many), partitions: partitions, declared: true}
+func Declare(s store.Store, objects []store.Object, partitions []arrow.Field, values []store.Values, reading *Footers) *Dataset {
+	d := &Dataset{store: s, link: store.LinkTo(s), footers: newFooters(reading), partitions: partitions, declared: true}
 	for i := range objects {
 		d.files = append(d.files, &file{Object: objects[i], order: i, values: values[i]})
 	}
@@ -108,10 +109,13 @@ func (d *Dataset) Keys() (names []string) {
 
 // source returns a file's bytes.
 func (d *Dataset) source(f *file) *store.Source {
-	source := store.ObjectSource(d.store, f.Object, d.link)
+	source := store.ObjectSource(d.store, f.Object)
 	source.Order = f.order
 	return source
 }
+
+// Link returns that to the dataset's store, or nil for the disk.
+func (d *Dataset) Link() *store.Link { return d.link }
 
 // IsSplit reports whether the dataset ignores queries, since its split has one.
 func (d *Dataset) IsSplit() bool { return d.split != nil }

@@ -34,7 +34,7 @@ func (w *watched) ReadRange(ctx context.Context, object store.Object, data []byt
 
 func listed(t *testing.T, s store.Store) *Dataset {
 	found := columntest.Must(listing.List(t.Context(), s, []string{"."}, deltalog.Reader{Version: deltalog.Latest}))
-	return columntest.Must(New(t.Context(), s, found, &footer.Many{Limits: limit.Default}))
+	return columntest.Must(New(t.Context(), s, found, &Footers{Many: footer.Many{Limits: limit.Default}}))
 }
 
 // threeFiles returns a dataset in which each file has two row groups of ten rows.
@@ -98,7 +98,7 @@ func TestSplitsPlanTheSameRangesAfterARoundTrip(t *testing.T) {
 	splits := columntest.Must(d.Splits(t.Context(), 250, &q))
 	for _, split := range splits {
 		data := columntest.Must(split.Marshal())
-		p, ranges := planned(t, columntest.Must(OpenSplit(s, columntest.Must(UnmarshalSplit(data)), d.footers.Many)), Everything())
+		p, ranges := planned(t, columntest.Must(OpenSplit(s, columntest.Must(UnmarshalSplit(data)), d.footers.Footers)), Everything())
 		if got = append(got, ranges); !p.output.Equal(whole.Schema()) {
 			t.Errorf("a split has %v", p.output)
 		}
@@ -128,7 +128,7 @@ func TestFootersBeyondTheBoundAreReadAgainAndNotKept(t *testing.T) {
 			t.Fatalf("%v rows, and %v left", rows, p.RowsLeft())
 		}
 	}
-	if kept := len(d.footers.kept); kept < 2 || kept > files/10 || d.footers.size > memory/16 {
-		t.Errorf("%d footers of %d bytes are kept", kept, d.footers.size)
+	if size := d.footers.cache.Size(); size < memory/32 || size > memory/16 {
+		t.Errorf("%d bytes of footers are kept", size)
 	}
 }

@@ -2,10 +2,12 @@ package dataset
 
 import (
 	"context"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/filter"
+	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
@@ -17,7 +19,7 @@ import (
 // if the query counts rows or row groups, which takes every footer.
 func (d *Dataset) candidates(ctx context.Context, q *Query) (files []*file, _ error) {
 	root := syntax.Handle(q.filter()).Root()
-	if q.Filters == nil || q.countsRows() || root.Depth > syntax.MaxDepth {
+	if q.Filters == nil || len(d.partitions) == 0 || q.countsRows() || root.Depth > syntax.MaxDepth {
 		return d.files, nil
 	}
 	partitions := arrow.NewSchema(d.partitions, nil)
@@ -74,19 +76,71 @@ func (d *Dataset) isOnlyInFolders(name string) bool { return d.isPartition(name)
 // bind completes a plan that has its schemas.
 func (p *Plan) bind() (err error) {
 	q := p.query
-	p.schema, p.fitted = q.batches(p.output), schema.WithoutViews(p.output)
 	if q.Filters == nil {
 		return nil
 	}
 	decoded := schema.WithoutViews(p.decoded)
 	if p.Filter, err = predicate.Bind(q.filter(), decoded); err == nil {
-		p.tested = arrow.NewSchema(p.Filter.Fields(decoded), nil)
+		fields := p.Filter.Fields(decoded)
+		p.tested, p.testedNames = arrow.NewSchema(fields, nil), namesOf(fields)
 	}
 	return err
 }
 
+// namesOf returns text that differs for any two parts of one schema.
+func namesOf(fields []arrow.Field) (names string) {
+	for _, f := range fields {
+		names += strconv.Quote(f.Name) + "(" + namesOf(schema.Children(schema.Storage(f.Type))) + ")"
+	}
+	return names
+}
+
+// skipByNotes leaves out the files whose footers are in the cache, and of which that rules out every row group.
+// A look-up so spends nothing else on them.
+func (p *Plan) skipByNotes(files []*file) (left []*file) {
+	q := p.query
+	if p.Filter == nil || q.NoStatistics || q.countsRows() || q.rearranges() {
+		return files
+	}
+	var groups, rows int64
+	for _, f := range files {
+		if read := p.footers.kept(f); p.mayMatch(f, read) {
+			left = append(left, f)
+		} else {
+			groups, rows = groups+f.summary.Load().groups, rows+read.NumRows()
+		}
+	}
+	p.Stats.RowGroupsSkipped.Add(groups)
+	p.Stats.RowsSkipped.Add(rows)
+	return left
+}
+
+func (p *Plan) mayMatch(f *file, read *footer.File) bool {
+	summary := f.summary.Load()
+	if read == nil || read.Notes == nil || summary == nil || summary.empty {
+		return true
+	}
+	fit, err := p.fittedOf(summary.identity, f.mapping, read)
+	if err != nil { // Its read reports that.
+		return true
+	}
+	for group := range summary.rows {
+		if p.sieveOf(fit).MayMatch(read, group) {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Plan) sieveOf(fit *fitted) *prune.Sieve {
+	if fit.sieve == nil {
+		fit.sieve = prune.NewSieve(p.Filter, fit.tested.Tree)
+	}
+	return fit.sieve
+}
+
 // settle gives a file what is left of the filter once its constants are known.
-func (p *Plan) settle(in *input, fit *fitting) error {
+func (p *Plan) settle(in *input, fit *fitted) error {
 	if p.Filter == nil {
 		return nil
 	}
@@ -100,6 +154,9 @@ func (p *Plan) settle(in *input, fit *fitting) error {
 		p.Stats.FilesSkipped.Add(1)
 	case rest.Tests() != nil:
 		in.Filter = &plan.Filter{Bound: rest, Target: target, Columns: fit.tested}
+		if in.sieve = p.sieveOf(fit); rest != p.Filter {
+			in.sieve = prune.NewSieve(rest, fit.tested.Tree)
+		}
 	}
 	return nil
 }

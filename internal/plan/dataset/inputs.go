@@ -12,14 +12,16 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
 )
 
 // input is a file as one read sees it.
 type input struct {
 	plan.File
 	name     string
-	file     *file // or nil outside a dataset
-	ruledOut bool  // by its constants
+	file     *file        // or nil outside a dataset
+	ruledOut bool         // by its constants
+	sieve    *prune.Sieve // of its Filter, if it has one
 
 	deleted *deletions // while it has excerpts left, once they have been asked for
 }
@@ -29,13 +31,20 @@ type fitting struct {
 	tree                   *schema.Tree
 	tested                 *plan.Columns
 	origins, testedOrigins []schema.Origin // the first is nil if batches are as the tree has them
-	target                 *schema.Target  // of the last file. Files that have the same share it, and so may share a batch.
 }
 
 // fittingKey is the same for files that have the same fitting.
 type fittingKey struct {
 	schema.Identity
 	mapping *schema.Mapping
+	tested  string // the names of those fields
+}
+
+// fitted is a fitting, with what one read has made of it.
+type fitted struct {
+	*fitting
+	target *schema.Target // of the last file. Files that have the same share it, and so may share a batch.
+	sieve  *prune.Sieve   // of the whole filter, once it is needed
 }
 
 // mostFittings bounds those that a plan keeps. Most datasets need one, and some one for each file.
@@ -51,7 +60,7 @@ func (p *Plan) inputs(ctx context.Context, files []*file, groups map[*file][]int
 		return nil, nil
 	}
 	inputs, footers := make(map[*file]*input, len(files)), make([]*footer.File, len(files))
-	err := parallel.Waiting(ctx, len(files), p.footers.readers(), func(ctx context.Context, i int) (err error) {
+	err := parallel.Waiting(ctx, len(files), p.footers.readers(len(files)), func(ctx context.Context, i int) (err error) {
 		footers[i], err = p.footers.withRowGroups(ctx, files[i], groups[files[i]])
 		return err
 	})
@@ -74,22 +83,36 @@ func (p *Plan) input(f *file, read *footer.File) (in *input, err error) {
 	if read.NumRows() == 0 { // It has no excerpts, so its types do not matter.
 		return in, nil
 	}
-	id := fittingKey{f.summary.Load().identity, f.mapping}
-	fit := p.fittings[id]
-	if fit == nil {
-		if p.fittings == nil || len(p.fittings) >= p.mostFittings() {
-			p.fittings = map[fittingKey]*fitting{}
-		}
-		if fit, err = p.fit(read, f.mapping, nil); err != nil {
-			return nil, err
-		}
-		p.fittings[id] = fit
+	fit, err := p.fittedOf(f.summary.Load().identity, f.mapping, read)
+	if err != nil {
+		return nil, err
 	}
 	return in, p.complete(in, fit)
 }
 
-// fit returns a file's fitting. Selected is its tree of the fields that it stores, or nil if that is not known.
-func (p *Plan) fit(f *footer.File, mapping *schema.Mapping, selected *schema.Tree) (fit *fitting, err error) {
+// fittedOf returns the fitting of a footer, which has some identity.
+func (p *Plan) fittedOf(identity schema.Identity, mapping *schema.Mapping, read *footer.File) (*fitted, error) {
+	key := fittingKey{identity, mapping, p.testedNames}
+	if p.lastFitted != nil && p.lastKey == key {
+		return p.lastFitted, nil
+	}
+	if p.fittings[key] == nil {
+		if p.fittings == nil || len(p.fittings) >= p.mostFittings() {
+			p.fittings = map[fittingKey]*fitted{}
+		}
+		fit, err := p.kept.get(key, func() (*fitting, error) { return p.fit(read, mapping) })
+		if err != nil {
+			return nil, err
+		}
+		p.fittings[key] = &fitted{fitting: fit}
+	}
+	p.lastKey, p.lastFitted = key, p.fittings[key]
+	return p.lastFitted, nil
+}
+
+// fit returns a file's fitting.
+func (p *Plan) fit(f *footer.File, mapping *schema.Mapping) (fit *fitting, err error) {
+	selected := p.selected
 	switch fit = (&fitting{tree: selected}); {
 	case selected == nil:
 		if fit.tree, fit.origins, err = p.fitFields(f, mapping, p.fitted); err != nil {
@@ -136,7 +159,7 @@ func (q *Query) withGeneratedOrigins(stored []schema.Origin, s *arrow.Schema) []
 }
 
 // complete gives an input its tree, its target and what is left of the filter.
-func (p *Plan) complete(in *input, fit *fitting) (err error) {
+func (p *Plan) complete(in *input, fit *fitted) (err error) {
 	if in.Tree = fit.tree; fit.origins != nil {
 		if in.Target, err = p.target(in, p.schema, fit.origins); err != nil {
 			return err

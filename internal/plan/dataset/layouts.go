@@ -27,9 +27,12 @@ func (r reading) layouts(ctx context.Context, files []*file) (layouts, error) {
 	l := layouts{each: func(files []*file, visit func(*file, *footer.File) error) error { return r.each(ctx, files, visit) }}
 	seen := map[schema.Identity]bool{}
 	for _, list := range []*[]*file{&l.files, &l.empty} {
+		var last schema.Identity
 		for _, f := range files {
-			if s := f.summary.Load(); !seen[s.identity] && s.empty == (list == &l.empty) {
-				*list, seen[s.identity] = append(*list, f), true
+			if s := f.summary.Load(); s.identity != last && s.empty == (list == &l.empty) {
+				if last = s.identity; !seen[last] {
+					*list, seen[last] = append(*list, f), true
+				}
 			}
 		}
 	}

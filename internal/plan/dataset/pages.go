@@ -9,7 +9,6 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
 	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
-	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
 // narrow returns the rows of some excerpts that bloom filters, page indexes and dictionaries do not rule out.
@@ -18,11 +17,11 @@ func (p *Plan) narrow(ctx context.Context, excerpts []excerpt) ([]plan.Range, er
 	for i, s := range excerpts {
 		ranges[i] = s.whole()
 	}
-	if p.Filter == nil || p.query.NoStatistics || p.forSplits {
+	if p.Filter == nil || p.query.NoStatistics || p.forSplits || len(ranges) == 0 {
 		return ranges, nil
 	}
 	meter := prune.NewMeter(&p.Stats.BytesRead)
-	err := parallel.Waiting(ctx, len(ranges), store.Requests, func(ctx context.Context, i int) error {
+	err := parallel.Waiting(ctx, len(ranges), ranges[0].File.Source.Link.AtOnce(len(ranges)), func(ctx context.Context, i int) error {
 		r := &ranges[i]
 		if r.File.Filter == nil {
 			return nil
@@ -43,7 +42,7 @@ func (s excerpt) whole() plan.Range {
 // narrow leaves a range with the rows that may match, which may be none.
 func narrow(r *plan.Range, file io.ReaderAt, stats *plan.Stats) error {
 	f, all := r.File.Filter, r.Count()
-	parts, err := prune.Rows(f.Bound, r.File.Footer, f.Tree, r.RowGroup, file)
+	parts, err := prune.Rows(f.Bound, r.File.Footer, f.Tree, r.RowGroup, file, r.File.Source.Link.RequestCost())
 	if err != nil {
 		return err
 	}

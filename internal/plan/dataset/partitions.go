@@ -39,6 +39,9 @@ func (d *Dataset) partitionFields(options schema.Options) (fields []arrow.Field)
 // they then have the last word. A key stays a partition, for the files that lack it, only
 // if all folders give its stored type.
 func (d *Dataset) typedBy(ctx context.Context, footers reading, files []*file) (*Dataset, error) {
+	if len(d.partitions) == 0 {
+		return d, nil
+	}
 	layouts, err := footers.layouts(ctx, files)
 	if err != nil {
 		return nil, err

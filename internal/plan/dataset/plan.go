@@ -1,7 +1,6 @@
 package dataset
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -20,54 +19,36 @@ type Plan struct {
 
 	dataset *Dataset // or nil for one file
 	footers reading
-	query   *Query        // as it was planned
-	output  *arrow.Schema // the selected fields
-	decoded *arrow.Schema // those, and the filter's others
-	schema  *arrow.Schema // of the batches
-	fitted  *arrow.Schema // that files are fitted to: the same without views
-	tested  *arrow.Schema // the fields that the filter tests, without views
+	query   *Query // as it was planned
+	*shape
+	tested      *arrow.Schema // the fields that the filter tests, without views
+	testedNames string
 
 	excerpts    []excerpt // those that Next has not reached
 	unopened    unopened
 	forSplits   bool // bloom filters, page indexes and dictionaries are left to their readers
 	sifted      bool // the excerpts have only rows that no footer rules out and that are not deleted
-	fittings    map[fittingKey]*fitting
-	lastInput   *input // of the last excerpt that Next has reached
-	filesAtOnce int    // that Next may open
+	fittings    map[fittingKey]*fitted
+	lastKey     fittingKey
+	lastFitted  *fitted // of that, or nil
+	lastInput   *input  // of the last excerpt that Next has reached
+	filesAtOnce int     // that Next may open
 	err         error
 
 	rows, rowsSeen, rowsKept float64 // of all excerpts, of those that Next has reached, and of its ranges
 }
 
 // PlanFile plans a read of one file, whose tree is that of a read with no options.
-func PlanFile(ctx context.Context, file plan.File, name string, asked *Query) (*Plan, error) {
+func PlanFile(ctx context.Context, file plan.File, name string, shapes *Shapes, asked *Query) (*Plan, error) {
 	q, err := asked.checked()
 	if err != nil {
 		return nil, err
 	}
 	p, in := &Plan{query: q}, &input{File: file, name: name}
-	if _, err := q.choose(cmp.Or(q.Given.Schema, file.Tree.Arrow)); err != nil {
+	if err := p.reuse(shapes, "", func() error { return p.shapeByFile(&file) }); err != nil {
 		return nil, err
 	}
-	var selected *schema.Tree
-	p.output, p.decoded, err = q.schemas(func(options schema.Options) (_ *arrow.Schema, err error) {
-		if q.Given.Schema != nil {
-			return schema.Project(q.Given.Schema, options)
-		}
-		tree := file.Tree
-		if !options.AreDefault() {
-			if tree, err = schema.Build(file.Footer.Meta, options); err != nil {
-				return nil, err
-			}
-		}
-		if options.Also == nil { // The last such is of the batches.
-			selected = tree
-		}
-		return tree.Arrow, nil
-	})
-	if err != nil {
-		return nil, err
-	}
+	p.excerpts = make([]excerpt, 0, in.Footer.NumRowGroups())
 	for group := range in.Footer.NumRowGroups() {
 		p.excerpts = append(p.excerpts, excerpt{input: in, rowGroup: group, to: in.Footer.Rows(group)})
 	}
@@ -81,7 +62,7 @@ func PlanFile(ctx context.Context, file plan.File, name string, asked *Query) (*
 		in.Source = new(*in.Source)
 		in.Source.Name = name
 	}
-	fit, err := p.fit(in.Footer, nil, selected)
+	fit, err := p.fittedOf(schema.Identity{}, nil, in.Footer)
 	if err == nil {
 		err = p.complete(in, fit)
 	}
@@ -113,7 +94,7 @@ func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, 
 	if err != nil {
 		return nil, err
 	}
-	files, err := p.shape(ctx, q)
+	files, err := p.shapeFor(ctx, q)
 	if err == nil {
 		err = p.bind()
 	}
@@ -123,7 +104,10 @@ func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, 
 	if err != nil {
 		return nil, err
 	}
-	p.Stats.FilesSkipped.Store(int64(len(d.files) - len(files)))
+	if q.Filters != nil {
+		p.Stats.FilesSkipped.Store(int64(len(d.files) - len(files)))
+	}
+	files = p.skipByNotes(files)
 	if declared := q.Given.Schema != nil || d.logged != nil; declared && !q.countsRows() && !q.rearranges() {
 		p.unopened = newUnopened(files)
 		return p, nil

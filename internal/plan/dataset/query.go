@@ -25,6 +25,7 @@ type Query struct {
 	// Choose, unless it is nil, is shown all fields, and told whether Schema names columns already.
 	// It may be asked again if it fails, with the fields of more files.
 	Choose    func(all *arrow.Schema, named bool) (Choice, error)
+	Chooser   any                                                     // is the same for queries whose Choose does the same
 	RowGroups []int                                                   // counted through all files, or nil for all
 	From, To  int64                                                   // rows of those, before any filter or deletion
 	Indices   []int64                                                 // likewise, or nil for all

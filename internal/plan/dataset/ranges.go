@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan"
-	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
 	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
@@ -111,7 +110,7 @@ func (p *Plan) nextFiles(rows int64) (count int, files []*file, groups map[*file
 }
 
 func (p *Plan) rulesOut(s excerpt) bool {
-	if f := s.Filter; !s.ruledOut && (f == nil || p.query.NoStatistics || prune.RowGroup(f.Bound, s.Footer, f.Tree, s.rowGroup)) {
+	if !s.ruledOut && (s.Filter == nil || p.query.NoStatistics || s.sieve.MayMatch(s.Footer, s.rowGroup)) {
 		return false
 	}
 	p.Stats.RowGroupsSkipped.Add(1)

@@ -1,18 +1,45 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 )
 
-// shape gives a plan its query and its schemas, and returns the files whose partitions may match.
-func (p *Plan) shape(ctx context.Context, q *Query) ([]*file, error) {
+// shapeByFile gives a plan of one file its schemas.
+func (p *Plan) shapeByFile(file *plan.File) (err error) {
+	q := p.query
+	if _, err := q.choose(cmp.Or(q.Given.Schema, file.Tree.Arrow)); err != nil {
+		return err
+	}
+	p.output, p.decoded, err = q.schemas(func(options schema.Options) (_ *arrow.Schema, err error) {
+		if q.Given.Schema != nil {
+			return schema.Project(q.Given.Schema, options)
+		}
+		tree := file.Tree
+		if !options.AreDefault() {
+			if tree, err = schema.Build(file.Footer.Meta, options); err != nil {
+				return nil, err
+			}
+		}
+		if options.Also == nil { // The last such is of the batches.
+			p.selected = tree
+		}
+		return tree.Arrow, nil
+	})
+	return err
+}
+
+// shapeFor gives a plan its query and its schemas, and returns the files whose partitions may match.
+func (p *Plan) shapeFor(ctx context.Context, q *Query) ([]*file, error) {
 	switch d := p.dataset; {
 	case q.Given.Schema != nil:
 		return p.shapeAs(ctx, q, q.Given.Schema)
@@ -25,16 +52,18 @@ func (p *Plan) shape(ctx context.Context, q *Query) ([]*file, error) {
 // shapeAs takes the schema that a caller or a log has declared.
 func (p *Plan) shapeAs(ctx context.Context, q *Query, declared *arrow.Schema) (_ []*file, err error) {
 	p.query = q
-	if _, err = q.choose(declared); err != nil {
-		return nil, err
-	}
-	p.output, p.decoded, err = q.schemas(func(options schema.Options) (*arrow.Schema, error) { return schema.Project(declared, options) })
+	err = p.reuse(&p.footers.shapes, "", func() (err error) {
+		if _, err = q.choose(declared); err == nil {
+			p.output, p.decoded, err = q.schemas(func(options schema.Options) (*arrow.Schema, error) { return schema.Project(declared, options) })
+		}
+		return err
+	})
 	if err != nil {
 		return nil, err
 	}
 	typed := p.dataset.typedAs(schema.WithoutViews(p.decoded), q)
 	files, err := typed.candidates(ctx, q)
-	if err != nil || len(files) == len(typed.files) || typed.declared {
+	if p.footers.begin(files); err != nil || len(files) == len(typed.files) || typed.declared {
 		return files, err
 	}
 	// A folder may misspell what its files store, so see if one of them does.
@@ -65,6 +94,11 @@ func (p *Plan) shapeByFiles(ctx context.Context, q *Query) ([]*file, error) {
 	d := p.dataset
 	p.query = d.withStringTests(q)
 	files, unbound := d.candidates(ctx, p.query) // The filter may yet fit the types that files store.
+	p.footers.begin(files)
+	files, err := p.footers.forLimit(ctx, q, files)
+	if err != nil {
+		return nil, err
+	}
 	sample := sampleOf(files, d.files)
 	if err := p.footers.summarize(ctx, sample); err != nil {
 		return nil, err
@@ -82,12 +116,29 @@ func (p *Plan) shapeByFiles(ctx context.Context, q *Query) ([]*file, error) {
 	case unbound != nil:
 		return nil, unbound
 	}
+	layouts, err := p.footers.layouts(ctx, sample)
+	if err != nil {
+		return nil, err
+	}
+	key := fmt.Sprint(orders(layouts.files), orders(layouts.empty), d.inFiles)
+	return files, p.reuse(&p.footers.shapes, key, func() error { return p.shapeBySample(ctx, sample) })
+}
+
+func orders(files []*file) (all []int) {
+	for _, f := range files {
+		all = append(all, f.order)
+	}
+	return all
+}
+
+func (p *Plan) shapeBySample(ctx context.Context, sample []*file) error {
+	d := p.dataset
 	choice, err := p.chooseAmong(ctx, sample)
 	if err != nil && len(sample) < len(d.files) {
 		choice, err = p.chooseAmong(ctx, d.files)
 	}
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if choice.Counted != nil {
 		sample = d.files
@@ -97,7 +148,7 @@ func (p *Plan) shapeByFiles(ctx context.Context, q *Query) ([]*file, error) {
 	if errors.As(err, new(*schema.UnknownError)) && len(sample) < len(d.files) { // Another file may have it.
 		err = p.shapeBy(ctx, d.files)
 	}
-	return files, err
+	return err
 }
 
 // chooseAmong has the query name its columns from among those of some files, whose others may conflict.

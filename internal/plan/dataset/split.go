@@ -9,7 +9,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
@@ -137,11 +136,11 @@ func storedSize(r *plan.Range) (size int64, err error) {
 }
 
 // OpenSplit returns the dataset of a split's rows. It asks the store nothing.
-func OpenSplit(s store.Store, split *Split, many *footer.Many) (*Dataset, error) {
+func OpenSplit(s store.Store, split *Split, reading *Footers) (*Dataset, error) {
 	if split == nil {
 		return nil, errZeroSplit
 	}
-	d := &Dataset{store: s, link: store.LinkTo(s), footers: newFooters(many), split: split}
+	d := &Dataset{store: s, link: store.LinkTo(s), footers: newFooters(reading), split: split}
 	for _, key := range split.keys {
 		d.partitions = append(d.partitions, arrow.Field{Name: key})
 	}
@@ -156,7 +155,9 @@ var errZeroSplit = errors.New("the split is empty: it must come from Dataset.Spl
 // ofSplit completes the plan of a split's dataset.
 func (p *Plan) ofSplit(noStatistics bool) error {
 	split := p.dataset.split
-	p.output, p.decoded, p.query = split.output, split.decoded, new(split.query)
+	p.shape, p.query = &shape{output: split.output, decoded: split.decoded}, new(split.query)
+	p.finishShape()
+	p.footers.begin(p.dataset.files)
 	p.query.NoStatistics = p.query.NoStatistics || noStatistics
 	for i, f := range p.dataset.files {
 		for _, r := range split.files[i].ranges {

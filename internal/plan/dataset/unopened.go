@@ -1,6 +1,10 @@
 package dataset
 
-import "context"
+import (
+	"context"
+
+	"github.com/pqgpu/parquet-gpu/internal/plan"
+)
 
 // unopened is the files of a plan whose footers it has not asked for, and that so have no excerpts yet.
 type unopened struct {
@@ -41,4 +45,31 @@ func (f *file) appendExcerpts(excerpts []excerpt, in *input) []excerpt {
 		excerpts = append(excerpts, excerpt{file: f, input: in, rowGroup: group, to: rows})
 	}
 	return excerpts
+}
+
+// FirstFiles is how many of a store's files a read with a limit opens in any case. They cost one round trip
+// together, and give a small dataset the schema that it has without a limit.
+const FirstFiles = 16
+
+// forLimit returns the first few of a store's files, as many as have all the rows that a query wants.
+func (r reading) forLimit(ctx context.Context, q *Query, files []*file) ([]*file, error) {
+	const growth = 8
+	if r.link == nil || q.Limit > plan.All-1-q.Offset || q.Filters != nil || q.Deleted != nil || q.countsRows() || q.rearranges() {
+		return files, nil
+	}
+	for count := FirstFiles; count < len(files); count *= growth {
+		if err := r.summarize(ctx, files[:count]); err != nil {
+			return nil, err
+		}
+		lacking := q.Offset + q.Limit
+		for _, f := range files[:count] {
+			for _, rows := range f.summary.Load().rows {
+				lacking -= min(rows, lacking)
+			}
+		}
+		if lacking == 0 {
+			return files[:count], nil
+		}
+	}
+	return files, nil
 }

@@ -34,7 +34,7 @@ type Finding struct {
 
 var claimNames = map[claims]string{
 	chunkBounds: "minimum or maximum", chunkNulls: "null count", pageBounds: "page index's minimum or maximum",
-	pageNulls: "page index's null count", bloomFilter: "bloom filter", offsetIndex: "offset index",
+	pageNulls: "page index's null count", bloomClaims: "bloom filter", offsetIndex: "offset index",
 }
 
 // audited is one column, in the row group that an Audit has reached.
@@ -155,7 +155,7 @@ func (c *audited) compare(v *values, rows Range) {
 			c.note(written[page].leavesOut(actual, pageBounds, pageNulls), 0)
 		}
 		if c.bloom != nil && !c.inBloom(v, part) {
-			c.note(bloomFilter, bloomFilter&^c.believed.distrusted)
+			c.note(bloomClaims, bloomClaims&^c.believed.distrusted)
 		}
 		rows.From = part.To
 	}

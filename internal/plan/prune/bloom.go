@@ -1,7 +1,9 @@
 package prune
 
 import (
+	"bytes"
 	"encoding/binary"
+	"sync/atomic"
 
 	"github.com/cespare/xxhash/v2"
 
@@ -14,53 +16,127 @@ const (
 	blockSize = 32
 	// maxProbes is the most values of one test to look up. With more, one nearly always hits.
 	maxProbes = 256
-	// A filter up to smallBloom is read whole. Of another, the header comes first
-	// and then only the blocks that matter.
+	// A filter up to smallBloom, or up to the cost of a request, is read whole. Of another, the header comes first
+	// and then only the sheets that matter.
 	smallBloom     = 64 << 10
+	sheetSize      = 4 << 10
 	bloomHeaderMax = 256
 )
 
 // salts are those of BloomFilter.md.
 var salts = [8]uint32{0x47b6137b, 0x44974d91, 0x8824ad5b, 0xa2b7289d, 0x705495c7, 0x2df1424b, 0x9efc4947, 0x5c6bfb31}
 
-// bloom is the questions for a chunk's split-block bloom filter, and its answers.
-type bloom struct {
-	hashes map[*predicate.Test][]uint64
-	absent map[uint64]bool
+// bloomFilter is as much of a chunk's split-block bloom filter as has been read.
+type bloomFilter struct {
+	bits   footer.Bytes // in the file; the Size is 0 if its header is not understood
+	whole  []byte       // or nil
+	sheets []atomic.Pointer[[]byte]
 }
 
-// excludes reports whether the chunk has none of the values that pass a test.
-func (b *bloom) excludes(t *predicate.Test) bool {
-	if b == nil {
-		return false
-	}
-	hashes, asked := b.hashes[t]
+// lacksAll reports whether there are some hashes, and the chunk is known to have no value of any.
+func (b *bloomFilter) lacksAll(hashes []uint64) bool {
 	for _, hash := range hashes {
-		if !b.absent[hash] {
+		if block := b.block(hash); block == nil || inBlock(block, uint32(hash)) {
 			return false
 		}
 	}
-	return asked
+	return hashes != nil
 }
 
-func (c *column) wantBloom(r *reads, t *predicate.Test) {
-	whole := c.stored.BloomFilter
-	if whole.Offset == 0 || c.distrusted&bloomFilter != 0 {
+// block returns nil if that of a hash has not been read.
+func (b *bloomFilter) block(hash uint64) []byte {
+	at := blockOf(hash, b.bits.Size)
+	if b.whole != nil {
+		return b.whole[at:]
+	} else if b.sheets != nil {
+		if sheet := b.sheets[at/sheetSize].Load(); sheet != nil {
+			return (*sheet)[at%sheetSize:]
+		}
+	}
+	return nil
+}
+
+func (c *column) wantBloom(r *reads, t *predicate.Test, requestCost int64) {
+	stored := c.stored.BloomFilter
+	if stored.Offset == 0 || c.distrusted&bloomClaims != 0 {
 		return
 	}
 	hashes := c.hashes(t)
 	if hashes == nil {
 		return
 	}
-	if c.bloom == nil {
-		c.bloom = &bloom{hashes: map[*predicate.Test][]uint64{}, absent: map[uint64]bool{}}
-		head := whole
-		if whole.Size == 0 || whole.Size > smallBloom {
+	first := c.probes == nil
+	if first {
+		c.probes = map[*predicate.Test][]uint64{}
+	}
+	if c.probes[t] = hashes; first && c.noted != nil {
+		if noted := c.noted.bloom.Load(); noted != nil {
+			c.bloom = noted.own()
+		}
+	}
+	if c.bloom != nil {
+		c.wantSheets(r, hashes)
+	} else if first {
+		head := stored
+		if stored.Size == 0 || stored.Size > max(smallBloom, requestCost) {
 			head.Size = min(bloomHeaderMax, r.fileSize-head.Offset)
 		}
-		r.want(head, func(data []byte) { c.bloom.probe(r, whole, data) })
+		r.want(head, func(data []byte) { c.openBloom(r, data) })
 	}
-	c.bloom.hashes[t] = hashes
+}
+
+// own returns a copy that can take more sheets, whether or not there is room to note them.
+func (b *bloomFilter) own() *bloomFilter {
+	own := &bloomFilter{b.bits, b.whole, nil}
+	if b.sheets != nil {
+		own.sheets = make([]atomic.Pointer[[]byte], len(b.sheets))
+		for i := range b.sheets {
+			own.sheets[i].Store(b.sheets[i].Load())
+		}
+	}
+	return own
+}
+
+// openBloom takes the filter's first bytes.
+func (c *column) openBloom(r *reads, head []byte) {
+	stored, b := c.stored.BloomFilter, new(bloomFilter)
+	// The footer may give no size.
+	if start, size, ok := bloomHeader(head); ok && (stored.Size == 0 || stored.Size == start+size) && start+size <= r.fileSize-stored.Offset {
+		if b.bits = (footer.Bytes{Offset: stored.Offset + start, Size: size}); start+size <= int64(len(head)) {
+			b.whole = bytes.Clone(head[start : start+size])
+		} else {
+			b.sheets = make([]atomic.Pointer[[]byte], (size+sheetSize-1)/sheetSize)
+		}
+	}
+	if c.mayNote(int64(len(b.whole) + 8*len(b.sheets) + 128)) {
+		c.noted.bloom.Store(b)
+	}
+	c.bloom = b.own()
+	for _, hashes := range c.probes {
+		c.wantSheets(r, hashes)
+	}
+}
+
+func (c *column) wantSheets(r *reads, hashes []uint64) {
+	b := c.bloom
+	for _, hash := range hashes {
+		if b.sheets == nil || b.block(hash) != nil {
+			continue
+		}
+		i := blockOf(hash, b.bits.Size) / sheetSize
+		r.want(footer.Bytes{Offset: b.bits.Offset + i*sheetSize, Size: min(sheetSize, b.bits.Size-i*sheetSize)}, func(data []byte) {
+			if b.sheets[i].Load() != nil {
+				return
+			}
+			sheet := new(bytes.Clone(data))
+			if b.sheets[i].Store(sheet); c.noted == nil {
+				return
+			}
+			if noted := c.noted.bloom.Load(); noted != nil && len(noted.sheets) == len(b.sheets) && c.mayNote(sheetSize) {
+				noted.sheets[i].Store(sheet)
+			}
+		})
+	}
 }
 
 // hashes returns those of all values that pass a test, or nil.
@@ -76,25 +152,6 @@ func (c *column) hashes(t *predicate.Test) (hashes []uint64) {
 		}
 	}
 	return hashes
-}
-
-// probe answers all questions, given the filter's first bytes. Its Size is 0 if the footer has none.
-func (b *bloom) probe(r *reads, whole footer.Bytes, head []byte) {
-	start, size, ok := bloomHeader(head)
-	if !ok || whole.Size != 0 && whole.Size != start+size || start+size > r.fileSize-whole.Offset {
-		return
-	}
-	for _, hashes := range b.hashes {
-		for _, hash := range hashes {
-			answer := func(block []byte) { b.absent[hash] = !inBlock(block, uint32(hash)) }
-			at := start + blockOf(hash, size)
-			if at+blockSize <= int64(len(head)) {
-				answer(head[at:])
-			} else {
-				r.want(footer.Bytes{Offset: whole.Offset + at, Size: blockSize}, answer)
-			}
-		}
-	}
 }
 
 // blockOf returns where a hash's block starts, in a filter of some size.

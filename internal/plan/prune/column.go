@@ -41,10 +41,13 @@ type column struct {
 	nulls      int64 // or footer.Unknown
 	whole      summary
 
+	noted *notedChunk // or nil if nothing is kept for later reads
+
 	indexWanted bool
 	locations   []location // from the offset index
 	index       *columnIndex
-	bloom       *bloom
+	bloom       *bloomFilter                 // or nil
+	probes      map[*predicate.Test][]uint64 // the hashes that the bloom filter has been asked for
 }
 
 // newColumn returns nil unless a field is such a chunk, and the footer's account of it is sound.
@@ -99,7 +102,7 @@ func (c *column) summarize(rows, nulls, nans int64, minimum, maximum []byte) (s 
 // ranges returns the rows that may pass a test.
 func (c *column) ranges(t *predicate.Test) (ranges []Range) {
 	whole := c.whole
-	if c.bloom.excludes(t) {
+	if c.bloom != nil && c.bloom.lacksAll(c.probes[t]) {
 		whole.values = false
 	}
 	if !whole.mayPass(t) {

@@ -33,7 +33,12 @@ func (c *column) wantIndex(r *reads) {
 	if c.indexWanted || c.stored.ColumnIndex.Offset == 0 {
 		return
 	}
-	c.indexWanted = true
+	if c.indexWanted = true; c.noted != nil {
+		if noted := c.noted.index.Load(); noted != nil {
+			c.index, c.locations = &columnIndex{pages: noted.pages, read: true}, noted.locations
+			return
+		}
+	}
 	r.want(c.stored.ColumnIndex, func(data []byte) { c.index = parseColumnIndex(data) })
 	wantLocations(r, c.file, c.rowGroup, c.leaf, func(_ footer.Bytes, locations []location) { c.locations = locations })
 }

@@ -43,16 +43,40 @@ func (c *column) worthItsDictionary(t *predicate.Test, requestCost int64) bool {
 }
 
 func (c *column) dictionaryMayPass(t *predicate.Test, r io.ReaderAt, requestCost int64) (bool, error) {
-	page, entries, err := c.readDictionary(r)
-	if err != nil || entries == nil || c.anyPasses(t, entries, int(page.Values)) {
+	d, err := c.dictionaryOf(r)
+	if err != nil || d.entries == nil || c.anyPasses(t, d.entries, d.count) {
 		return true, err
 	}
 	// The pages' own headers are surer than the footer's account of them.
-	h, err := readHeaders(r, &c.chunk, c.rows, func() int64 { return requestCost })
-	if h == nil {
-		return !c.stored.OnlyDictionary, err
+	key := chunkKey{c.rowGroup, c.leaf.Column}
+	h := notedPages(c.file, key, c.rows)
+	if h == nil || h.indexed == nil {
+		if h, err = readHeaders(r, &c.chunk, c.rows, func() int64 { return requestCost }); h == nil {
+			return !c.stored.OnlyDictionary, err
+		}
+		notePages(c.file, key, h)
 	}
 	return slices.Contains(h.indexed, false), nil
+}
+
+// dictionary is a chunk's.
+type dictionary struct {
+	entries []byte // PLAIN values, or nil if they cannot be had
+	count   int
+}
+
+func (c *column) dictionaryOf(r io.ReaderAt) (*dictionary, error) {
+	if c.noted != nil {
+		if d := c.noted.dictionary.Load(); d != nil {
+			return d, nil
+		}
+	}
+	page, entries, err := c.readDictionary(r)
+	d := &dictionary{entries, int(page.Values)}
+	if err == nil && len(entries) <= 4*smallDictionary && c.mayNote(int64(len(entries))+64) {
+		c.noted.dictionary.Store(d)
+	}
+	return d, err
 }
 
 // readDictionary returns the chunk's dictionary page and its PLAIN values, or nil.

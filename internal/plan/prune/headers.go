@@ -23,8 +23,11 @@ const (
 type headers struct {
 	dictionary footer.Bytes
 	locations  []location
-	indexed    []bool // for each location, whether its page uses the dictionary
+	indexed    []bool // for each location, whether its page uses the dictionary; nil if the offset index gave them
 }
+
+// rows returns how many the pages have.
+func (h *headers) rows() int64 { return h.locations[len(h.locations)-1].rows.To }
 
 // readHeaders goes from one page header to the next, until it has passed some rows. It returns nil
 // if that does not pay, or if anything is amiss: the read of the whole chunk then reports that.

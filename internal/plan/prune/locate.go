@@ -9,7 +9,6 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
-	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
 
 // Locator is the step that narrows chunks to the pages that hold their ranges' rows, where that seems
@@ -47,14 +46,14 @@ func (l Locator) locate(ctx context.Context, ranges []plan.Range) (err error) {
 			partial = append(partial, &search{Range: r, rows: rows, meter: meter, skipped: &l.Stats.BytesSkipped})
 		}
 	}
-	if err := parallel.For(len(partial), func(i int) error { return partial[i].describe() }); err != nil {
+	if err := parallel.In(ctx, len(partial), func(i int) error { return partial[i].describe(l.UseIndexes) }); err != nil {
 		return err
 	}
 	if partial = slices.DeleteFunc(partial, func(s *search) bool { return s.chunks == nil }); len(partial) == 0 {
 		return nil
 	}
 	if l.UseIndexes {
-		err = parallel.Waiting(ctx, len(partial), store.Requests, func(ctx context.Context, i int) error {
+		err = parallel.Waiting(ctx, len(partial), partial[0].File.Source.Link.AtOnce(len(partial)), func(ctx context.Context, i int) error {
 			return partial[i].File.Source.Blame(partial[i].byIndexes(ctx))
 		})
 	}
@@ -67,7 +66,7 @@ func (l Locator) locate(ctx context.Context, ranges []plan.Range) (err error) {
 		}
 	}
 	if err == nil {
-		err = parallel.Waiting(ctx, len(walks), store.Requests, func(ctx context.Context, i int) error { return walks[i](ctx) })
+		err = parallel.Waiting(ctx, len(walks), partial[0].File.Source.Link.AtOnce(len(walks)), func(ctx context.Context, i int) error { return walks[i](ctx) })
 	}
 	return err
 }
@@ -75,17 +74,33 @@ func (l Locator) locate(ctx context.Context, ranges []plan.Range) (err error) {
 // search finds the pages of one range.
 type search struct {
 	*plan.Range
-	chunks  []plan.Chunk // or nil if none seems to have a page to leave out
+	chunks  []plan.Chunk // or nil if there are no more pages to look for
 	rows    int64        // of the row group
 	gap     int64        // the longest run of rows that the range lacks, once it is known
 	meter   *Meter
 	skipped *atomic.Int64
 }
 
-func (s *search) describe() error {
+// describe also narrows the chunks whose pages an earlier read has found.
+func (s *search) describe(useIndexes bool) error {
 	chunks, damage := s.Chunks() // The read reports that, after the rows before it.
-	if damage == nil && slices.ContainsFunc(chunks, func(c plan.Chunk) bool { return s.mayLackPages(&c) }) {
-		s.chunks, s.Pages = chunks, make([]*plan.Pages, len(chunks))
+	if damage != nil || !slices.ContainsFunc(chunks, func(c plan.Chunk) bool { return s.mayLackPages(&c) }) {
+		return nil
+	}
+	s.chunks, s.Pages = chunks, make([]*plan.Pages, len(chunks))
+	lacking := false
+	for i, leaf := range s.File.Leaves() {
+		if !s.mayLackPages(&chunks[i]) {
+			continue
+		}
+		if h := notedPages(s.File.Footer, chunkKey{s.RowGroup, leaf.Column}, s.To); h != nil && (useIndexes || h.indexed != nil) {
+			s.narrow(i, h)
+		} else {
+			lacking = true
+		}
+	}
+	if !lacking {
+		s.chunks = nil
 	}
 	return nil
 }
@@ -112,7 +127,7 @@ func (s *search) byIndexes(ctx context.Context) error {
 	}
 	reads := newReads(s.File.Footer, s.meter.Of(s.File.Source.At(ctx)))
 	for i, leaf := range s.File.Leaves() {
-		if c := &s.chunks[i]; s.mayLackPages(c) {
+		if c := &s.chunks[i]; s.Pages[i] == nil && s.mayLackPages(c) {
 			wantLocations(reads, s.File.Footer, s.RowGroup, leaf, func(dictionary footer.Bytes, locations []location) {
 				s.narrow(i, &headers{dictionary: dictionary, locations: locations})
 			})
@@ -136,7 +151,8 @@ func (s *search) byHeaders(ctx context.Context, i int) error {
 		s.meter.bytes.Add(counted.bytes)
 		return err
 	})
-	if h != nil && h.locations[len(h.locations)-1].rows.To <= s.rows {
+	if h != nil && h.rows() <= s.rows {
+		notePages(s.File.Footer, chunkKey{s.RowGroup, s.File.Leaves()[i].Column}, h)
 		s.narrow(i, h)
 	}
 	return err

@@ -29,6 +29,11 @@ func wantLocations(r *reads, f *footer.File, rowGroup int, leaf *schema.Leaf, us
 	if err != nil || distrusted(f.Meta.WriterVersion(), &keys{leaf: leaf})&offsetIndex != 0 {
 		return
 	}
+	key := chunkKey{rowGroup, leaf.Column}
+	if h := notedPages(f, key, f.Rows(rowGroup)); h != nil && h.indexed == nil {
+		use(h.dictionary, h.locations)
+		return
+	}
 	r.want(column.OffsetIndex, func(data []byte) {
 		locations := parseOffsetIndex(data, footer.Bytes{Offset: chunk.Offset, Size: chunk.Size}, f.Rows(rowGroup))
 		if locations == nil {
@@ -36,7 +41,9 @@ func wantLocations(r *reads, f *footer.File, rowGroup int, leaf *schema.Leaf, us
 		}
 		// Where the footer tells the dictionary from the data, the index must agree with it.
 		if first := locations[0].Offset; column.DataPageOffset <= chunk.Offset || first == column.DataPageOffset {
-			use(footer.Bytes{Offset: chunk.Offset, Size: first - chunk.Offset}, locations)
+			h := &headers{dictionary: footer.Bytes{Offset: chunk.Offset, Size: first - chunk.Offset}, locations: locations}
+			notePages(f, key, h)
+			use(h.dictionary, locations)
 		}
 	})
 }

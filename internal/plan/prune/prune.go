@@ -29,16 +29,10 @@ func Constants(b *predicate.Bound, valueAt func(path []string) (value []byte, ok
 	return rest, rest.Holds(func(*predicate.Test) bool { return true })
 }
 
-// RowGroup reports whether the footer's statistics let a row group have a
-// match. A column that the tree lacks may hold anything.
-func RowGroup(b *predicate.Bound, f *footer.File, tree *schema.Tree, rowGroup int) bool {
-	return newGroup(f, tree, rowGroup).mayMatch(b)
-}
-
 // Rows returns the ranges of a row group that may match, ascending and apart,
 // after statistics, bloom filters and the page index. It reads in one round, or
-// in two for large bloom filters. Only a failed read is an error.
-func Rows(b *predicate.Bound, f *footer.File, tree *schema.Tree, rowGroup int, r io.ReaderAt) ([]Range, error) {
+// in two for large bloom filters. A request costs as much as some bytes do. Only a failed read is an error.
+func Rows(b *predicate.Bound, f *footer.File, tree *schema.Tree, rowGroup int, r io.ReaderAt, requestCost int64) ([]Range, error) {
 	g := newGroup(f, tree, rowGroup)
 	if !g.mayMatch(b) {
 		return nil, nil
@@ -47,11 +41,16 @@ func Rows(b *predicate.Bound, f *footer.File, tree *schema.Tree, rowGroup int, r
 	for _, t := range tests {
 		if c := g.column(t); c != nil && !c.encrypted && t.Pattern == nil && c.whole.mayPass(t) {
 			c.wantIndex(reads)
-			c.wantBloom(reads, t)
+			c.wantBloom(reads, t, requestCost)
 		}
 	}
 	if err := reads.finish(); err != nil {
 		return nil, err
+	}
+	for _, c := range g.columns {
+		if c != nil {
+			c.noteIndex()
+		}
 	}
 	return g.ranges(b), nil
 }
@@ -70,23 +69,42 @@ func newGroup(f *footer.File, tree *schema.Tree, index int) *group {
 
 // column returns the column that a test is about, or nil if there is none to learn from.
 func (g *group) column(t *predicate.Test) *column {
-	node := &schema.Node{Children: g.tree.Fields}
-	for _, name := range t.Path {
-		i := slices.IndexFunc(node.Children, func(n *schema.Node) bool { return n.Field.Name == name })
-		if i < 0 {
-			return nil
-		}
-		node = node.Children[i]
+	node := nodeAt(g.tree, t.Path)
+	if node == nil {
+		return nil
 	}
 	c, ok := g.columns[node]
 	if !ok {
-		c = newColumn(g.file, g.index, node, false)
+		if c = notedColumnOf(g.file, keyOf(node)).chunk(g.file, g.index, node).column; c != nil {
+			c = new(*c) // It takes in what this read fetches.
+		}
 		g.columns[node] = c
 	}
-	if c == nil || t.Compares() && c.domain != t.Domain || t.Values.Empty() && !t.Null && c.mayOverflow() {
+	if !c.tellsOf(t) {
 		return nil
 	}
 	return c
+}
+
+// nodeAt returns the leaf at a path, or nil.
+func nodeAt(tree *schema.Tree, path []string) (node *schema.Node) {
+	fields := tree.Fields
+	for _, name := range path {
+		i := slices.IndexFunc(fields, func(n *schema.Node) bool { return n.Field.Name == name })
+		if i < 0 {
+			return nil
+		}
+		node, fields = fields[i], fields[i].Children
+	}
+	if node == nil || node.Leaf == nil {
+		return nil
+	}
+	return node
+}
+
+// tellsOf reports whether there is anything to learn about a test from a column, which may be nil.
+func (c *column) tellsOf(t *predicate.Test) bool {
+	return c != nil && (!t.Compares() || c.domain == t.Domain) && (!t.Values.Empty() || t.Null || !c.mayOverflow())
 }
 
 func (g *group) mayMatch(b *predicate.Bound) bool {

@@ -90,7 +90,7 @@ func (f file) bind(where string) *predicate.Bound {
 }
 
 func (f file) rows(where string) string {
-	return fmt.Sprint(columntest.Must(prune.Rows(f.bind(where), f.File, f.tree, 0, f.r)))
+	return fmt.Sprint(columntest.Must(prune.Rows(f.bind(where), f.File, f.tree, 0, f.r, 0)))
 }
 
 func TestWhatASortedFileRulesOut(t *testing.T) {
@@ -168,9 +168,9 @@ func TestStatisticsThatProveNothing(t *testing.T) {
 		}},
 	} {
 		f := open(data, nil)
-		before := prune.RowGroup(f.bind(test.where), f.File, f.tree, 0)
+		before := prune.NewSieve(f.bind(test.where), f.tree).MayMatch(f.File, 0)
 		test.change(f)
-		if after := prune.RowGroup(f.bind(test.where), f.File, f.tree, 0); before || !after {
+		if after := prune.NewSieve(f.bind(test.where), f.tree).MayMatch(f.File, 0); before || !after {
 			t.Errorf("%s: may match is %t before and %t after", name, before, after)
 		}
 	}
@@ -184,7 +184,7 @@ func TestNaNsLieOutsideTheBounds(t *testing.T) {
 	stats := f.Meta.RowGroups[0].Columns[float].MetaData.Statistics
 	for _, count := range []*int64{nil, new(int64)} {
 		stats.NanCount = count
-		if got := prune.RowGroup(f.bind("not float <= 0"), f.File, f.tree, 0); got != (count == nil) {
+		if got := prune.NewSieve(f.bind("not float <= 0"), f.tree).MayMatch(f.File, 0); got != (count == nil) {
 			t.Errorf("may match is %t with a NaN count of %v", got, count)
 		}
 	}
@@ -220,7 +220,7 @@ func TestCutIndexesRuleNothingOut(t *testing.T) {
 
 func TestAFileThatEndsEarlyIsAnError(t *testing.T) {
 	f := open(sample(), nil)
-	if _, err := prune.Rows(f.bind("even = 2"), f.File, f.tree, 0, bytes.NewReader(nil)); !errors.Is(err, io.ErrUnexpectedEOF) {
+	if _, err := prune.Rows(f.bind("even = 2"), f.File, f.tree, 0, bytes.NewReader(nil), 0); !errors.Is(err, io.ErrUnexpectedEOF) {
 		t.Error(err)
 	}
 }
@@ -231,7 +231,7 @@ func (f file) locate(useIndexes bool, rows ...int64) []plan.Chunk {
 	for _, row := range rows {
 		set.AddRange(row, row+1)
 	}
-	source := store.SourceOf(f.r, f.Meta.GetSourceFileSize())
+	source := store.SourceOf(f.r, f.Meta.GetSourceFileSize(), 0)
 	r, _ := plan.Range{File: &plan.File{Source: source, Footer: f.File, Tree: f.tree}, To: f.Rows(0)}.With(set)
 	chunks := readtest.Located(r, useIndexes)
 	return chunks
@@ -279,7 +279,7 @@ func TestNoMatchingRowOfARandomFileIsRuledOut(t *testing.T) {
 		for range 20 {
 			where, left := randomfilter.New(r, written.Schema(), rows), rows
 			for g, n := range written.Groups {
-				ranges := columntest.Must(prune.Rows(f.bind(where.String()), f.File, f.tree, g, f.r))
+				ranges := columntest.Must(prune.Rows(f.bind(where.String()), f.File, f.tree, g, f.r, 0))
 				for i, row := range left[:n] {
 					if all++; slices.ContainsFunc(ranges, func(r prune.Range) bool { return r.From <= int64(i) && int64(i) < r.To }) {
 						continue
@@ -305,7 +305,7 @@ func TestOtherWritersIndexesAndBloomFiltersAreUsed(t *testing.T) {
 		"datapage_v1-uncompressed-checksum.parquet":     {"a is not null", "[{0 5120}]"}, // It calls every page null.
 	} {
 		f := open(columntest.Must(os.ReadFile(testenv.Shared(t, "corpus", "parquet-testing", name))), nil)
-		if got := f.rows(test.where); got != test.want || !prune.RowGroup(f.bind(test.where), f.File, f.tree, 0) {
+		if got := f.rows(test.where); got != test.want || !prune.NewSieve(f.bind(test.where), f.tree).MayMatch(f.File, 0) {
 			t.Errorf("%s: %s leaves %s, want %s, and not from the footer alone", name, test.where, got, test.want)
 		}
 	}

@@ -19,7 +19,7 @@ const (
 	chunkNulls
 	pageBounds
 	pageNulls
-	bloomFilter
+	bloomClaims
 	offsetIndex
 
 	allBounds = chunkBounds | pageBounds
@@ -67,8 +67,8 @@ var defects = []defect{
 	{"parquet-go", version{}, version{1}, pageBounds | pageNulls | offsetIndex, everyColumn},
 	{"parquet-go", version{}, version{18, 7}, allBounds, (*keys).inBytes},
 	{"parquet-go", version{}, version{18, 9}, allBounds, isDictionaryOfBytes},
-	{"parquet-go", version{}, version{18, 5}, bloomFilter, everyColumn},
-	{"parquet-go", version{}, version{18, 8}, bloomFilter, isDictionary},
+	{"parquet-go", version{}, version{18, 5}, bloomClaims, everyColumn},
+	{"parquet-go", version{}, version{18, 8}, bloomClaims, isDictionary},
 	{"parquet-go", version{}, version{18, 8}, offsetIndex, isRepeated},
 
 	{"github.com/segmentio/parquet-go", version{}, unfixed, allBounds, sortsOtherwise},
@@ -76,7 +76,7 @@ var defects = []defect{
 	{parquetGo, version{}, version{0, 32, 1}, allBounds, (*keys).bigEndian},
 	{parquetGo, version{}, version{0, 33}, allBounds, isFloat},
 	{parquetGo, version{}, version{0, 34}, pageBounds, (*keys).inBytes},
-	{parquetGo, version{0, 26}, version{0, 33}, bloomFilter, isDictionary},
+	{parquetGo, version{0, 26}, version{0, 33}, bloomClaims, isDictionary},
 
 	{"clickhouse", version{}, version{25, 8}, allBounds, (*keys).bigEndian},
 	{"cudf", version{}, version{24, 4}, allBounds, isDecimal},

@@ -17,26 +17,22 @@ import (
 
 // SourceOf returns a source with no name, for the first size bytes of a file. If those are all
 // of a file on disk, its reads fail with ErrChanged once that has been written to.
-func SourceOf(file io.ReaderAt, size int64) *Source {
+// See NewLink for the number of requests.
+func SourceOf(file io.ReaderAt, size int64, mostRequests int) *Source {
 	unchanged := watch(file, size)
 	var link *Link
 	if !IsLocal(file) {
-		link = new(Link)
+		link = NewLink(mostRequests)
 	}
-	source := &Source{Link: link, Read: func(_ context.Context, data []byte, offset int64) error {
-		err := link.timed(len(data), func() error { return readFull(file, data, offset) })
-		changed := unchanged() // A write sets the modification time before it changes any byte.
-		if changed != nil && err != nil {
-			return fmt.Errorf("%w: %w", changed, err)
-		}
-		return cmp.Or(changed, err)
+	source := &Source{Link: link, Read: func(ctx context.Context, data []byte, offset int64) error {
+		err := link.request(ctx, len(data), func() error { return readFull(file, data, offset) })
+		return unchanged(err)
 	}}
 	if link != nil {
 		return source
 	}
 	source.several = func(_ context.Context, use func(io.ReaderAt) error) error {
-		err := use(file)
-		return cmp.Or(unchanged(), err)
+		return unchanged(use(file))
 	}
 	return source
 }
@@ -56,14 +52,21 @@ func readFull(file io.ReaderAt, data []byte, offset int64) error {
 	return fmt.Errorf("reading %d bytes at offset %d: %w", len(data), offset, err)
 }
 
-// watch returns a check that a file on disk has the size and the modification time that it has now.
-func watch(file io.ReaderAt, size int64) func() error {
+// watch returns what follows each read, and adds to its error if a file on disk no longer has the size and the
+// modification time that it has now. A write sets that time before it changes any byte.
+func watch(file io.ReaderAt, size int64) func(error) error {
 	if file, ok := file.(*os.File); ok {
 		if opened, err := file.Stat(); err == nil && opened.Mode().IsRegular() && opened.Size() == size {
-			return func() error { return sameVersion(file, objectOf("", opened)) }
+			return func(err error) error {
+				changed := sameVersion(file, objectOf("", opened))
+				if changed != nil && err != nil {
+					return fmt.Errorf("%w: %w", changed, err)
+				}
+				return cmp.Or(changed, err)
+			}
 		}
 	}
-	return func() error { return nil }
+	return func(err error) error { return err }
 }
 
 // IsLocal reports whether a file is known to be in memory or on a disk. Such a file

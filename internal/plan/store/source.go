@@ -39,7 +39,7 @@ func (r opening) ReadAt(data []byte, offset int64) (n int, err error) {
 		})
 		return len(data), err
 	}
-	err = r.link.timed(len(data), func() error {
+	err = r.link.request(context.Background(), len(data), func() error {
 		n, err = r.file.ReadAt(data, offset)
 		return err
 	})
@@ -47,9 +47,9 @@ func (r opening) ReadAt(data []byte, offset int64) (n int, err error) {
 }
 
 // ObjectSource returns the source of an object, under its name.
-func ObjectSource(s Store, object Object, link *Link) *Source {
-	source := &Source{Name: object.Name, Link: link, Read: func(ctx context.Context, data []byte, offset int64) error {
-		return link.timed(len(data), func() error { return s.ReadRange(ctx, object, data, offset) })
+func ObjectSource(s Store, object Object) *Source {
+	source := &Source{Name: object.Name, Link: LinkTo(s), Read: func(ctx context.Context, data []byte, offset int64) error {
+		return s.ReadRange(ctx, object, data, offset)
 	}}
 	if IsDisk(s) {
 		source.several = func(_ context.Context, use func(io.ReaderAt) error) error {
@@ -82,6 +82,16 @@ func (s *Source) Several(ctx context.Context, use func(io.ReaderAt) error) error
 	return s.several(ctx, use)
 }
 
+// Batch is Several for a caller who wants the errors of Read.
+func (s *Source) Batch(ctx context.Context, use func(read func(data []byte, offset int64) error) error) error {
+	if s.several == nil {
+		return use(func(data []byte, offset int64) error { return s.Read(ctx, data, offset) })
+	}
+	return s.several(ctx, func(file io.ReaderAt) error {
+		return use(func(data []byte, offset int64) error { return readFull(file, data, offset) })
+	})
+}
+
 // At returns the source as an io.ReaderAt, for ranges that lie within it.
 func (s *Source) At(ctx context.Context) io.ReaderAt { return readerAt{ctx, s} }
 
@@ -94,7 +104,16 @@ func (r readerAt) ReadAt(data []byte, offset int64) (int, error) {
 	if len(data) == 0 {
 		return 0, nil
 	}
-	if err := r.source.Read(r.ctx, data, offset); err != nil {
+	// Parts that each take about as long as the latency come sooner than the whole would.
+	link, parts := r.source.Link.Measures(), 1
+	if link.RequestCost > 0 {
+		parts = len(data)/int(max(link.RequestCost, 1<<20)) + 1
+	}
+	err := parallel.Waiting(r.ctx, parts, max(link.Requests, 1), func(ctx context.Context, i int) error {
+		from, to := i*len(data)/parts, (i+1)*len(data)/parts
+		return r.source.Read(ctx, data[from:to], offset+int64(from))
+	})
+	if err != nil {
 		return 0, noteof.Error(err)
 	}
 	return len(data), nil

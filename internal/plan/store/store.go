@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// Requests is how many calls a read or a listing makes to a store at once.
+// Requests is how many small ones a read or a listing makes at once, as for footers. A Link says how many for pages.
 const Requests = 48
 
 // ErrChanged is the error for an object that is no longer the version asked for.

@@ -114,11 +114,11 @@ func (p *Progress) accept(c *progress, run *measure.Run) {
 			}
 			until = c.Rows
 		}
-		if c.err != nil {
+		// Later groups look at a dictionary even if it is damaged, until they come to report that.
+		if p.hold(page.Memory, until); c.err != nil {
 			sound = sound[:i]
 			break
 		}
-		p.hold(page.Memory, until)
 	}
 	if len(sound) > 0 && sound[0].Kind == pages.Dictionary {
 		sound = sound[1:]

@@ -16,7 +16,7 @@ type call struct {
 
 // layOut gives the area's requests their places, and plans the calls. Requests that lie close together
 // in a file share calls, and the bytes between them then have a place too.
-func (a *area) layOut() {
+func (a *area) layOut(early bool) {
 	var joined call
 	var way tuning.Way
 	for _, r := range a.requests {
@@ -24,7 +24,9 @@ func (a *area) layOut() {
 		if r.source() != joined.source || gap < 0 || gap > way.Gap {
 			a.addCalls(joined, way.Call)
 			if r.source() != joined.source {
-				way = tuning.WayOver(r.source().Link)
+				if way = tuning.WayOver(r.source().Link); early {
+					way.Call /= 4
+				}
 			}
 			joined = call{source: r.source(), offset: r.offset, at: a.size}
 		}

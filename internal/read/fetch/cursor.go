@@ -24,6 +24,7 @@ type cursor struct {
 	// What the requests that have arrived say.
 	found, rows int64 // where the next page starts, in the file and about in rows
 	need        int64 // the fewest bytes that it has
+	largest     int64 // of those needs
 	pageSize    int64 // of a large data page
 }
 
@@ -69,11 +70,9 @@ func (c *cursor) request(requests []Request, goal float64, most int64) []Request
 	if c.starved = false; c.Pages != nil {
 		return c.requestLocated(requests, goal, most)
 	}
-	page, from := c.pageSize, c.requested
-	if !c.PagesCounted {
-		page = min(page, most)
-	}
-	start := max(from, c.dataFrom())
+	// A footer may claim any sizes, so beyond the most bytes only those count that a page header has shown.
+	page, from := min(c.pageSize, max(most, c.largest)), c.requested
+	start := min(max(from, c.dataFrom()), from+most)
 	guess := float64(c.dataFrom()) + (goal-float64(c.rows))*c.bytesPerRow() + 1.25*float64(c.pageSize)
 	to := max(int64(min(guess, float64(start+most))), start+page, c.found+c.need) + lookAhead
 	if c.requested = c.end(); to+page/2 < c.end() {
@@ -113,7 +112,7 @@ func (c *cursor) newRequest(offset, size int64) Request {
 // learn takes in a request that has arrived.
 func (c *cursor) learn(r *Request, rows int64) {
 	c.found, c.need, c.rows, c.done = r.nextPage, r.need, rows, c.done || r.Ends
-	if c.found > c.Offset || c.DictionarySize == 0 {
+	if c.largest = max(c.largest, c.need); c.found > c.Offset || c.DictionarySize == 0 {
 		c.pageSize = max(c.pageSize, c.need)
 	}
 }

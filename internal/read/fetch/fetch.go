@@ -71,6 +71,8 @@ type fetch struct {
 	size     int64      // of the memory that it needs
 	passing  int64      // the part of that which it needs only until it has arrived
 
+	early bool // the first batch may need it
+
 	started, awaited bool
 	ctx              context.Context
 	fail             context.CancelCauseFunc
@@ -125,7 +127,7 @@ func (f *fetch) close() {
 		if !slices.IsSortedFunc(a.requests, inFiles) {
 			slices.SortStableFunc(a.requests, inFiles)
 		}
-		a.layOut()
+		a.layOut(f.early)
 		if f.size += a.size; f.device.IsGPU() && !a.onHost && a.requests[0].source().Link != nil {
 			f.passing += a.size // for staging buffers outside the GPU's ring
 		}
@@ -167,7 +169,7 @@ func (f *fetch) start(q backend.Queue, meter backend.Meter) {
 		block.Release()
 		uploads := a.cut(f, to.Device(), start)
 		f.unseen.Add(int64(len(uploads)))
-		f.queue.readers.add(uploads)
+		f.queue.readers.add(f.ctx, uploads)
 	}
 	f.areas = nil
 }

@@ -73,7 +73,7 @@ func (f *slowFile) ReadAt(data []byte, offset int64) (int, error) {
 // fetch compares each page with the file. It returns how many each column has, and the number of reads.
 func (w way) fetch(t *testing.T, device backend.Device, data []byte) (counts []int, reads int32, err error) {
 	planned, file := &readtest.Ranges(data)[0], &slowFile{way: w, data: data}
-	source := store.SourceOf(file, int64(len(data)))
+	source := store.SourceOf(file, int64(len(data)), 0)
 	columntest.Must(0, source.Read(t.Context(), make([]byte, 4), 0))
 	if planned.File.Source = source; w.latency == 0 && w.read == nil {
 		source.Link = nil

@@ -20,6 +20,7 @@ type Queue struct {
 
 	open      *fetch   // that takes more requests, or nil
 	unstarted []*fetch // before that
+	added     int64    // the bytes of all requests so far
 	ahead     int64    // the bytes of the fetches that have started, and that nobody has waited for
 }
 
@@ -41,10 +42,10 @@ func (q *Queue) Add(r *Range, device backend.Device, roundSize, fetchSize int64)
 			continue
 		}
 		if q.open == nil {
-			q.open = &fetch{queue: q, device: device}
+			q.open = &fetch{queue: q, device: device, early: q.added < way.Early}
 		}
 		f := q.open
-		if r.cursors == nil && (r.firsts == nil || r.firsts[len(r.firsts)-1].fetch != f) {
+		if q.added += request.size; r.cursors == nil && (r.firsts == nil || r.firsts[len(r.firsts)-1].fetch != f) {
 			r.firsts = append(r.firsts, request)
 		}
 		request.fetch, f.requests, f.size = f, append(f.requests, request), f.size+request.size+requestOverhead

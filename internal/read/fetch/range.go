@@ -117,7 +117,7 @@ func (r *Range) dictionaries(size int64) (requests []Request) {
 		all += float64(r.cursors[i].DictionarySize)
 	}
 	for i := 0; i < len(r.cursors) && all > float64(size); i++ {
-		if c := &r.cursors[i]; c.Pages == nil && c.DictionarySize > 0 && c.DictionarySize < c.Size {
+		if c := &r.cursors[i]; c.Pages == nil && c.DictionarySize > 0 && c.DictionarySize < min(c.Size, 2*size) {
 			requests, c.requested = append(requests, c.newRequest(c.Offset, c.DictionarySize)), c.Offset+c.DictionarySize
 		}
 	}
@@ -183,7 +183,7 @@ func (r *Range) addFound(l measure.Load) {
 func (r *Range) TakeWhole() { r.whole = nil }
 
 // Next returns a column's oldest request, which stays that until Reached. If there is none it returns
-// nil, and the next round will have one.
+// nil, and sees that the next round has one. From its first call the range is no longer Whole.
 func (r *Range) Next(column int) *Request {
 	if r.cursors == nil {
 		r.makeCursors()
@@ -205,6 +205,13 @@ func (r *Range) Reached(column int, rows int64) {
 	c := &r.cursors[column]
 	c.learn(c.pending[0], rows)
 	c.pending[0], c.pending = nil, c.pending[1:]
+}
+
+// Stop ends the range's rounds. Next still returns the requests that it has had.
+func (r *Range) Stop() {
+	for i := range r.cursors {
+		r.cursors[i].done = true
+	}
 }
 
 // IsRequested reports whether all of a column has been.

@@ -13,10 +13,10 @@ import (
 // sees the bytes of one request after another, while they are on their way to the device.
 type scanner struct {
 	pages.Scanner
-	started, ended bool
-	dictionarySize int32
-	rows           int64 // before the next page, as far as headers or the plan say
-	skipped        int64 // those of them since the last page that was listed
+	started, ended   bool
+	dictionaryValues int32
+	rows             int64 // before the next page, as far as headers or the plan say
+	skipped          int64 // those of them since the last page that was listed
 
 	partial []backend.Extent // the bytes so far of a page that goes on in the next request
 	last    *segment         // that was cut
@@ -78,7 +78,7 @@ func (s *scanner) see(t *table, r *Request, offset int64, data []byte) {
 func (s *scanner) begin(r *Request) {
 	chunk := r.Chunk.Chunk.Chunk.Chunk
 	if !s.started {
-		s.started, s.dictionarySize = true, measure.NoDictionary
+		s.started, s.dictionaryValues = true, measure.NoDictionary
 	} else if r.Chunk.Pages == nil {
 		return
 	}
@@ -108,10 +108,10 @@ func (s *scanner) list(t *table, r *Request, page *pages.Page) error {
 	case isData && values == 0:
 		return nil
 	case !isData:
-		s.dictionarySize = page.Values
+		s.dictionaryValues = page.Values
 	}
 	t.entries = append(t.entries, measure.Entry{
-		Header: page.Header, Number: int32(page.Page), Ordinal: int32(page.Ordinal), DictionarySize: s.dictionarySize,
+		Header: page.Header, Number: int32(page.Page), Ordinal: int32(page.Ordinal), DictionaryValues: s.dictionaryValues,
 		Offset: page.Offset, Next: page.Body + int64(page.StoredSize), Skipped: s.skipped, Data: r.data.Add(max(page.Body-r.offset, 0)),
 	})
 	if err := r.Chunk.Complete(&t.entries[len(t.entries)-1], &r.options().Limits); err != nil {

@@ -7,6 +7,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 )
 
@@ -81,11 +82,15 @@ func (u *upload) stage() (err error) {
 // fill makes some of the upload's calls, and reports whether that completed it.
 func (u *upload) fill(calls []call) bool {
 	u.attempt(func() error {
-		for _, c := range calls {
-			if err := c.source.Read(u.fetch.ctx, u.staging.Bytes()[c.at-u.at:][:c.size], c.offset); err != nil {
-				return c.source.Blame(err)
+		for rest := calls; len(rest) > 0; {
+			source, n := rest[0].source, 1
+			for n < len(rest) && rest[n].source == source {
+				n++
 			}
-			u.fetch.queue.options.Stats.BytesRead.Add(c.size)
+			if err := u.read(source, rest[:n]); err != nil {
+				return source.Blame(err)
+			}
+			rest = rest[n:]
 		}
 		return nil
 	})
@@ -104,6 +109,19 @@ func (u *upload) fill(calls []call) bool {
 	u.fetch.queue.options.Stats.BytesSkipped.Add(t.skipped)
 	u.seen()
 	return true
+}
+
+// read makes some calls to one source.
+func (u *upload) read(source *store.Source, calls []call) error {
+	return source.Batch(u.fetch.ctx, func(read func(data []byte, offset int64) error) error {
+		for _, c := range calls {
+			if err := read(u.staging.Bytes()[c.at-u.at:][:c.size], c.offset); err != nil {
+				return err
+			}
+			u.fetch.queue.options.Stats.BytesRead.Add(c.size)
+		}
+		return nil
+	})
 }
 
 // bytesOf returns those of a request that the upload has, and their offset in the file.

@@ -42,7 +42,7 @@ func (p *pass) Next(ctx context.Context, rows int64) (done []plan.Range, _ error
 				break
 			}
 		}
-		if done = p.leave(); len(done) == 0 {
+		if done = p.untouched(); len(done) == 0 {
 			done = p.step(ctx, rows)
 		}
 	}
@@ -52,8 +52,8 @@ func (p *pass) Next(ctx context.Context, rows int64) (done []plan.Range, _ error
 	return nil, p.err
 }
 
-// leave returns the next ranges that need no first pass, or are not to get one.
-func (p *pass) leave() (done []plan.Range) {
+// untouched returns the next ranges that need no first pass, or are not to get one.
+func (p *pass) untouched() (done []plan.Range) {
 	n := 0
 	for ; n < len(p.untested) && (p.untested[n].File.Filter == nil || p.onePass > 0); n++ {
 		p.onePass -= plan.Rows(p.untested[n : n+1])

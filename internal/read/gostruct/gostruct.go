@@ -45,9 +45,11 @@ type Plan[T any] struct {
 	Columns []string // the dotted paths that it needs
 	Counted []string // those whose unit of time decides what an integer gets
 
-	fill filler
-	rows []T
-	done int64
+	schema *arrow.Schema
+	record arrow.DataType // a struct of the schema's fields
+	fill   filler
+	rows   []T
+	done   int64
 }
 
 // NewPlan checks that T fits a schema, of which some columns are partition keys. If the columns
@@ -58,13 +60,12 @@ func NewPlan[T any](s *arrow.Schema, keys []string, chosen bool) (*Plan[T], erro
 		return nil, fmt.Errorf("rows are read into structs, and %v is not one", t)
 	}
 	p := planner{whole: s, keys: keys, chosen: chosen, columns: []string{}}
-	fill, err := p.filler(place{field: pointee(t).Name()}, t, arrow.StructOf(s.Fields()...))
+	record := arrow.StructOf(s.Fields()...)
+	fill, err := p.filler(place{field: pointee(t).Name()}, t, record)
 	if err == nil && !chosen && len(p.columns) == 0 && pointee(t).Size() > 0 {
 		err = fmt.Errorf("no field of %v has a column", t)
 	}
-	// So many rows stay in the cache while each column visits them.
-	const size, leastRows, mostRows = 128 << 10, 16, 512
-	return &Plan[T]{Columns: p.columns, Counted: p.counted, fill: fill, rows: make([]T, min(max(size/max(pointee(t).Size(), 1), leastRows), mostRows))}, err
+	return &Plan[T]{Columns: p.columns, Counted: p.counted, schema: s, record: record, fill: fill}, err
 }
 
 // Rows yields a record's rows, some at a time. The slice is reused, but nothing that it points to.
@@ -74,7 +75,12 @@ func (p *Plan[T]) Rows(record arrow.RecordBatch) iter.Seq2[[]T, error] {
 		for i, column := range record.Columns() {
 			columns[i] = column.Data()
 		}
-		data := array.NewData(arrow.StructOf(record.Schema().Fields()...), int(record.NumRows()), []*memory.Buffer{nil}, columns, 0, 0)
+		// So many rows stay in the cache while each column visits them.
+		const size, leastRows, mostRows = 128 << 10, 16, 512
+		if n := min(max(size/max(pointee(reflect.TypeFor[T]()).Size(), 1), leastRows), mostRows, uintptr(record.NumRows())); n > uintptr(len(p.rows)) {
+			p.rows = make([]T, n)
+		}
+		data := array.NewData(p.record, int(record.NumRows()), []*memory.Buffer{nil}, columns, 0, 0)
 		defer data.Release()
 		all := array.NewStructData(data)
 		defer all.Release()

@@ -248,7 +248,7 @@ func (p *Page) damage() error {
 	switch {
 	case code == pages.OK:
 		code = p.checkSize()
-	case code == pages.IndexOutOfRange && p.DictionarySize == NoDictionary:
+	case code == pages.IndexOutOfRange && p.DictionaryValues == NoDictionary:
 		code = pages.MisplacedDictionary
 	}
 	if code == pages.OK {

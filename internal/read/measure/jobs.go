@@ -133,7 +133,7 @@ func (j *jobs) addIndices(p *draft) {
 		Page: p.record, Out: p.indices, Booleans: !p.Indexed(),
 		Marks: p.marks.scratch, PartCount: p.marks.count, PartSize: p.marks.size,
 	}
-	job.Entries = uint32(max(p.DictionarySize, 0))
+	job.Entries = uint32(max(p.DictionaryValues, 0))
 	j.indices = append(j.indices, job)
 }
 

@@ -48,7 +48,7 @@ func (p *draft) reserve(s *set, scratch *backend.Plan, q backend.Queue, followin
 	for i, size := range p.bufferSizes() {
 		switch {
 		case size == absent:
-		case p.Indexed() && p.DictionarySize == NoDictionary: // No stage writes the offset of a page of nulls.
+		case p.Indexed() && p.DictionaryValues == NoDictionary: // No stage writes the offset of a page of nulls.
 			backend.ReserveZeroed(&s.own, buffers[i], size)
 		default:
 			backend.Reserve(&s.own, buffers[i], size)

@@ -57,7 +57,7 @@ func (p *Page) Rows() int64 { return int64(p.End.Slots(0)) }
 
 // NeedsDictionary reports whether measuring a page of the chunk takes its measured dictionary.
 func (c *Chunk) NeedsDictionary(e *Entry) bool {
-	return c.Leaf.Physical == parquet.Types.ByteArray && e.Indexed() && e.DictionarySize != NoDictionary
+	return c.Leaf.Physical == parquet.Types.ByteArray && e.Indexed() && e.DictionaryValues != NoDictionary
 }
 
 // Offsets returns the running sums of the lengths of a page's strings.

@@ -43,15 +43,15 @@ func (c *Chunk) OnHost(device backend.Device) bool {
 // Entry is a page in a page table. It holds no Go pointer, and never changes once it is made.
 type Entry struct {
 	pages.Header
-	Number, Ordinal int32            // as in pages.Page
-	DictionarySize  int32            // the values in the chunk's dictionary, or NoDictionary
-	Offset, Next    int64            // where its header is in the file, and where the page ends
-	Skipped         int64            // the rows just before the page, whose pages are not read
-	Cost            int64            // the memory that the page holds once it is measured, on any device
-	Data            kernel.Ptr[byte] // its stored bytes, or the last of them if its Run has a Start
+	Number, Ordinal  int32            // as in pages.Page
+	DictionaryValues int32            // of the chunk's dictionary, or NoDictionary
+	Offset, Next     int64            // where its header is in the file, and where the page ends
+	Skipped          int64            // the rows just before the page, whose pages are not read
+	Cost             int64            // the memory that the page holds once it is measured, on any device
+	Data             kernel.Ptr[byte] // its stored bytes, or the last of them if its Run has a Start
 }
 
-// NoDictionary is the DictionarySize of the pages of a chunk that has none.
+// NoDictionary is the DictionaryValues of the pages of a chunk that has none.
 const NoDictionary = -1
 
 // Indexed reports whether the page's values are indices into its chunk's dictionary.

@@ -166,11 +166,12 @@ func (a *ahead) mostAhead(r *fetched) int64 {
 	bytes, memory := min(max(r.sizes.FirstAhead, a.arrived/4), r.sizes.MostAhead), a.options.Memory()
 	if link := r.File.Source.Link; link.RequestCost() > 0 {
 		way := tuning.WayOver(link)
-		far := max(way.Ahead, 2*way.Call)
+		// Far more than the calls in flight would only wait for their turn.
+		far := max(int64(min(way.Lead.Seconds()*float64(r.sizes.Rate), float64(4*int64(way.Calls)*way.Call))), 2*way.Call)
 		if a.options.OnDemand { // Its caller waits for all that is fetched.
 			far = min(far, a.arrived)
 		}
-		return min(max(bytes, far), memory/4)
+		return min(max(bytes, far), memory/2)
 	}
 	return min(bytes, memory/8)
 }

@@ -41,7 +41,11 @@ func (f *Feed) ready() <-chan struct{} {
 	c := f.calls[0]
 	if c.done == nil {
 		c.done = make(chan struct{})
-		f.running.Go(func() {
+		start := f.running.Go
+		if parallel.IsAlone(f.ctx) {
+			start = func(call func()) { call() }
+		}
+		start(func() {
 			defer close(c.done)
 			c.err = parallel.Guard(func() (err error) {
 				c.ranges, err = c.source.Next(f.ctx, plan.All)

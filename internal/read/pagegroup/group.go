@@ -21,7 +21,9 @@ type Group struct {
 	parts   []part
 	pages   measure.Group
 	load    load
-	budget  float64 // for the memory of the rows that it leaves to the next group, or 0 if it may leave none
+
+	mayLeave bool    // another group follows, to take its last rows
+	mostLeft float64 // memory that those may keep
 
 	previous, edge *edge
 	dictionaries   []*edge // of the earlier groups that measure those which its pages need
@@ -34,7 +36,7 @@ type part struct {
 	last     bool // no more follow
 }
 
-// edge is all that a group shares with later ones. Its fields may be read once the channel before them is closed.
+// edge is what later groups wait for. The pages that they need, dictionaries too, stay with their range's Progress. Its fields may be read once the channel before them is closed.
 type edge struct {
 	measured chan struct{}
 	failed   bool
@@ -158,7 +160,7 @@ func (g *Group) leave(rows []*decode.Rows, before int64) []*decode.Rows {
 	if e.memory = g.load.Room; all <= float64(over) {
 		e.memory += g.previous.memory
 	}
-	if e.memory > g.budget {
+	if !g.mayLeave || e.memory > g.mostLeft {
 		e.before, e.memory = over, 0
 		return rows
 	}

@@ -133,9 +133,7 @@ func (g *Grouper) finish() *Group {
 		g.merge.finish()
 	}
 	g.mayHaveLeft = g.options.BatchRows > 0 && g.err == nil && g.ahead.goesOn(group.Device)
-	if g.mayHaveLeft {
-		group.budget = g.bounds.budget
-	}
+	group.mayLeave, group.mostLeft = g.mayHaveLeft, g.bounds.budget
 	group.pages.Following = int64(min(g.left().Stored, 1<<60))
 	g.group, g.last, g.weightBefore = nil, group.edge, g.weightBefore+weigh(group.load, &group.Sizes)
 	return group

@@ -138,10 +138,12 @@ func (m *merge) fill(ctx context.Context) (done bool, err error) {
 			return false, err
 		}
 	}
+	// With no new pages the lists' rows are counts, since correct has then waited for the last group.
 	own := m.ownPart()
 	if own.to > own.from && slices.ContainsFunc(m.columns, func(c column) bool { return !c.ended }) {
 		return false, nil // A list seems to have the range's rows, and only counting them can tell.
 	}
+	m.r.Stop()
 	// Memory that is being uploaded to can be freed only by a group.
 	for i := range m.columns {
 		for request := m.r.Next(i); request != nil; request = m.r.Next(i) {
@@ -323,6 +325,9 @@ func (m *merge) correct(ctx context.Context) error {
 	}
 	heap.Init(&m.behind)
 	m.row = min(m.row, m.frontier())
+	if len(m.behind) == 0 && back > 0 { // That is still a guess, of the groups since.
+		return m.correct(ctx)
+	}
 	return nil
 }
 

@@ -36,10 +36,12 @@ type pipeline struct {
 	groups   []*group // that are not consumed, in order
 	window   window
 	paused   bool // no task is to start, or to go on to its next step
+	alone    bool // the caller runs each task itself, so the pipeline stays paused
 }
 
 func newPipeline(ctx context.Context, feed *pagegroup.Feed, options *Options, grouping *pagegroup.Options, before int64) *pipeline {
-	p := &pipeline{Options: options, changed: make(chan struct{}, 1)}
+	p := &pipeline{Options: options, changed: make(chan struct{}, 1), alone: parallel.IsAlone(ctx)}
+	p.paused = p.alone
 	p.ctx, p.cancel = context.WithCancel(ctx)
 	p.grouping = task{run: p.makeGroups, grant: options.Account.Grant()}
 	p.grouper = pagegroup.New(p.ctx, feed, grouping, p.grouping.grant, before)
@@ -83,26 +85,24 @@ func (p *pipeline) try(t *task) bool {
 		return true
 	}
 	if t.running = t.grant.Try(); t.running {
-		p.start(t)
+		p.tasks.Go(func() { p.run(t) })
 	}
 	return t.running
 }
 
-// start takes a task that is marked as running.
-func (p *pipeline) start(t *task) {
-	p.tasks.Go(func() {
-		var done bool
-		err := parallel.Guard(func() (err error) {
-			done, err = t.run()
-			return err
-		})
-		if errors.Is(err, account.ErrShort) {
-			err = nil
-		} else {
-			t.grant.Return()
-		}
-		p.update(func() { t.running, t.done, t.err = false, done || err != nil, err })
+// run takes a task that is marked as running.
+func (p *pipeline) run(t *task) {
+	var done bool
+	err := parallel.Guard(func() (err error) {
+		done, err = t.run()
+		return err
 	})
+	if errors.Is(err, account.ErrShort) {
+		err = nil
+	} else {
+		t.grant.Return()
+	}
+	p.update(func() { t.running, t.done, t.err = false, done || err != nil, err })
 }
 
 // hasRoom needs the lock. It reports whether another group may be made. The last must have started, since the
@@ -145,8 +145,11 @@ func (p *pipeline) take() (made, error) {
 			case <-p.changed:
 			case <-p.ctx.Done():
 			}
-		case stopped.grant.Await(p.ctx) == nil:
-			p.start(stopped)
+		case stopped.grant.Await(p.ctx) != nil:
+		case p.alone:
+			p.run(stopped)
+		default:
+			p.tasks.Go(func() { p.run(stopped) })
 		}
 	}
 	return made{}, context.Cause(p.ctx)
@@ -157,7 +160,7 @@ func (p *pipeline) take() (made, error) {
 func (p *pipeline) look() (next *made, stopped *task, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.paused = false
+	p.paused = p.alone
 	p.advance()
 	first := &p.grouping
 	if len(p.groups) > 0 {
@@ -165,7 +168,7 @@ func (p *pipeline) look() (next *made, stopped *task, err error) {
 		if first = &g.task; len(g.made) > 0 {
 			next = g.takeFirst()
 			p.window.taken(len(next.outputs) > 0)
-			p.paused = p.OnDemand && len(next.outputs) > 0
+			p.paused = p.alone || p.OnDemand && len(next.outputs) > 0
 			p.advance()
 			return next, nil, nil
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
+	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 	"github.com/pqgpu/parquet-gpu/internal/read/account"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
@@ -191,10 +192,10 @@ func TestAReadWorksAheadOfAnIdleCallerWithinItsLimit(t *testing.T) {
 
 func TestCloseEndsACallThatWaitsForTheSource(t *testing.T) {
 	ranges, cause := readtest.Ranges(readtest.Counting(1, 1, 1).Bytes()), errors.New("enough")
-	ranges[0].File.Source.Read = func(ctx context.Context, _ []byte, _ int64) error {
+	ranges[0].File.Source = &store.Source{Read: func(ctx context.Context, _ []byte, _ int64) error {
 		<-ctx.Done()
 		return ctx.Err()
-	}
+	}}
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, ranges, optionsFor(t, backend.CPU(), plenty))
 		time.AfterFunc(time.Second, func() { r.Close(cause) })
@@ -208,6 +209,7 @@ func TestAReadOnDemandWorksOnlyInsideNext(t *testing.T) {
 	ranges := readtest.Ranges(readtest.Counting(2, 40, 500).Bytes())
 	var inside atomic.Bool
 	read := ranges[0].File.Source.Read
+	ranges[0].File.Source = new(store.Source)
 	ranges[0].File.Source.Read = func(ctx context.Context, data []byte, offset int64) error {
 		if !inside.Load() {
 			t.Error("the file is read between calls")

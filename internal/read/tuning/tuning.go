@@ -5,6 +5,7 @@ package tuning
 import (
 	"math"
 	"runtime"
+	"time"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
 )
@@ -29,6 +30,7 @@ type Sizes struct {
 
 	Fetch                 int64 // the stored bytes that share an allocation
 	FirstAhead, MostAhead int64 // the stored bytes that are fetched ahead of page groups: at first, and later
+	Rate                  int64 // the stored bytes a second that are decoded, or else that a fast network brings
 	FirstPass             int64 // the memory of the columns that a filter's first pass takes in its first step
 }
 
@@ -38,7 +40,7 @@ type Sizes struct {
 var gpu = Sizes{
 	Ends: 64 * mib, Largest: 256 * mib, PerStoredByte: 6, PerPage: 64 * kib, Widest: 384 * mib, Batch: 512 * mib, PerColumn: 128 * kib,
 	LeastGroups: 4, MostGroups: 24, MemoryAhead: math.MaxInt64, EighthsAhead: 5,
-	Fetch: 12 * mib, FirstAhead: 96 * mib, MostAhead: 192 * mib, FirstPass: 192 * mib,
+	Fetch: 12 * mib, FirstAhead: 96 * mib, MostAhead: 192 * mib, Rate: 12_500e6, FirstPass: 192 * mib,
 }
 
 // cpu keeps a group's pages in the cache from one stage to the next [lineitem-snappy]. It works ahead
@@ -47,7 +49,7 @@ func cpu(cores int64) Sizes {
 	return Sizes{
 		Ends: 4 * mib, Largest: 8 * mib, PerPage: 4 * kib, Widest: 64 * mib, Batch: 16 * mib, PerColumn: 128 * kib,
 		LeastGroups: 1, MostGroups: int(cores) + 1, MemoryAhead: max(cores-1, 1) * 64 * mib, EighthsAhead: 2,
-		Fetch: mib, FirstAhead: mib, MostAhead: 2 * mib * cores, FirstPass: 2 * mib * (cores + 1),
+		Fetch: mib, FirstAhead: mib, MostAhead: 2 * mib * cores, Rate: 400e6 * cores, FirstPass: 2 * mib * (cores + 1),
 	}
 }
 
@@ -63,13 +65,19 @@ func SizesFor(isGPU, records bool) Sizes {
 	return s
 }
 
+// SmallRead is the bytes of pages up to which a read runs in its caller's goroutine alone [the look-ups].
+const SmallRead = 512 * kib
+
 // Way says how to read over a link.
 type Way struct {
 	Call     int64 // the most bytes of one
 	Gap      int64 // the most that is read and not used, to save one
 	Calls    int   // at once
 	CallCost int64 // what each counts for toward a Turn, beyond its bytes
-	Ahead    int64 // the stored bytes that must be fetched ahead, to keep so many calls going
+	// Early is how many of a read's first bytes come in calls of a quarter of the size, for the sake of its first batch.
+	Early int64
+	// Lead is how long before they are needed to ask for bytes: the time of a call, and of a second one if that is late.
+	Lead time.Duration
 }
 
 // Turn is how much a reader takes on at once, in calls that are smaller [lineitem-1000-row-groups, one column].
@@ -79,14 +87,22 @@ const Turn = 256 * kib
 //
 // A core copies 2 to 6 GB/s from the page cache, and PCIe 5 takes 50. With all readers at work on the same few
 // staging buffers, those are complete soon and in order, and stay in the cache [comments-none].
-// Any other source may charge for each call, which should also spend most of its time on bytes.
+// Over a link that has a latency, a call spends about half of its time on bytes: larger ones would end later, and
+// smaller ones take more connections to fill the network. A store may also charge for each [the distant store].
 func WayOver(link *store.Link) Way {
 	if link == nil {
 		return Way{Call: mib, Calls: 16, CallCost: 2 * kib}
 	}
-	cost := link.RequestCost()
-	return Way{
-		Call: min(max(3*cost, 4*mib), 8*mib), Gap: min(cost, 128*kib), Calls: store.Requests, CallCost: Turn,
-		Ahead: min(store.Requests*8*cost, 512*mib),
+	m := link.Measures()
+	if m.RequestCost == 0 {
+		return Way{Call: 4 * mib, Calls: store.Requests, CallCost: Turn}
 	}
+	w := Way{Call: max(m.RequestCost, mib), Gap: min(m.RequestCost, 128*kib), Calls: m.Requests, CallCost: Turn}
+	if !m.HasRate {
+		w.Call = max(w.Call, 4*mib)
+	} else if w.Call >= 2*mib {
+		w.Early = 8 * w.Call
+	}
+	w.Lead = 3 * time.Duration(float64(m.Latency)*(1+float64(w.Call)/float64(m.RequestCost)))
+	return w
 }

@@ -49,7 +49,7 @@ func Counting(groups, pagesPerGroup, rowsPerPage int) testfile.File {
 // Ranges returns the plan of a whole file.
 func Ranges(data []byte) (ranges []plan.Range) {
 	input := bytes.NewReader(data)
-	file := &plan.File{Source: store.SourceOf(input, input.Size()), Footer: columntest.Must(footer.Read(input, input.Size(), limit.Default, nil))}
+	file := &plan.File{Source: store.SourceOf(input, input.Size(), 0), Footer: columntest.Must(footer.Read(input, input.Size(), limit.Default, nil))}
 	file.Tree = columntest.Must(schema.Build(file.Footer.Meta, schema.Options{Int96Unit: arrow.Nanosecond}))
 	for group := range file.Footer.NumRowGroups() {
 		ranges = append(ranges, plan.Range{File: file, RowGroup: group, To: file.Footer.Rows(group)})
@@ -80,7 +80,7 @@ func Runs(t *testing.T, q backend.Queue, r *plan.Range, chunks []measure.Chunk) 
 			}
 			stored := Upload(t, q, data[page.Body-chunk.Offset:][:page.StoredSize])
 			entry := measure.Entry{
-				Header: page.Header, Number: int32(page.Page), DictionarySize: dictionary,
+				Header: page.Header, Number: int32(page.Page), DictionaryValues: dictionary,
 				Offset: page.Offset, Next: page.Body + stored.Size, Data: stored.Data,
 			}
 			columntest.Must(0, chunk.Complete(&entry, &limit.Default))

@@ -28,6 +28,25 @@ func Status(err error) int {
 	return azureStatus(err)
 }
 
+// headers has a function for each SDK that is registered, which returns nil for the errors of others.
+var headers []func(error) http.Header
+
+// RegisterHeader is for init functions.
+func RegisterHeader(of func(error) http.Header) { headers = append(headers, of) }
+
+// Header returns that of the response in an error, or nil.
+func Header(err error) http.Header {
+	for _, of := range headers {
+		if header := of(err); header != nil {
+			return header
+		}
+	}
+	if google, ok := errors.AsType[*googleapi.Error](err); ok {
+		return google.Header
+	}
+	return nil
+}
+
 // azureStatus returns the StatusCode of an *azcore.ResponseError, or 0. The type has no
 // method for it, and to name the type would put Azure's SDK in every program.
 func azureStatus(err error) int {
