@@ -93,7 +93,7 @@ fuzz-selftest: emulator $(FUZZ)
 
 # It is a module of its own, for the clouds' SDKs. Go writes a header of its own beside the library, which is not ours.
 libpqgpu:
-	go -C cmd/libpqgpu build -buildmode=c-shared -o $(abspath $(BUILD))/libpqgpu.so \
+	go -C cmd/libpqgpu build -tags disable_grpc_modules -buildmode=c-shared -o $(abspath $(BUILD))/libpqgpu.so \
 		-ldflags='-s -extldflags=-Wl,--version-script=$(CURDIR)/cmd/libpqgpu/exports.map' .
 	rm $(BUILD)/libpqgpu.h
 
@@ -132,9 +132,9 @@ MODULES := pqblob pqbeam pqiceberg
 HEAVY := cloud.google.com github.com/Azure github.com/AzureAD github.com/apache/beam github.com/aws github.com/google/s2a-go github.com/moby \
 	github.com/antlr4-go github.com/apache/iceberg-go github.com/stretchr github.com/substrait-io github.com/twmb \
 	go.opentelemetry.io gocloud.dev google.golang.org/api google.golang.org/genproto/googleapis/api
-lint-stores test-stores api: export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules \
+lint-stores test-stores test-handoffs api: export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules \
 	$(HEAVY:%='-gcflags=%/...=-N -l -dwarf=false')
-lint-stores test-stores api: export GOGC := 400
+lint-stores test-stores test-handoffs api: export GOGC := 400
 
 # These two linters, like the vet in "go test", would analyse the source of every dependency.
 STORES_LINTFLAGS ?= --disable govet,staticcheck
@@ -170,7 +170,7 @@ SCALE ?= 1
 bench:
 	@go build -o $(BUILD)/ ./cmd/pqgpu ./bench/arrowgo ./bench/distant
 	@go -C bench/streaming build -o $(abspath $(BUILD))/ ./...
-	@$(PYTHON) bench/make_workloads.py $(BENCH_DIR) --scale $(SCALE) $(WORKLOADS) >&2
+	@$(PYTHON) bench/make_workloads.py $(BENCH_DIR) --programs $(BUILD) --scale $(SCALE) $(WORKLOADS) >&2
 	@$(PYTHON) bench/table.py --programs $(BUILD) $(BENCHFLAGS) $(BENCH_DIR)
 
 # Kernels for GPUs --------------------------------------------------------------------------------

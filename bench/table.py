@@ -41,6 +41,7 @@ SELECTIONS = [
     ("webtext-1000-row-groups", "url", "text like '%zebra%'"),
     ("clicks-105-columns", "", "code0 = 2990 and flag0 = 1 and flag1 = 1"),
 ]
+SHARES = [0.0001, 0.001, 0.01, 0.1, 1, 10, 50, 99]  # percent
 DISTANT_WORKLOADS = {
     "lineitem-snappy",
     "comments-snappy",
@@ -120,6 +121,20 @@ def selective(paths: list[Path], args: argparse.Namespace) -> Table:
     header = ["Workload", "Columns", "Filter", "MB read", FIGURES["device_ms"], FIGURES["cpu_ms"]]
     header += [peer.title() for peer in peers]
     return Table(header, rows, f"Milliseconds for a selective read: {medians(args)}.", labels=3)
+
+
+def shares(paths: list[Path], args: argparse.Namespace) -> Table:
+    """partkey is uniform below 2,000,000, so the rows that pass are spread over the file."""
+    rows = []
+    for path in [path for path in paths if path.stem == "lineitem-snappy"]:
+        for columns in ("", "extendedprice,discount,partkey"):
+            command = [*bench(path, args), *([f"--columns={columns}"] if columns else [])]
+            filters = [[], *([f"--where=partkey <= {share * 20_000:.0f}"] for share in SHARES)]
+            results = [run([*command, *where]) for where in filters]
+            for key in ("device_ms", "cpu_ms"):
+                rows.append([columns or "all", FIGURES[key], *(cell(r, key) for r in results)])
+    header = ["Columns", "Backend", "No filter", *(f"{share:g}%" for share in SHARES)]
+    return Table(header, rows, "Milliseconds for lineitem, by the rows that pass.", labels=2)
 
 
 def streaming(paths: list[Path], args: argparse.Namespace) -> Table:
@@ -216,7 +231,7 @@ def first(paths: list[Path], args: argparse.Namespace) -> Table:
 
 TABLES = {
     table.__name__: table
-    for table in (whole, cpu, selective, distant, web, lookups, streaming, structs)
+    for table in (whole, cpu, selective, shares, distant, web, lookups, streaming, structs)
 }
 ON_REQUEST = {"first": first}
 

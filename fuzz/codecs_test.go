@@ -13,9 +13,10 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
-	"github.com/pqgpu/parquet-gpu/internal/stages/decompress"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 )
 
@@ -25,8 +26,7 @@ func FuzzLZ4(f *testing.F)    { fuzzCodec(f, codecs.Lz4Raw) }
 // FuzzSplitSnappy sends every page down the path of the large ones, which needs an
 // encoder that works in pieces of 64 KiB.
 func FuzzSplitSnappy(f *testing.F) {
-	decompress.SplitFrom.Store(1)
-	defer decompress.SplitFrom.Store(0)
+	kerneltest.Check(f, backend.Checks{Isolate: true, SplitFrom: 1})
 	for i, plain := range samplePages() {
 		plain = bytes.Repeat(plain, 1+70_000/len(plain))
 		f.Add(snappy.Encode(nil, plain), uint32(len(plain)), uint8(i))
@@ -65,6 +65,12 @@ func checkInflate(t *testing.T, stored []byte, size int) {
 	case ours != nil && err == nil && len(want) == size && !strings.Contains(ours.Error(), "header"): // A last name may lack its end there.
 		t.Errorf("only klauspost accepts it: %v", ours)
 	}
+}
+
+// FuzzSplitZstd sends every page down the path of the large ones.
+func FuzzSplitZstd(f *testing.F) {
+	kerneltest.Check(f, backend.Checks{Isolate: true, SplitFrom: 1})
+	FuzzZstd(f)
 }
 
 func FuzzZstd(f *testing.F) {

@@ -32,8 +32,7 @@ func Example() {
 	}
 	check(reader.Err())
 	// Output:
-	// [1 2 3 4]
-	// [5 6 7 8]
+	// [1 2 3 4 5 6 7 8]
 }
 
 func check(err error) {

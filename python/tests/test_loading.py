@@ -110,7 +110,7 @@ class TestDLPack(unittest.TestCase):
             def __dlpack__(self, **_: object) -> object:
                 return column.__dlpack__()
 
-        np.testing.assert_array_equal(np.from_dlpack(Old()), VECTORS[:40])
+        np.testing.assert_array_equal(np.from_dlpack(Old()), VECTORS)
 
     def refusals(self, backend: str) -> None:
         batch = next(iter(pqgpu.Scan(embeddings(), backend=backend)))

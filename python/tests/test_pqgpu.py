@@ -118,7 +118,7 @@ class TestArrow(unittest.TestCase):
         self.assert_same(pa.table(scan), pq.read_table(mixed(), columns=["flag", "id"])[1006:2101])
         scan = pqgpu.Scan(mixed(), ["id"], row_indices="3,7,1500,1501", limit=3)
         self.assert_same(pa.table(scan), pq.read_table(mixed(), columns=["id"]).take([3, 7, 1500]))
-        self.assertEqual([batch.num_rows for batch in pqgpu.Scan(SAMPLE, [])], [4, 4])
+        self.assertEqual([batch.num_rows for batch in pqgpu.Scan(SAMPLE, [])], [8])
         self.assertEqual(pa.table(pqgpu.Scan(SAMPLE, [])).num_columns, 0)
         self.assertEqual(list(pqgpu.Scan(SAMPLE, row_groups="")), [])
 
@@ -173,7 +173,7 @@ class TestBuffers(unittest.TestCase):
     def test_a_gpu_buffer_is_offered_only_to_gpu_libraries(self) -> None:
         need_driver()
         ids = next(iter(pqgpu.Scan(SAMPLE, backend="gpu")))["id"].values
-        want = {"version": 3, "shape": (4,), "typestr": "<i8", "data": (ids.address, False)}
+        want = {"version": 3, "shape": (8,), "typestr": "<i8", "data": (ids.address, False)}
         self.assertEqual(ids.__cuda_array_interface__, want)
         with self.assertRaisesRegex(TypeError, "GPU memory"):
             np.asarray(ids)
@@ -183,7 +183,7 @@ class TestBuffers(unittest.TestCase):
         ids = np.asarray(batch["id"].values)
         self.assertRaises(BufferError, pa.record_batch, batch)
         del ids
-        self.assertEqual(pa.record_batch(batch).num_rows, 4)
+        self.assertEqual(pa.record_batch(batch).num_rows, 8)
         self.assertRaisesRegex(ValueError, "moved", pa.record_batch, batch)
         self.assertRaisesRegex(ValueError, "moved", lambda: batch["id"])
 

@@ -52,7 +52,9 @@ type Queue interface {
 	// Memory that a queue uses may be released only after Wait or Close.
 	Close()
 
-	checks() Checks
+	// Checks returns those of the queue's context.
+	Checks() Checks
+
 	launch(launch)
 	alloc(size int64) (allocation, error)
 }
@@ -88,7 +90,7 @@ func newLaunch[Job any](stage kernel.Stage[Job], jobs []Job) launch {
 // Split returns into how many parts of what size to cut a page, so that several warps or blocks
 // share it. It returns 0 for a page below the least size, and on the CPU, where that gains nothing.
 func Split(q Queue, size, least, part int64) (count, each uint32) {
-	if forced := q.checks().SplitSize; forced > 0 {
+	if forced := q.Checks().SplitSize; forced > 0 {
 		least, part = 1, forced
 	}
 	if size < least || !q.Device().IsGPU() {

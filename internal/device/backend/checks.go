@@ -11,6 +11,9 @@ type Checks struct {
 	GridLimit int
 	// SplitSize, unless it is 0, makes Split cut every page into parts of that size.
 	SplitSize int64
+	// SplitFrom, unless it is 0, makes a GPU split exactly the Snappy and zstd pages with at
+	// least this much output, whether or not that pays.
+	SplitFrom int64
 }
 
 type checksKey struct{}

@@ -34,7 +34,7 @@ func (q *cpuQueue) alloc(size int64) (allocation, error) {
 }
 
 func onHost(q Queue, data []byte, free func()) allocation {
-	if q.checks().Isolate {
+	if q.Checks().Isolate {
 		memory.Set(data, 0xa5)
 	}
 	start := kernel.Map(data)
@@ -76,7 +76,7 @@ type read struct {
 	src kernel.Ptr[byte]
 }
 
-func (q *cpuQueue) checks() Checks { return q.checking }
+func (q *cpuQueue) Checks() Checks { return q.checking }
 
 func (*cpuQueue) Device() Device { return cpu{} }
 func (*cpuQueue) AwaitUploads()  {}

@@ -91,7 +91,7 @@ func (q *gpuQueue) syncUploads() error {
 	return err
 }
 
-func (p *program) checks() Checks { return p.checking }
+func (p *program) Checks() Checks { return p.checking }
 
 func (p *program) reset() {
 	p.tables, p.transfers = p.tables[:0], p.transfers[:0]

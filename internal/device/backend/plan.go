@@ -72,7 +72,7 @@ func (p *Plan) Commit(q Queue) (*Block, error) {
 	case len(p.parts) == 0:
 	case p.Allocator != nil && !q.Device().IsGPU():
 		p.commitToArrow(q, block)
-	case q.checks().Isolate:
+	case q.Checks().Isolate:
 		err = p.commitApart(q, block)
 	default:
 		err = p.commitTogether(q, block)

@@ -32,6 +32,7 @@ struct Page {
   uint32_t values;
   uint64_t bytes;
   Code code;
+  uint32_t checksum;
 };
 
 __device__ inline void report(Code* status, Code code) {

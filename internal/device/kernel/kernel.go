@@ -29,6 +29,8 @@ type Page struct {
 	Values uint32    // that are not null; below 2^31
 	Bytes  uint64    // in all of the page's strings
 	Code   pages.Code
+	// Checksum is 0 unless the page fails its CRC. It keeps its meaning whatever the code.
+	Checksum uint32
 }
 
 // Report records damage that a gathering job found. Jobs share a status, so the

@@ -85,7 +85,7 @@ func (s *scanner) begin(r *Request) {
 	if r.Chunk.Pages != nil { // Each request is whole pages.
 		chunk.Offset, chunk.Size, chunk.Values = r.offset, r.size, r.Chunk.MostValues
 	}
-	if s.Scanner = *pages.NewScanner(chunk, r.options().Checksums); r.located != nil {
+	if s.Scanner = *pages.NewScanner(chunk, false); r.located != nil {
 		s.skipped, s.rows = s.skipped+r.located[0].FirstRow-s.rows, r.located[0].FirstRow
 	}
 }
@@ -103,13 +103,12 @@ func (s *scanner) list(t *table, r *Request, page *pages.Page) error {
 	case isData && flat && r.located == nil && r.owner.lacksRows(s.rows, values):
 		s.rows, s.skipped, t.skipped = s.rows+values, s.skipped+values, t.skipped+int64(page.StoredSize)
 		return nil
-	case page.Damaged:
-		return &pages.CorruptError{Place: page.Place, Code: pages.ChecksumMismatch}
 	case isData && values == 0:
 		return nil
 	case !isData:
 		s.dictionaryValues = page.Values
 	}
+	page.HasChecksum = page.HasChecksum && r.options().Checksums
 	t.entries = append(t.entries, measure.Entry{
 		Header: page.Header, Number: int32(page.Page), Ordinal: int32(page.Ordinal), DictionaryValues: s.dictionaryValues,
 		Offset: page.Offset, Next: page.Body + int64(page.StoredSize), Skipped: s.skipped, Data: r.data.Add(max(page.Body-r.offset, 0)),

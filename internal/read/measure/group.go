@@ -205,7 +205,7 @@ func (w *workspace) queueJobs(q backend.Queue, following int64) {
 			}
 		}
 		if d.record = w.records.Add(int64(i)); d.Err == nil {
-			w.jobs.add(d, device)
+			w.jobs.add(d, q)
 		}
 		w.states = append(w.states, d.state)
 	}
@@ -246,6 +246,8 @@ func (w *workspace) finish(device backend.Device, stats *plan.Stats) {
 func (p *Page) damage() error {
 	code := p.state.Code
 	switch {
+	case p.state.Checksum != 0: // That is the cause of whatever else was found.
+		code = pages.ChecksumMismatch
 	case code == pages.OK:
 		code = p.checkSize()
 	case code == pages.IndexOutOfRange && p.DictionaryValues == NoDictionary:

@@ -1,6 +1,7 @@
 package measure
 
 import (
+	"hash/crc32"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/parquet/compress"
@@ -50,6 +51,9 @@ func (p *draft) open(body []byte) (code pages.Code, detail string) {
 		} else {
 			stored = append(slices.Grow(stored, int(p.StoredSize)-len(stored)), data...)
 		}
+	}
+	if p.HasChecksum && crc32.ChecksumIEEE(stored) != p.Checksum {
+		return pages.ChecksumMismatch, ""
 	}
 	if p.Chunk.Decryptor != nil {
 		var err error

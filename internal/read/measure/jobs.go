@@ -6,6 +6,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/stages/checksum"
 	"github.com/pqgpu/parquet-gpu/internal/stages/decompress"
 	"github.com/pqgpu/parquet-gpu/internal/stages/delta"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
@@ -20,6 +21,7 @@ const codecs = 8
 
 // jobs holds a group's work for each measuring stage.
 type jobs struct {
+	checksums     []checksum.Job
 	decompress    [codecs][]decompress.Job // by codec
 	levels        []hybrid.LevelsJob
 	offsets       []offsets.Job
@@ -34,12 +36,13 @@ func (j *jobs) reset() {
 	for codec, jobs := range j.decompress {
 		j.decompress[codec] = jobs[:0]
 	}
-	j.levels, j.offsets, j.indices, j.lengths = j.levels[:0], j.offsets[:0], j.indices[:0], j.lengths[:0]
+	j.checksums, j.levels, j.offsets, j.indices, j.lengths = j.checksums[:0], j.levels[:0], j.offsets[:0], j.indices[:0], j.lengths[:0]
 	j.deltaIntegers, j.deltaLengths, j.streamSplit = j.deltaIntegers[:0], j.deltaLengths[:0], j.streamSplit[:0]
 }
 
 // run queues all stages but that of the lengths, which alone needs measured dictionaries.
 func (j *jobs) run(q backend.Queue, following int64) {
+	backend.Run(q, checksum.Sum, j.checksums)
 	for codec, jobs := range j.decompress {
 		if len(jobs) > 0 {
 			decompress.Run(q, compress.Compression(codec), jobs, following)
@@ -54,14 +57,17 @@ func (j *jobs) run(q backend.Queue, following int64) {
 }
 
 // add sets a page's first state, and lists the jobs that take it on from there.
-func (j *jobs) add(p *draft, device backend.Device) {
-	onHost := p.Chunk.OnHost(device)
+func (j *jobs) add(p *draft, q backend.Queue) {
+	onHost := p.Chunk.OnHost(q.Device())
 	body, size := p.stored, p.StoredSize
 	if onHost {
 		body, size = p.decompressed, p.DecodedSize
 	}
 	skip := p.levelsSize()
 	p.state = kernel.Page{Data: body.Add(skip), Size: uint32(int64(size) - skip), Values: uint32(p.Values)}
+	if p.HasChecksum && !onHost {
+		p.state.Checksum, j.checksums = p.Checksum, checksum.Append(j.checksums, q, p.record, p.stored, uint32(p.StoredSize))
+	}
 	if p.isCompressed() && !onHost {
 		j.addDecompress(p)
 	}

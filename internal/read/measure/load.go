@@ -3,6 +3,7 @@ package measure
 import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/stages/decompress"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -38,7 +39,7 @@ func (c *Chunk) Load(e *Entry, onGPU bool) Load {
 	}
 	l := Load{Cost: float64(e.Cost), Room: float64(max(room, e.Cost)), Stored: float64(e.StoredSize), Pages: 1}
 	if onGPU {
-		l.Scratch = float64(decompress.ScratchSize(c.Codec, int64(e.StoredSize), int64(e.DecodedSize)))
+		l.Scratch = float64(decompress.ScratchSize(backend.Checks{}, c.Codec, int64(e.StoredSize), int64(e.DecodedSize)))
 	}
 	return l
 }

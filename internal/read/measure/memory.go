@@ -38,7 +38,7 @@ func (p *draft) reserve(s *set, scratch *backend.Plan, q backend.Queue, followin
 		if p.start != nil {
 			backend.Reserve(scratch, &p.stored, int64(p.StoredSize))
 		}
-		if n := decompress.ScratchSize(p.Chunk.Codec, int64(p.StoredSize)-p.levelsSize(), size); n > 0 && device.IsGPU() {
+		if n := decompress.ScratchSize(q.Checks(), p.Chunk.Codec, int64(p.StoredSize)-p.levelsSize(), size); n > 0 && device.IsGPU() {
 			backend.Reserve(scratch, &p.scratch, n)
 		}
 	case p.start != nil:

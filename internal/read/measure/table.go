@@ -42,7 +42,7 @@ func (c *Chunk) OnHost(device backend.Device) bool {
 
 // Entry is a page in a page table. It holds no Go pointer, and never changes once it is made.
 type Entry struct {
-	pages.Header
+	pages.Header                      // without its checksum, if that is not to be verified
 	Number, Ordinal  int32            // as in pages.Page
 	DictionaryValues int32            // of the chunk's dictionary, or NoDictionary
 	Offset, Next     int64            // where its header is in the file, and where the page ends

@@ -93,13 +93,12 @@ func benchmark(b *testing.B, codec compress.Compression, samples []sample) {
 	largest := slices.MaxFunc(samples, func(x, y sample) int { return cmp.Compare(x.size, y.size) })
 	b.Run("cpu", func(b *testing.B) { measure(b, backend.CPU(), codec, repeated(samples, 64<<20)) })
 	onGPU := func(suffix string, splitFrom int64) {
-		SplitFrom.Store(splitFrom)
-		defer SplitFrom.Store(0)
+		kerneltest.Check(b, backend.Checks{Isolate: true, SplitFrom: splitFrom})
 		b.Run("gpu"+suffix, func(b *testing.B) { measure(b, kerneltest.GPU(b), codec, repeated(samples, gpuFill)) })
 		b.Run("gpu-one-page"+suffix, func(b *testing.B) { measure(b, kerneltest.GPU(b), codec, []sample{largest}) })
 	}
 	onGPU("", 0)
-	if codec == snappyCodec { // These show whether shouldSplit chooses well.
+	if codec == snappyCodec || codec == compress.Codecs.Zstd { // These show whether the right pages are split.
 		onGPU("-whole", math.MaxInt64)
 		onGPU("-split", 1)
 	}

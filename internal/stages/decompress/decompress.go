@@ -22,7 +22,7 @@
 //	deflate_input.cuh    some bits of input, and what the token at a position says
 //	deflate_chain.cuh    which bits start tokens
 //	deflate.cuh          the loop over a stream's blocks
-//	gzip.cu              a page's members, with checksums.cuh
+//	gzip.cu              a page's members, with adler32.cuh
 //
 // Zstandard's kernels are in package zstd.
 package decompress
@@ -65,12 +65,12 @@ func HasKernel(codec compress.Compression) bool {
 }
 
 // ScratchSize returns the size of a job's Scratch, which may be 0.
-func ScratchSize(codec compress.Compression, srcSize, dstSize int64) int64 {
+func ScratchSize(checks backend.Checks, codec compress.Compression, srcSize, dstSize int64) int64 {
 	switch codec {
 	case compress.Codecs.Zstd:
-		return zstd.ScratchSize(srcSize, dstSize)
+		return zstd.ScratchSize(checks, srcSize, dstSize)
 	case compress.Codecs.Snappy:
-		return splitScratchSize(srcSize, dstSize)
+		return splitScratchSize(checks, srcSize, dstSize)
 	default:
 		return 0
 	}

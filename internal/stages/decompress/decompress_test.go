@@ -29,7 +29,7 @@ type sample struct {
 }
 
 func (s sample) scratch(r *kerneltest.Rig, codec compress.Compression) kernel.Ptr[byte] {
-	size := ScratchSize(codec, int64(len(s.src)), int64(s.size))
+	size := ScratchSize(r.Checks(), codec, int64(len(s.src)), int64(s.size))
 	if size == 0 {
 		return 0
 	}

@@ -1,13 +1,15 @@
 // Decompresses gzip pages, one to a block. It accepts what gzip.go in hostcodec does.
-#include "stages/decompress/checksums.cuh"
+#include "stages/checksum/crc32.cuh"
+#include "stages/decompress/adler32.cuh"
 #include "stages/decompress/deflate.cuh"
 #include "stages/decompress/job.cuh"
 
 namespace decompress {
 namespace gzip {
 
-using Shared = deflate::Shared<Crc32>;
-using Decoder = deflate::Decoder<Crc32>;
+static_assert(checksum::kThreads == kThreads);
+using Shared = deflate::Shared<checksum::Crc32>;
+using Decoder = deflate::Decoder<checksum::Crc32>;
 
 // Every thread of the block holds the same page, and gets the same results from it.
 class Page {

@@ -2,7 +2,6 @@ package decompress
 
 import (
 	"cmp"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
@@ -37,10 +36,6 @@ const (
 	giantSize   = 8 << 20
 )
 
-// SplitFrom is a switch for tests. Unless it is 0, a GPU tries to split exactly the
-// Snappy pages with at least this much output, whether or not that pays.
-var SplitFrom atomic.Int64
-
 // A split page's scratch holds a Progress, a Mark for each part, and a table of Stretch.
 type (
 	// Progress has a word for each launch that can give up, so that no launch reads
@@ -65,8 +60,8 @@ type partJob struct {
 func partCount(dstSize int64) int64 { return (dstSize + partSize - 1) / partSize }
 
 // splitScratchSize is 0 for a page that is never split.
-func splitScratchSize(srcSize, dstSize int64) int64 {
-	if dstSize < cmp.Or(SplitFrom.Load(), splitSize) {
+func splitScratchSize(checks backend.Checks, srcSize, dstSize int64) int64 {
+	if dstSize < cmp.Or(checks.SplitFrom, splitSize) {
 		return 0
 	}
 	return int64(unsafe.Sizeof(Progress{})) +
@@ -76,10 +71,10 @@ func splitScratchSize(srcSize, dstSize int64) int64 {
 
 // shouldSplit judges a page in a launch with so many bytes of output. One that did not
 // compress is a few long literals, which one block copies quickly.
-func shouldSplit(srcSize, dstSize, total, following int64) bool {
+func shouldSplit(checks backend.Checks, srcSize, dstSize, total, following int64) bool {
 	isLate := dstSize > min(following/uploadRatio, giantSize)
 	pays := isLate && srcSize < dstSize && dstSize*pagesToFill > total
-	return splitScratchSize(srcSize, dstSize) > 0 && (pays || SplitFrom.Load() != 0)
+	return splitScratchSize(checks, srcSize, dstSize) > 0 && (pays || checks.SplitFrom != 0)
 }
 
 // split queues the launches for the Snappy pages that should be split. It clears the
@@ -92,7 +87,7 @@ func split(q backend.Queue, jobs []Job, following int64) {
 	var large []Job
 	var parts []partJob
 	for i, job := range jobs {
-		if !shouldSplit(int64(job.SrcSize), int64(job.DstSize), total, following) {
+		if !shouldSplit(q.Checks(), int64(job.SrcSize), int64(job.DstSize), total, following) {
 			jobs[i].Scratch = 0
 			continue
 		}

@@ -12,13 +12,13 @@ import (
 	"github.com/golang/snappy"
 	"github.com/klauspost/compress/s2"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
 )
 
 func splitEveryPage(t *testing.T) *rand.Rand {
-	SplitFrom.Store(1)
-	t.Cleanup(func() { SplitFrom.Store(0) })
+	kerneltest.Check(t, backend.Checks{Isolate: true, SplitFrom: 1})
 	return rand.New(rand.NewPCG(2, 2))
 }
 
@@ -89,7 +89,7 @@ func TestWhichPagesAreSplit(t *testing.T) {
 		{"one of many", mib, 3 * mib, 1000 * mib, 0, false},
 		{"a giant among many", 20 * mib, 64 * mib, 1000 * mib, 0, true},
 	} {
-		if got := shouldSplit(c.src, c.dst, c.total, c.following); got != c.want {
+		if got := shouldSplit(backend.Checks{}, c.src, c.dst, c.total, c.following); got != c.want {
 			t.Errorf("%s: split is %v", c.name, got)
 		}
 	}

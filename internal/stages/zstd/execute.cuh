@@ -24,14 +24,6 @@ union Shared {
   Checksum checksum;
 };
 
-// The literal and match lengths of a block's sequences, summed up to and with one of them.
-struct Sums {
-  uint32_t literals, matches;
-  uint32_t offset;  // of that sequence, not yet resolved
-
-  __device__ uint32_t end() const { return literals + matches; }
-};
-
 // Writes one block. Every thread holds the same writer. Positions count from the block's start.
 class BlockWriter {
  public:
@@ -40,7 +32,7 @@ class BlockWriter {
 
   // Reports whether all offsets are valid.
   __device__ bool run() {
-    const uint32_t size = block_.literal_count + block_.matches;
+    const uint32_t size = block_.size();
     while (done_ < size) {
       const Sums before = sums_before(next_), first = sums_before(next_ + 1);
       const bool alone = first.end() - done_ >= kLongSequence || first.end() == size;
@@ -50,22 +42,14 @@ class BlockWriter {
   }
 
  private:
-  // The literals after the last sequence count as one more, which has no match.
   __device__ Sums sums_before(uint32_t index) const {
-    if (index == 0) return {};
-    if (index > block_.sequence_count) return {block_.literal_count, block_.matches};
-    const Sequence sequence = task_.sequences(block_)[index - 1];
-    return {sequence.literals + (index > block_.low_literals ? 1u << 16 : 0),
-            sequence.matches + (index > block_.low_matches ? 1u << 16 : 0) + 1, sequence.offset};
+    return block_.sums_before(task_.sequences(block_), index);
   }
 
-  __device__ const uint8_t* literals() const {
-    return block_.has_literals_in_arena() ? task_.literals(block_)
-                                          : task_.src + block_.literals.begin;
-  }
+  __device__ const uint8_t* literals() const { return task_.decoded_literals(block_); }
 
   __device__ bool is_valid_offset(uint32_t offset, uint32_t match_start) const {
-    return offset <= min(block_.frame.window, output_.written - output_.frame_begin + match_start);
+    return block_.is_valid_offset(output_, offset, match_start);
   }
 
   // Takes what is left of the next sequence.
@@ -144,20 +128,13 @@ class BlockWriter {
   uint32_t next_ = 0;  // the first sequence that is not wholly written
 };
 
-__device__ inline bool write_block(const Task& task, const Block& block, Output& output,
+__device__ inline bool write_block(const Task& task, const Block& block, const Output& output,
                                    Shared& shared) {
-  if (block.is_first) output = {output.written, output.written, Repeats::of_new_frame()};
-  const uint32_t size = block.literal_count + block.matches;
-  if (size > task.dst_size - output.written) return false;
-  if (block.coding == Block::kRun && block.sequence_count == 0) {
-    const uint8_t byte = task.src[block.literals.begin];
-    for (uint32_t i = threadIdx.x; i < size; i += kThreads) task.dst[output.written + i] = byte;
-    __syncthreads();
-  } else if (!BlockWriter(task, block, output, shared.batch).run()) {
-    return false;
-  }
-  output.written += size;
-  if (block.sequence_count > 0) output.repeats = output.repeats.then(block.repeats);
+  if (!block.is_one_byte()) return BlockWriter(task, block, output, shared.batch).run();
+  const uint8_t byte = task.src[block.literals.begin];
+  const uint32_t size = block.size();
+  for (uint32_t i = threadIdx.x; i < size; i += kThreads) task.dst[output.written + i] = byte;
+  __syncthreads();
   return true;
 }
 
@@ -171,15 +148,19 @@ __device__ inline bool check_frame(const Task& task, const Block& last, const Ou
 
 }  // namespace execute
 
-// Ends a round: writes its blocks. Also a barrier.
+// Ends a round: writes the blocks that a split has not written, and checks their frames. Also a
+// barrier.
 __device__ __forceinline__ void write_blocks(const Task& task, execute::Shared& shared) {
   Progress& progress = task.progress();
   Output output = progress.output;
+  const uint32_t placed = progress.placed;
   bool valid = !progress.failed;
   for (uint32_t i = 0; valid && i < progress.listed; i++) {
     const Block& block = task.blocks()[i];
-    valid = execute::write_block(task, block, output, shared) &&
-            (!block.is_last || execute::check_frame(task, block, output, shared));
+    valid = block.begin(output, task.dst_size) &&
+            (output.written < placed || execute::write_block(task, block, output, shared));
+    block.end(output);
+    valid = valid && (!block.is_last || execute::check_frame(task, block, output, shared));
   }
   __syncthreads();
   if (threadIdx.x == 0) {

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/compress"
 	klauspost "github.com/klauspost/compress/zstd"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
 	"github.com/pqgpu/parquet-gpu/internal/testing/kerneltest"
@@ -53,6 +54,10 @@ func check(t *testing.T, samples []sample) {
 		}
 	})
 	t.Run("gpu", func(t *testing.T) { checkKernels(t, kerneltest.New(t, kerneltest.GPU(t)), samples) })
+	t.Run("gpu split", func(t *testing.T) {
+		kerneltest.Check(t, backend.Checks{Isolate: true, SplitFrom: 1})
+		checkKernels(t, kerneltest.New(t, kerneltest.GPU(t)), samples)
+	})
 }
 
 func checkKernels(t *testing.T, r *kerneltest.Rig, samples []sample) {
@@ -84,7 +89,7 @@ func newJob(r *kerneltest.Rig, page kernel.Ptr[kernel.Page], s sample, skew int)
 		Page:    page,
 		Src:     kerneltest.PutSkewed(r, s.src, skew),
 		Dst:     kerneltest.Alloc[byte](r, s.size),
-		Scratch: kerneltest.Alloc[byte](r, int(ScratchSize(int64(len(s.src)), int64(s.size)))),
+		Scratch: kerneltest.Alloc[byte](r, int(ScratchSize(r.Checks(), int64(len(s.src)), int64(s.size)))),
 		SrcSize: uint32(len(s.src)),
 		DstSize: uint32(s.size),
 	}

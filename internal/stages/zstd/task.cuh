@@ -50,6 +50,20 @@ struct alignas(8) Sequence {
   uint16_t matches;   // the same for matches, less 1
 };
 
+// The literal and match lengths of a block's sequences, summed up to and with one of them.
+struct Sums {
+  uint32_t literals, matches;
+  uint32_t offset;  // of that sequence, not yet resolved
+
+  __device__ uint32_t end() const { return literals + matches; }
+};
+
+// How far the output has been written.
+struct Output {
+  uint32_t written, frame_begin;
+  Repeats repeats;
+};
+
 // A raw or RLE block is listed as one with such literals and no sequences.
 struct Block {
   enum Coding : uint8_t { kRaw, kRun, kHuffman, kTreeless };
@@ -67,6 +81,36 @@ struct Block {
   uint32_t matches;                    // the sum of their lengths
   uint32_t low_literals, low_matches;  // how many sequences have sums that fit in 16 bits
   Repeats repeats;                     // at the block's end
+
+  Output start;  // only in a page that is split
+
+  __device__ uint32_t size() const { return literal_count + matches; }
+  __device__ bool is_one_byte() const { return coding == kRun && sequence_count == 0; }
+
+  // Takes the output up to the block's start, and reports whether the block fits.
+  __device__ bool begin(Output& output, uint32_t dst_size) const {
+    if (is_first) output = {output.written, output.written, Repeats::of_new_frame()};
+    return size() <= dst_size - output.written;
+  }
+  __device__ void end(Output& output) const {
+    output.written += size();
+    if (sequence_count > 0) output.repeats = output.repeats.then(repeats);
+  }
+
+  // The literals after the last sequence count as one more, which has no match.
+  __device__ Sums sums_before(const Sequence* decoded, uint32_t index) const {
+    if (index == 0) return {};
+    if (index > sequence_count) return {literal_count, matches};
+    const Sequence sequence = decoded[index - 1];
+    return {sequence.literals + (index > low_literals ? 1u << 16 : 0),
+            sequence.matches + (index > low_matches ? 1u << 16 : 0) + 1, sequence.offset};
+  }
+
+  // Takes the output at the block's start, from where match_start counts.
+  __device__ bool is_valid_offset(const Output& output, uint32_t offset,
+                                  uint32_t match_start) const {
+    return offset <= min(frame.window, output.written - output.frame_begin + match_start);
+  }
 
   __device__ bool has_literals_in_arena() const {
     return coding >= kHuffman || (coding == kRun && sequence_count > 0);
@@ -88,17 +132,13 @@ struct Cursor {
   bool in_frame;
 };
 
-// How far the output has been written.
-struct Output {
-  uint32_t written, frame_begin;
-  Repeats repeats;
-};
-
 struct Progress {
   Cursor cursor;
   Output output;
   uint32_t listed;  // the blocks of this round
   uint32_t failed;
+  uint32_t placed;  // the output of the first round, if the page is split
+  uint32_t taken;   // the cells of a stretch that warps have taken to resolve
 };
 
 static_assert(sizeof(Progress) <= kProgressSize && sizeof(Block) <= kSlotSize);
@@ -108,13 +148,14 @@ struct Task {
   kernel::Page* page;
   const uint8_t* src;
   uint8_t* dst;
-  uint8_t* scratch;  // a Progress, slots for Blocks, and the arena
+  uint8_t* scratch;  // a Progress, slots for Blocks, the arena, and any cells
   uint32_t src_size;
   uint32_t dst_size;
   uint32_t slots;
   uint32_t arena_size;
   uint32_t share;
   uint32_t shares;
+  uint32_t stretch_size;
 
   __device__ Progress& progress() const { return *reinterpret_cast<Progress*>(scratch); }
   __device__ Block* blocks() const { return reinterpret_cast<Block*>(scratch + kProgressSize); }
@@ -123,6 +164,12 @@ struct Task {
   }
   __device__ Sequence* sequences(const Block& block) const {
     return reinterpret_cast<Sequence*>(literals(block) + block.literals_room());
+  }
+  __device__ const uint8_t* decoded_literals(const Block& block) const {
+    return block.has_literals_in_arena() ? literals(block) : src + block.literals.begin;
+  }
+  __device__ uint32_t* cells() const {
+    return reinterpret_cast<uint32_t*>(scratch + kProgressSize + slots * kSlotSize + arena_size);
   }
 };
 

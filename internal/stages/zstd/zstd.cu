@@ -3,6 +3,7 @@
 #include "stages/zstd/list.cuh"
 #include "stages/zstd/literals.cuh"
 #include "stages/zstd/sequences.cuh"
+#include "stages/zstd/split.cuh"
 
 namespace zstd {
 
@@ -57,6 +58,25 @@ extern "C" __global__ void __launch_bounds__(kDecodeThreads, 16)
   __shared__ rounds::Decoder decoder;
   kernel::block_per_job(tasks, count,
                         [&](const Task& task) { decoder.decode(task, task.share, task.shares); });
+}
+
+// One thread takes a page.
+extern "C" __global__ void __launch_bounds__(kListThreads)
+    zstd_place(const Task* tasks, uint32_t count) {
+  const uint32_t stride = gridDim.x * kListThreads;
+  for (uint32_t i = blockIdx.x * kListThreads + threadIdx.x; i < count; i += stride) {
+    split::place(tasks[i]);
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, 2)
+    zstd_link(const PartJob* jobs, uint32_t count) {
+  kernel::block_per_job(jobs, count, [](const PartJob& job) { split::link(job); });
+}
+
+extern "C" __global__ void __launch_bounds__(kThreads, 2)
+    zstd_resolve(const PartJob* jobs, uint32_t count) {
+  kernel::block_per_job(jobs, count, [](const PartJob& job) { split::resolve(job); });
 }
 
 // Two blocks share a multiprocessor, so that one works while the other waits at a barrier.

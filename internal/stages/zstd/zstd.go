@@ -11,6 +11,7 @@
 //
 // Scratch holds all the blocks of a usual page, and at least one block of any page.
 // A page that needs more is decoded in several rounds, with less done side by side.
+// The bytes of a large page are copied by many thread blocks: see split.go.
 package zstd
 
 import (
@@ -56,6 +57,8 @@ type task struct {
 	ArenaSize uint32
 	// zstd_decode takes every Shares-th section of the page, from Share on.
 	Share, Shares uint32
+	StretchSize   uint32 // or 0 unless the page is split
+	_             uint32
 }
 
 var (
@@ -66,9 +69,10 @@ var (
 )
 
 // ScratchSize returns the size of a job's Scratch: at most 1.3 times dstSize for a
-// page of over 274 KiB, and 2.7 times plus 1 KiB for a smaller one.
-func ScratchSize(srcSize, dstSize int64) int64 {
-	return progressSize + slots(dstSize)*slotSize + arenaSize(srcSize, dstSize)
+// page of over 274 KiB, and 2.7 times plus 1 KiB for a smaller one. One that may be split has 8 MiB more.
+func ScratchSize(checks backend.Checks, srcSize, dstSize int64) int64 {
+	cells := cellSize * stretchOf(checks, srcSize, dstSize)
+	return progressSize + slots(dstSize)*slotSize + arenaSize(srcSize, dstSize) + cells
 }
 
 // slots returns how many blocks a round can list. The reference encoder splits a
@@ -81,7 +85,7 @@ func slots(dstSize int64) int64 { return 4 + dstSize/(8<<10) }
 func arenaSize(srcSize, dstSize int64) int64 {
 	usual := min(dstSize+dstSize/4, 4*srcSize*sequenceSize)
 	densestBlock := min(dstSize, maxBlockSize)*sequenceSize/minMatch + 2*grain
-	return max(usual, densestBlock)
+	return (max(usual, densestBlock) + grain - 1) / grain * grain
 }
 
 // Run queues the jobs on a GPU. They start in the order given.
@@ -98,6 +102,7 @@ func Run(q backend.Queue, jobs []Job) {
 	}
 	backend.Run(q, list, pages)
 	backend.Run(q, decode, shares(pages))
+	split(q, pages)
 	backend.Run(q, write, pages)
 	backend.Run(q, finish, pages)
 }
