@@ -103,6 +103,10 @@ func (s *Set) addBitmap(index int64, words []uint64) {
 
 // AddMasked adds some of the rows that another set has in [from, to). The mask has a bit for each of them.
 func (s *Set) AddMasked(other *Set, from, to int64, mask []uint64) {
+	if other == nil && to-from > 2*mostWords*wordRows {
+		s.addShifted(from, to, mask)
+		return
+	}
 	next := 0
 	for index, word := range other.wordsIn(from, to) {
 		n := bits.OnesCount64(word)
@@ -112,6 +116,34 @@ func (s *Set) AddMasked(other *Set, from, to int64, mask []uint64) {
 		}
 		s.addWord(index, deposit(chosen, word))
 		next += n
+	}
+}
+
+// addShifted is AddMasked for all rows. It adds whole parts at once where they have rows throughout.
+func (s *Set) addShifted(from, to int64, mask []uint64) {
+	first, end, shift := from/wordRows, (to-1)/wordRows+1, uint(from%wordRows)
+	var room [mostWords]uint64
+	var before uint64
+	for index := first; index < end; index += mostWords {
+		words, empty := room[:min(mostWords, end-index)], 0
+		for i := range words {
+			var own uint64
+			if at := int(index-first) + i; at < len(mask) {
+				own = mask[at]
+			}
+			if words[i], before = own<<shift|before>>(wordRows-shift), own; words[i] == 0 {
+				empty++
+			}
+		}
+		last := index + int64(len(words)) - 1
+		if words[len(words)-1] &= within(last, from, to); index > first && last < end-1 && empty < mostWords/2 {
+			s.words = slices.Grow(s.words, int(end-index))
+			s.addBitmap(index, words)
+			continue
+		}
+		for i, word := range words {
+			s.addWord(index+int64(i), word)
+		}
 	}
 }
 

@@ -74,7 +74,7 @@ func TestAMaskChoosesAmongTheRowsOfASet(t *testing.T) {
 		var got Set
 		var want []int64
 		for from := int64(0); from < 15_000; {
-			to := from + r.Int64N(5000)
+			to := min(from+r.Int64N(5000<<(i%4)), 20_000)
 			rows := between(all, from, to)
 			mask := make([]uint64, (len(rows)+63)/64)
 			for k, row := range rows {

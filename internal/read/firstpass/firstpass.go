@@ -8,6 +8,7 @@ package firstpass
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
@@ -27,6 +28,7 @@ type pass struct {
 	thorough bool
 
 	untested []plan.Range
+	begun    bool
 	err      error   // follows the ranges that were returned
 	bytes    float64 // of the last step
 	onePass  float64 // the rows to leave as they are, before the next step
@@ -77,6 +79,10 @@ func (p *pass) step(ctx context.Context, rows int64) []plan.Range {
 		p.leaveAsTheyAre(plan.Rows(p.untested[:1]))
 		return nil
 	}
+	if head := p.head(sample); head > 0 {
+		p.onePass = head
+		return nil
+	}
 	ranges := p.take(sample)
 	done, tested, err := p.test(ctx, ranges, rows, sample.leastGap())
 	switch p.untested = append(ranges[tested:], p.untested...); {
@@ -90,6 +96,36 @@ func (p *pass) step(ctx context.Context, rows int64) []plan.Range {
 	return done
 }
 
+// head returns how many rows to leave as they are before the first step. A GPU waits for a step as long as it
+// takes to upload many pages, so those rows cost nothing if few pass, and save that time if many do.
+func (p *pass) head(s sample) (rows float64) {
+	if p.begun || p.thorough || s.requestCost > 0 {
+		return 0
+	}
+	p.begun = true
+	const worthwhile = 32 << 20 // A smaller read takes a few milliseconds either way, and less from a cold disk in two passes.
+	size := s.filter + s.both + s.output
+	most := min(float64(p.options.Devices.Sizes().DuringStep)/size, p.RowsLeft())
+	if most < 1 || most*size < worthwhile {
+		return 0
+	}
+	if whole := p.untested[0]; float64(whole.To-whole.From) > 2*most {
+		p.untested = slices.Insert(p.untested, 0, p.splitOff(int64(most)))
+	}
+	return most
+}
+
+// splitOff returns the first rows of the next range, which then lacks them.
+func (p *pass) splitOff(rows int64) plan.Range {
+	whole := p.untested[0]
+	head, tail := whole, whole
+	head.To = whole.From + rows
+	tail.From = head.To
+	head, _ = head.With(whole.Rows)
+	p.untested[0], _ = tail.With(whole.Rows)
+	return head
+}
+
 // take returns the ranges to test next.
 func (p *pass) take(s sample) (ranges []plan.Range) {
 	first := float64(p.options.Devices.Sizes().FirstPass)
@@ -97,12 +133,7 @@ func (p *pass) take(s sample) (ranges []plan.Range) {
 	rows := max(p.bytes/max(s.memory, 1), s.pageRows)
 	// Each part of a row group reads its dictionaries again, and a list without an offset index from its start.
 	if whole, part := p.untested[0], max(rows, 3*float64(p.untested[0].From)); float64(whole.To-whole.From) > 4*part {
-		head, tail := whole, whole
-		head.To = whole.From + int64(part)
-		tail.From = head.To
-		head, _ = head.With(whole.Rows)
-		p.untested[0], _ = tail.With(whole.Rows)
-		return []plan.Range{head}
+		return []plan.Range{p.splitOff(int64(part))}
 	}
 	if plan.Rows(p.untested) < 2*rows { // A small last step would take as long as any.
 		rows *= 2

@@ -12,16 +12,30 @@
 
 namespace decompress {
 
+// The usual output of a batch: a page's bytes, by their positions.
+struct Bytes {
+  using Element = uint8_t;
+  using Cell = uint16_t;                  // holds an Element or a link
+  static constexpr uint32_t kLink = 256;  // a power of two, above any Element
+
+  uint8_t* data;
+
+  __device__ Bytes(uint8_t* data) : data(data) {}
+  __device__ uint8_t* at(uint32_t position) const { return data + position; }
+  __device__ uint32_t operator[](uint32_t position) const { return data[position]; }
+};
+
 // Use: clear, a barrier, add elements from any threads, a barrier, write. Elements are not empty,
 // leave no gaps, and are numbered in the order of the output. Positions are in the page's output.
-class Batch {
+template <typename Out>
+class BatchOf {
  public:
   static constexpr uint32_t kMaxElements = 8 * kThreads;
   static constexpr uint32_t kMaxLength = 64 * kThreads;
 
   // Where the elements go, and the bytes that the literals among them refer to.
   struct Target {
-    uint8_t* out;     // the page's output, already written up to begin
+    Out out;          // the page's output, already written up to begin
     uint32_t begin;   // the first element's position
     uint32_t length;  // of all elements; begin + length is below 2^31
     const uint8_t* literals;
@@ -54,7 +68,7 @@ class Batch {
       uint32_t cells[kCells] = {};
       if (left > 0) start_cells(cells, target, window, first);
       resolve(cells, first);
-      uint8_t* bytes = target.out + (target.begin + window + first);
+      typename Out::Element* bytes = target.out.at(target.begin + window + first);
 #pragma unroll
       for (int32_t i = 0; i < kCells; i++) {
         if (i * kRow < left) bytes[i * kRow] = cells[i];
@@ -71,8 +85,10 @@ class Batch {
   static constexpr uint32_t kHops = 3;
   // The literals are taken to lie at this position, beyond any output.
   static constexpr uint32_t kLiterals = 1u << 31;
-  // A cell below kLink is a byte. Any other is kLink plus a byte offset into cells_.
-  static constexpr uint32_t kLink = 256;
+  // A cell below kLink is an element of the output. Any other is kLink plus a byte offset into
+  // cells_.
+  static constexpr uint32_t kLink = Out::kLink;
+  using Cell = typename Out::Cell;
 
   struct alignas(8) Row {
     uint32_t starts;  // a bit for each position where an element starts
@@ -101,7 +117,7 @@ class Batch {
       const Row row = rows[i];
       const uint32_t number = row.before + __popc(row.starts & through_lane) - 1;
       sources[i] = written + first + i * kRow - distances_[number];
-      cells[i] = kLink + (sources[i] - written) * uint32_t{sizeof(uint16_t)};
+      cells[i] = kLink + (sources[i] - written) * uint32_t{sizeof(Cell)};
       if (sources[i] >= kLiterals) {
         cells[i] = target.literals[min(sources[i] - kLiterals, target.literals_size - 1)];
       }
@@ -121,7 +137,7 @@ class Batch {
 
   __device__ uint32_t follow(uint32_t link) const {
     const uint8_t* base = reinterpret_cast<const uint8_t*>(cells_);
-    return *reinterpret_cast<const uint16_t*>(base + (link - kLink));
+    return *reinterpret_cast<const Cell*>(base + (link - kLink));
   }
 
   // Links point backwards, so every chain of them ends at a byte.
@@ -150,7 +166,9 @@ class Batch {
 
   uint32_t distances_[kMaxElements];
   alignas(16) Row rows_[kRows];
-  uint16_t cells_[kWindow];
+  Cell cells_[kWindow];
 };
+
+using Batch = BatchOf<Bytes>;
 
 }  // namespace decompress

@@ -41,7 +41,12 @@ func endsAs[T uint32 | uint64](job *EndsJob) {
 	}
 	out = out[span.From+1:]
 	if present == nil {
-		for i, end := range offsets[value+1:] {
+		offsets = offsets[value+1:]
+		if small, ok := any(out).([]uint32); ok {
+			done := vector.add(small, offsets, uint32(start)-base)
+			out, offsets = out[done:], offsets[done:]
+		}
+		for i, end := range offsets {
 			out[i] = start + T(end-base)
 		}
 		return

@@ -102,6 +102,10 @@ func (job *FixedJob) convert(out []byte, src *source, count int) (code pages.Cod
 }
 
 func copyValues(out []byte, src *source, width int) {
+	if src.width == 4 && src.indices != nil && width >= 2 {
+		done := vector.lookUp(out, kernel.As[uint32](src.data), src.indices, width)
+		out, src.indices = out[done*width:], src.indices[done:]
+	}
 	switch whole := width == src.width; {
 	case len(out) == 0:
 	case whole && src.indices == nil:
@@ -145,9 +149,9 @@ func narrow[T uint8 | uint16](out []byte, src *source) {
 func (job *FixedJob) spread(out []byte, count int) {
 	switch width := int(job.Width); width {
 	case 4:
-		spreadAs(kernel.As[uint32](out), &job.Span, count)
+		spreadWords(kernel.As[uint32](out), job.Span, count)
 	case 8:
-		spreadAs(kernel.As[uint64](out), &job.Span, count)
+		spreadAs(kernel.As[uint64](out), 0, &job.Span, count)
 	default:
 		present := job.Span.bitmap()
 		for slot := int(job.Span.To-job.Span.From) - 1; slot >= count; slot-- {
@@ -161,13 +165,28 @@ func (job *FixedJob) spread(out []byte, count int) {
 	}
 }
 
-func spreadAs[T uint32 | uint64](out []T, span *Span, count int) {
+// spreadWords takes the slots that have whole bytes of the bitmap eight at a time.
+func spreadWords(out []uint32, span Span, count int) {
+	if first, last := int(-span.From%8), len(out)-int(span.To%8); count > first && first < last {
+		if count = spreadAs(out, last, &span, count); count > first {
+			present := kernel.Bytes(span.bitmap())[(span.From+7)/8:]
+			left, values := vector.spread(out[first:last], present, count-first)
+			last, count = first+left, first+values
+		}
+		out = out[:last]
+	}
+	spreadAs(out, 0, &span, count)
+}
+
+// spreadAs fills the slots from one on, and returns how many values are left for those before it.
+func spreadAs[T uint32 | uint64](out []T, from int, span *Span, count int) int {
 	present := span.bitmap()
-	for slot := len(out) - 1; slot >= count; slot-- {
+	for slot := len(out) - 1; slot >= max(count, from); slot-- {
 		bit := present.bit(span.From + uint64(slot))
 		count -= bit
 		out[slot] = out[count] * T(bit) // no branch for random nulls to mispredict
 	}
+	return min(count, from)
 }
 
 func (job *FixedJob) setBools(src *source) {

@@ -13,6 +13,8 @@ constexpr uint32_t kThreads = decompress::kThreads;
 namespace execute {
 
 using decompress::Batch;
+using decompress::BatchOf;
+using decompress::Bytes;
 
 // From about this length on, a sequence alone is copied sooner than in a batch.
 constexpr uint32_t kLongSequence = 2048;
@@ -25,23 +27,28 @@ union Shared {
 };
 
 // Writes one block. Every thread holds the same writer. Positions count from the block's start.
+template <typename Out>
 class BlockWriter {
  public:
-  __device__ BlockWriter(const Task& task, const Block& block, const Output& output, Batch& batch)
-      : task_(task), block_(block), output_(output), batch_(batch) {}
+  __device__ BlockWriter(const Task& task, const Block& block, const Output& output, Out out,
+                         BatchOf<Out>& batch)
+      : task_(task), block_(block), output_(output), out_(out), batch_(batch) {}
 
   // Reports whether all offsets are valid.
   __device__ bool run() {
     const uint32_t size = block_.size();
     while (done_ < size) {
       const Sums before = sums_before(next_), first = sums_before(next_ + 1);
-      const bool alone = first.end() - done_ >= kLongSequence || first.end() == size;
+      const bool alone =
+          kWritesBytes && (first.end() - done_ >= kLongSequence || first.end() == size);
       if (!(alone ? take_sequence(before, first) : take_batch())) return false;
     }
     return true;
   }
 
  private:
+  static constexpr bool kWritesBytes = sizeof(typename Out::Element) == 1;
+
   __device__ Sums sums_before(uint32_t index) const {
     return block_.sums_before(task_.sequences(block_), index);
   }
@@ -113,8 +120,8 @@ class BlockWriter {
     }
     if (__syncthreads_or(!valid)) return false;
 
-    batch_.write({task_.dst, output_.written + done_, end - done_, literals(),
-                  max(block_.literal_count, 1u)});
+    batch_.write(
+        {out_, output_.written + done_, end - done_, literals(), max(block_.literal_count, 1u)});
     done_ = end;
     next_ += scan.total >> 16;
     return true;
@@ -123,17 +130,20 @@ class BlockWriter {
   const Task& task_;
   const Block& block_;
   const Output& output_;
-  Batch& batch_;
+  const Out out_;
+  BatchOf<Out>& batch_;
   uint32_t done_ = 0;  // the bytes written
   uint32_t next_ = 0;  // the first sequence that is not wholly written
 };
 
+// Takes the output at the block's start, and reports whether all offsets are valid. Also a barrier.
+template <typename Out>
 __device__ inline bool write_block(const Task& task, const Block& block, const Output& output,
-                                   Shared& shared) {
-  if (!block.is_one_byte()) return BlockWriter(task, block, output, shared.batch).run();
+                                   Out out, BatchOf<Out>& batch) {
+  if (!block.is_one_byte()) return BlockWriter<Out>(task, block, output, out, batch).run();
   const uint8_t byte = task.src[block.literals.begin];
   const uint32_t size = block.size();
-  for (uint32_t i = threadIdx.x; i < size; i += kThreads) task.dst[output.written + i] = byte;
+  for (uint32_t i = threadIdx.x; i < size; i += kThreads) *out.at(output.written + i) = byte;
   __syncthreads();
   return true;
 }
@@ -158,7 +168,8 @@ __device__ __forceinline__ void write_blocks(const Task& task, execute::Shared& 
   for (uint32_t i = 0; valid && i < progress.listed; i++) {
     const Block& block = task.blocks()[i];
     valid = block.begin(output, task.dst_size) &&
-            (output.written < placed || execute::write_block(task, block, output, shared));
+            (output.written < placed ||
+             execute::write_block(task, block, output, execute::Bytes(task.dst), shared.batch));
     block.end(output);
     valid = valid && (!block.is_last || execute::check_frame(task, block, output, shared));
   }

@@ -138,7 +138,6 @@ struct Progress {
   uint32_t listed;  // the blocks of this round
   uint32_t failed;
   uint32_t placed;  // the output of the first round, if the page is split
-  uint32_t taken;   // the cells of a stretch that warps have taken to resolve
 };
 
 static_assert(sizeof(Progress) <= kProgressSize && sizeof(Block) <= kSlotSize);

@@ -70,13 +70,14 @@ extern "C" __global__ void __launch_bounds__(kListThreads)
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, 2)
-    zstd_link(const PartJob* jobs, uint32_t count) {
-  kernel::block_per_job(jobs, count, [](const PartJob& job) { split::link(job); });
+    zstd_link(const StretchJob* jobs, uint32_t count) {
+  __shared__ decompress::BatchOf<split::Cells> batch;
+  kernel::block_per_job(jobs, count, [&](const StretchJob& job) { split::link(job, batch); });
 }
 
 extern "C" __global__ void __launch_bounds__(kThreads, 2)
-    zstd_resolve(const PartJob* jobs, uint32_t count) {
-  kernel::block_per_job(jobs, count, [](const PartJob& job) { split::resolve(job); });
+    zstd_resolve(const StretchJob* jobs, uint32_t count) {
+  kernel::block_per_job(jobs, count, [](const StretchJob& job) { split::resolve(job); });
 }
 
 // Two blocks share a multiprocessor, so that one works while the other waits at a barrier.

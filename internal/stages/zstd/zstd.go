@@ -55,7 +55,7 @@ type task struct {
 	DstSize   uint32
 	Slots     uint32
 	ArenaSize uint32
-	// zstd_decode takes every Shares-th section of the page, from Share on.
+	// A launch that shares out a page gives each thread block every Shares-th piece, from Share on.
 	Share, Shares uint32
 	StretchSize   uint32 // or 0 unless the page is split
 	_             uint32
@@ -69,9 +69,9 @@ var (
 )
 
 // ScratchSize returns the size of a job's Scratch: at most 1.3 times dstSize for a
-// page of over 274 KiB, and 2.7 times plus 1 KiB for a smaller one. One that may be split has 8 MiB more.
+// page of over 274 KiB, and 2.7 times plus 1 KiB for a smaller one. One that may be split has up to 17 MiB more.
 func ScratchSize(checks backend.Checks, srcSize, dstSize int64) int64 {
-	cells := cellSize * stretchOf(checks, srcSize, dstSize)
+	cells := cellSize * cellCount(stretchOf(checks, srcSize, dstSize), dstSize)
 	return progressSize + slots(dstSize)*slotSize + arenaSize(srcSize, dstSize) + cells
 }
 
