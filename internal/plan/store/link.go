@@ -106,8 +106,8 @@ func (l *Link) learn(size int, took time.Duration) {
 		l.spread += fade * (math.Abs(slowness-l.slowness) - l.spread)
 		l.slowness += fade * (slowness - l.slowness)
 	}
-	transfer := took - l.latency
-	if l.latency == 0 || took < l.latency {
+	transfer, quickest := took-l.latency, took < l.latency
+	if l.latency == 0 || quickest {
 		l.latency, transfer = took, took
 	} else if size >= largeRead {
 		l.bytes, l.seconds = l.bytes*(1-fade)+float64(size), l.seconds*(1-fade)+transfer.Seconds()
@@ -115,14 +115,15 @@ func (l *Link) learn(size int, took time.Duration) {
 	if size >= largeRead {
 		l.bestRate = max(l.bestRate, float64(size)/max(transfer, 1).Seconds())
 	}
-	l.adapt(size, took)
+	l.adapt(size, took, quickest)
 }
 
 // adapt needs the lock. The window grows by one for each read that others did not slow, and so doubles in a round trip.
-func (l *Link) adapt(size int, took time.Duration) {
+// A large read that is the quickest so far gives no rate, but shows that its bytes took little of its time.
+func (l *Link) adapt(size int, took time.Duration, quickest bool) {
 	switch alone := l.latency.Seconds() + float64(size)/max(l.bestRate, fastRate/10); {
 	case !l.opened && size >= largeRead && l.throttled.IsZero():
-		if l.opened, l.window = true, slowWindow; l.bestRate >= fastRate {
+		if l.opened, l.window = true, slowWindow; l.bestRate >= fastRate || quickest {
 			l.window = fastWindow
 		}
 	case float64(l.inFlight) < l.window/2:
