@@ -1,4 +1,5 @@
-// Package search matches a LIKE pattern against an array of strings, a segment at a time:
+// Package search finds the strings of an array that match. A Scan runs an automaton over them. A Search
+// takes one LIKE pattern, whose automaton could be of any size, a segment at a time:
 //
 //	start    the segment that starts the pattern, a thread to a string
 //	find     each segment in between, by tiles of bytes, so that skewed lengths do not skew the work
@@ -57,32 +58,42 @@ type Job struct {
 	Whole    bool // finish wants no bytes before the segment, which is empty
 }
 
-// opened is a Job on the CPU.
-type opened struct {
-	like.Segment
+// texts is Strings on the CPU.
+type texts struct {
 	data, offsets []byte
-	in            []uint32
 	count, width  int
 }
 
-func (job *Job) open() *opened {
-	s, count := job.Segment, int(job.Strings.Count)
-	o := &opened{
-		Segment: like.Segment{Length: int(s.Length), Wide: s.Wide.Slice(int(s.WideCount)), Literal: s.Literal.Slice(int(s.Length))},
-		data:    job.Strings.Data.Slice(int(job.Strings.Size)), in: job.In.Slice(count), count: count, width: int(job.Strings.Width),
-	}
-	o.offsets, o.Masks = job.Strings.Offsets.Slice((count+1)*o.width), s.Masks.Slice((otherRow+1+len(o.Wide))*o.Words())
-	return o
+func (s *Strings) open() texts {
+	count, width := int(s.Count), int(s.Width)
+	return texts{s.Data.Slice(int(s.Size)), s.Offsets.Slice((count + 1) * width), count, width}
 }
 
-func (o *opened) offset(i int) int {
+func (t *texts) offset(i int) int {
 	switch {
-	case o.offsets == nil:
-		return i * o.width
-	case o.width == 4:
-		return int(binary.LittleEndian.Uint32(o.offsets[4*i:]))
+	case t.offsets == nil:
+		return i * t.width
+	case t.width == 4:
+		return int(binary.LittleEndian.Uint32(t.offsets[4*i:]))
 	}
-	return int(binary.LittleEndian.Uint64(o.offsets[8*i:]))
+	return int(binary.LittleEndian.Uint64(t.offsets[8*i:]))
+}
+
+// opened is a Job on the CPU.
+type opened struct {
+	like.Segment
+	texts
+	in []uint32
+}
+
+func (job *Job) open() *opened {
+	s := job.Segment
+	o := &opened{
+		Segment: like.Segment{Length: int(s.Length), Wide: s.Wide.Slice(int(s.WideCount)), Literal: s.Literal.Slice(int(s.Length))},
+		texts:   job.Strings.open(), in: job.In.Slice(int(job.Strings.Count)),
+	}
+	o.Masks = s.Masks.Slice((otherRow + 1 + len(o.Wide)) * o.Words())
+	return o
 }
 
 // rest returns where the bytes of a string are that have not been consumed, unless it has failed.
