@@ -1,6 +1,6 @@
 // Package filter says which rows a read keeps: see pqgpu.WithFilter.
 //
-// A column is a top-level field, or a dotted path into structs. Nulls follow
+// A column is a top-level field, or a dotted path into structs and VARIANT values. Nulls follow
 // SQL: a comparison with a null is unknown, so is its negation, and a row is
 // kept only if the whole filter is true. NaN equals NaN, and is neither less
 // nor greater than anything. Negative zero equals zero. Strings compare by
@@ -105,6 +105,35 @@ func ILikeEscape(column, pattern string, escape rune) Predicate {
 	return like(syntax.ILike, column, pattern, string(escape))
 }
 
+// Matches is true where a string or binary column has a match of a regular expression, as [regexp.Match]
+// finds them. An expression whose automaton is too large is an error when the read starts.
+func Matches(column, expression string) Predicate { return test(syntax.Matches, column, expression) }
+
+// ListContains is true where a list has an element that equals the value.
+func ListContains[T Value](column string, value T) Predicate { return Exists(column, Equal("", value)) }
+
+// Exists is true where a list has an element for which a predicate is true, and false where a list has
+// none. The predicate's columns are the element's fields, and "" is the element itself. The
+// elements of a map have the fields "key" and "value".
+func Exists(column string, element Predicate) Predicate {
+	n := syntax.Some(element.root())
+	n.Column = column
+	return Predicate(syntax.HandleOf(n))
+}
+
+// LenBetween is true where a list or a map has from least to most elements, both included.
+func LenBetween(column string, least, most int) Predicate {
+	low, high := GreaterOrEqual(column, least), LessOrEqual(column, most)
+	low.root().Length, high.root().Length = true, true
+	return And(low, high)
+}
+
+// AtKey tests the value that a map or a VARIANT has for a key, which is null if it has none. The predicate's
+// columns are the value's fields, and "" is the value itself. An integer is also an index into a VARIANT's array, from 0.
+func AtKey[K Value](column string, key K, value Predicate) Predicate {
+	return Predicate(syntax.HandleOf(syntax.Under(column, literal(key), value.root())))
+}
+
 // And is true where all of its operands are, and so everywhere if it has none.
 func And(operands ...Predicate) Predicate { return connect(syntax.And, operands...) }
 
@@ -117,7 +146,8 @@ func Not(operand Predicate) Predicate { return connect(syntax.Not, operand) }
 func (p Predicate) root() *syntax.Node { return syntax.Handle(p).Root() }
 
 func test[T Value](op syntax.Op, column string, values ...T) Predicate {
-	n := &syntax.Node{Op: op, Column: column}
+	n := &syntax.Node{Op: op}
+	n.Column = column
 	for _, value := range values {
 		n.Values = append(n.Values, literal(value))
 	}

@@ -49,6 +49,7 @@ const (
 	BadValueSize    Code = 37
 	ValueOutOfRange Code = 38
 	InvalidUTF8     Code = 39
+	BadVariant      Code = 40
 )
 
 var codes = map[Code]struct{ name, meaning string }{
@@ -80,6 +81,7 @@ var codes = map[Code]struct{ name, meaning string }{
 	BadValueSize:        {"bad-value-size", "the values' size does not match their type"},
 	ValueOutOfRange:     {"value-out-of-range", "a value does not fit its type"},
 	InvalidUTF8:         {"invalid-utf8", "a string is not valid UTF-8"},
+	BadVariant:          {"bad-variant", "a VARIANT is malformed"},
 }
 
 // String returns the code's name, such as "negative-length".

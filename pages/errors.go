@@ -65,6 +65,15 @@ func (e *UnsupportedError) Error() string {
 	return e.describe(e.Feature + " is not supported")
 }
 
+// SchemaError reports a value of a sound file that does not fit the field which it is read
+// as: a null where that is not nullable, or a VARIANT's value of another type.
+type SchemaError struct {
+	Place
+	Detail string
+}
+
+func (e *SchemaError) Error() string { return e.describe(e.Detail) }
+
 // LimitError reports a file that cannot be read with the options in force.
 type LimitError struct {
 	Place

@@ -20,6 +20,8 @@ type (
 	UnsupportedError = pages.UnsupportedError
 	// LimitError reports a file that needs other options, and names the option.
 	LimitError = pages.LimitError
+	// SchemaError reports a value that does not fit the field that the caller or a table gave it.
+	SchemaError = pages.SchemaError
 )
 
 // UnknownColumnError reports that an option names a column which the file, the dataset or the

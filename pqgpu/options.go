@@ -8,6 +8,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/read"
 )
 
@@ -54,6 +55,24 @@ func WithDevice(ordinal int) ReadOption {
 // and with no names batches have only a number of rows.
 func WithColumns(names ...string) ReadOption {
 	return func(s *readSettings) { s.query.Schema.Columns = append([]string{}, names...) }
+}
+
+// WithVariantPath adds a column of the values at a path into a VARIANT, such as "event.user.id" or
+// "event.items[0]['unit price']", which is also its name. It comes last, unless [WithColumns] names it. Only
+// the file's columns that the path needs are read. It may be given for any number of paths.
+//
+// The type is a boolean, an integer, a float, a decimal128, a string, a binary, a date32, a time64, a
+// timestamp, a UUID or the VARIANT's own. A missing value is null, and so is one of another type, or that does not fit.
+func WithVariantPath(path string, t arrow.DataType) ReadOption {
+	return func(s *readSettings) {
+		s.query.Paths = append(s.query.Paths, predicate.PathColumn{Text: path, Type: t})
+	}
+}
+
+// WithStrictVariantPaths makes it a [SchemaError] if a value does not read as the type that
+// [WithVariantPath] gives. By default it is null.
+func WithStrictVariantPaths() ReadOption {
+	return func(s *readSettings) { s.query.StrictPaths = true }
 }
 
 // WithRowGroups selects row groups by index. They are read in file order, and a

@@ -148,6 +148,8 @@ type Stats struct {
 
 	// Those of GPUPages for which the host did a step that has no kernel.
 	HostDecrypted, HostDecompressed, HostDecoded int64
+	// HostRebuilt counts the VARIANT values of a read on the GPU that the host rebuilt from their shredded columns.
+	HostRebuilt int64
 
 	// GPUOutOfMemory says that Auto moved pages to the CPU for want of GPU memory.
 	GPUOutOfMemory bool
@@ -164,6 +166,7 @@ func (r *reader) Stats() Stats {
 		BytesRead: s.BytesRead.Load(), BytesSkipped: s.BytesSkipped.Load(), BytesDecompressed: s.BytesDecompressed.Load(),
 		GPUPages: s.GPUPages.Load(), Pages: s.Pages.Load(),
 		HostDecrypted: s.HostDecrypted.Load(), HostDecompressed: s.HostDecompressed.Load(), HostDecoded: s.HostDecoded.Load(),
+		HostRebuilt:  s.HostRebuilt.Load(),
 		FilesSkipped: s.FilesSkipped.Load(), RowGroupsSkipped: s.RowGroupsSkipped.Load(), RowsSkipped: s.RowsSkipped.Load(),
 		RowGroupsSkippedByDictionary: s.RowGroupsSkippedByDictionary.Load(),
 		RowsRejected:                 s.RowsRejected.Load(), RowsDeleted: s.RowsDeleted.Load(),

@@ -136,7 +136,7 @@ func TestAFieldThatIsNotNullableMayBeSoOnlyInItsValues(t *testing.T) {
 		for row, column := range map[string]string{`{}`: `"x"`, `{"x":1,"s":{}}`: `"s.x"`, `{"x":1,"l":[null]}`: `"l.list.`} {
 			d := t.dataset(&bucket{objects: map[string][]byte{"bad": fromJSON(sound+","+row+"]", table(true)...)}}, ".")
 			err := t.try(d, schemaOf(table(false)...)).err
-			if mentions(t, err, "bad", column, "not nullable"); as[*pqgpu.LimitError](t, err).Option != "pqgpu.WithSchema" {
+			if mentions(t, err, "bad", column, "not nullable"); as[*pqgpu.SchemaError](t, err).RowGroup != 0 {
 				t.Error(err)
 			}
 		}

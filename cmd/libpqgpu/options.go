@@ -73,13 +73,14 @@ var setters = map[string]func(s *scan, value string) error{
 		s.dictionaries = append(s.dictionaries, value)
 		return nil
 	},
-	"large_offsets":   when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithLargeOffsets()) }),
-	"string_views":    when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithStringViews()) }),
-	"int96_unit":      setInt96Unit,
-	"statistics":      when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutStatistics()) }),
-	"calendar_rebase": when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutCalendarRebase()) }),
-	"checksums":       when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutChecksums()) }),
-	"validate_utf8":   when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithUTF8Validation()) }),
+	"large_offsets":        when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithLargeOffsets()) }),
+	"string_views":         when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithStringViews()) }),
+	"int96_unit":           setInt96Unit,
+	"statistics":           when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutStatistics()) }),
+	"calendar_rebase":      when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutCalendarRebase()) }),
+	"checksums":            when(false, func(s *scan) { s.read = append(s.read, pqgpu.WithoutChecksums()) }),
+	"validate_utf8":        when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithUTF8Validation()) }),
+	"strict_variant_paths": when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithStrictVariantPaths()) }),
 	"batch_size": func(s *scan, value string) error {
 		rows, err := number[int](value)
 		return s.add(pqgpu.WithBatchSize(rows), err)

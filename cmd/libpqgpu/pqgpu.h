@@ -126,6 +126,7 @@ struct ArrowDeviceArrayStream {
 //   "int96_unit"     s, ms, us or ns (the default)
 //   "checksums"      false to skip the pages' stored checksums
 //   "validate_utf8"  true to make a string that is not UTF-8 an error
+//   "strict_variant_paths"  true to make a VARIANT's value of another type an error, not a null
 //   "batch_size"     the rows of every array but the last; by default whatever is fastest
 //   "memory_limit"   bytes of working memory; 4 GiB by default
 //   "cudf_types"     true for the types, struct nulls and sorted dictionaries that cuDF needs
@@ -144,13 +145,15 @@ struct pqgpu_option {
 // A `path` that is one file is read alone. With the option "path" the files are a list, which has a
 // column for each key=value folder that they lie in. `path` may then be NULL, as for a list of one.
 //
-// `columns` holds fields or dotted paths, or is NULL for all. `options` may be NULL if there are
+// `columns` holds fields or dotted paths, or is NULL for all. A path into a VARIANT ends with the
+// type to read it as, as in "event.user.id::int64". `options` may be NULL if there are
 // none. Strings are UTF-8, and no argument is kept.
 //
 // Returns 0, or else an errno value with nothing to release. `error`, unless it is NULL, gets as
 // much of the reason as fits in `error_size` bytes with a NUL. The stream has the same codes:
 //
-//   EINVAL     a null pointer, bad UTF-8, an unknown or repeated name, or a bad value
+//   EINVAL     a null pointer, bad UTF-8, an unknown or repeated name, a bad value, or a file's
+//              value that does not fit its field
 //   EIO        a damaged file
 //   ENOSYS     a feature or a type that is not supported
 //   EOVERFLOW  a file that goes past a limit

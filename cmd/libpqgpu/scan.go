@@ -13,6 +13,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/arrowdev"
+	"github.com/pqgpu/parquet-gpu/internal/columns"
 	"github.com/pqgpu/parquet-gpu/internal/urls"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
@@ -77,10 +78,11 @@ func (s *scan) hasAny(options ...string) bool {
 
 // reader returns a reader that owns the source.
 func (s *scan) reader(source pqgpu.Source, owner fileOwner) (arrowdev.Reader, error) {
-	options := slices.Concat(s.read, []pqgpu.ReadOption{pqgpu.WithBackend(s.backend), pqgpu.WithDictionaries(s.dictionaries...)})
-	if s.columns != nil {
-		options = append(options, pqgpu.WithColumns(s.columns...))
+	chosen, err := columns.Options(s.columns)
+	if err != nil {
+		return nil, err
 	}
+	options := slices.Concat(s.read, chosen, []pqgpu.ReadOption{pqgpu.WithBackend(s.backend), pqgpu.WithDictionaries(s.dictionaries...)})
 	if !s.host && s.backend != pqgpu.CPU {
 		r, err := source.Batches(context.Background(), options...)
 		needsGPU := s.backend == pqgpu.GPU || slices.Contains(s.given, "device")

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/pqgpu/parquet-gpu/internal/cli/render"
+	"github.com/pqgpu/parquet-gpu/internal/format/variant"
 	"github.com/pqgpu/parquet-gpu/internal/plan/deltalog"
 	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/internal/urls"
@@ -149,6 +150,9 @@ func (o checkOptions) check(ctx context.Context, c *console, in input, label str
 	var rows atomic.Int64
 	defer c.progress(label, func() float64 { return float64(rows.Load()) / float64(max(file.NumRows(), 1)) })()
 	for reader.Next() {
+		if err := variant.Check(reader.RecordBatch()); err != nil {
+			return "", err
+		}
 		if err := audit.Add(reader.RecordBatch()); err != nil {
 			return "", err
 		}

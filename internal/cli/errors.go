@@ -8,6 +8,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -70,6 +71,9 @@ func explain(err error) string {
 	text := err.Error()
 	if limit, ok := errors.AsType[*pqgpu.LimitError](err); ok && remedies[limit.Option] != "" {
 		return strings.Replace(text, "(see "+limit.Option+")", "("+remedies[limit.Option]+")", 1)
+	}
+	if unknown, ok := errors.AsType[*schema.UnknownError](err); ok && unknown.Variant != "" {
+		return strings.Replace(text, "(see pqgpu.WithVariantPath)", "(as in "+unknown.Name+"::string)", 1)
 	}
 	if errors.Is(err, pqgpu.ErrNoGPU) {
 		return text + " (--backend cpu needs no GPU)"

@@ -32,8 +32,8 @@ type oddFile struct {
 	Reasons []string `json:"reasons"`
 }
 
-// variant is the files that have one schema.
-type variant struct {
+// layout is the files that have one schema.
+type layout struct {
 	fields []field
 	files  int
 }
@@ -99,7 +99,7 @@ func countRows(ctx context.Context, dataset *pqgpu.Dataset) (rows int64, _ error
 func summarize(ctx context.Context, folder input, dataset *pqgpu.Dataset) (*folderReport, error) {
 	files, size := filesOf(dataset, folder.Store)
 	r := &folderReport{Folder: folder.Label, Files: len(files), Bytes: size, Writers: []string{}, Differing: []oddFile{}, Unread: []oddFile{}}
-	variants, of, failures := map[string]*variant{}, make([]*variant, len(files)), make([]error, len(files))
+	layouts, of, failures := map[string]*layout{}, make([]*layout, len(files)), make([]error, len(files))
 	var mu sync.Mutex
 	const atOnce = 16
 	err := parallel.Waiting(ctx, len(files), atOnce, func(ctx context.Context, i int) error {
@@ -112,17 +112,17 @@ func summarize(ctx context.Context, folder input, dataset *pqgpu.Dataset) (*fold
 		key, err := render.JSON(fields)
 		mu.Lock()
 		defer mu.Unlock()
-		if variants[key] == nil {
-			variants[key] = &variant{fields: fields}
+		if layouts[key] == nil {
+			layouts[key] = &layout{fields: fields}
 		}
 		if at, known := slices.BinarySearch(r.Writers, writer); !known && writer != "" {
 			r.Writers = slices.Insert(r.Writers, at, writer)
 		}
-		of[i], r.Rows, r.RowGroups = variants[key], r.Rows+f.NumRows(), r.RowGroups+f.NumRowGroups()
+		of[i], r.Rows, r.RowGroups = layouts[key], r.Rows+f.NumRows(), r.RowGroups+f.NumRowGroups()
 		of[i].files++
 		return err
 	})
-	common := &variant{fields: []field{}}
+	common := &layout{fields: []field{}}
 	for _, v := range of {
 		if v != nil && v.files > common.files {
 			common = v

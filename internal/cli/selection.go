@@ -1,12 +1,17 @@
 package cli
 
 import (
+	"encoding/csv"
 	"errors"
+	"io"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
 	"github.com/pqgpu/parquet-gpu/filter"
+	"github.com/pqgpu/parquet-gpu/internal/columns"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -17,6 +22,8 @@ type selection struct {
 	rows    pqgpu.ReadOption // or nil for all
 
 	positions, fileNames string
+	strict               bool
+	chosen               []pqgpu.ReadOption // the columns, once they are checked
 }
 
 func rowFlags(flags *pflag.FlagSet) *selection {
@@ -28,7 +35,8 @@ func rowFlags(flags *pflag.FlagSet) *selection {
 
 func selectionFlags(flags *pflag.FlagSet) *selection {
 	s := rowFlags(flags)
-	flags.StringSliceVarP(&s.columns, "columns", "c", nil, "read only the fields `a,b`; a dotted path reaches into a struct")
+	flags.FuncP("columns", "c", "read only the fields `a,b`; a dotted path reaches into a struct, and with a type into a VARIANT: event.id::int64", s.addColumns)
+	flags.BoolVar(&s.strict, "strict-variant-paths", false, "fail if a value at a path into a VARIANT has another type, where it would be null")
 	flags.StringVar(&s.positions, "row-positions", "", "add a column `NAME` with each row's number in its file")
 	flags.StringVar(&s.fileNames, "file-names", "", "add a column `NAME` with each row's file")
 	return s
@@ -61,17 +69,37 @@ func (s *selection) addFilter(text string) error {
 	return err
 }
 
-func (s *selection) check() error {
-	if s.columns != nil && len(s.columns) == 0 {
-		return usagef("--columns needs a name")
+// addColumns reads a line of CSV, in which the comma of a decimal's type and the quotes within a path need none around them.
+func (s *selection) addColumns(text string) error {
+	line := csv.NewReader(strings.NewReader(text))
+	line.LazyQuotes = strings.Contains(text, "::")
+	names, err := line.Read()
+	if errors.Is(err, io.EOF) {
+		return errors.New("it needs a name")
+	}
+	for i, name := range names {
+		if i > 0 && openDecimal.MatchString(names[i-1]) {
+			s.columns[len(s.columns)-1] += "," + name
+		} else {
+			s.columns = append(s.columns, name)
+		}
+	}
+	return err
+}
+
+var openDecimal = regexp.MustCompile(`(?i)::\s*decimal\s*\([^)]*$`)
+
+func (s *selection) check() (err error) {
+	if s.chosen, err = columns.Options(s.columns); err != nil {
+		return usagef("%v", err)
 	}
 	return nil
 }
 
 // selected returns the flags as the library's options.
 func (s *selection) selected() (options []pqgpu.ReadOption) {
-	if s.columns != nil {
-		options = append(options, pqgpu.WithColumns(s.columns...))
+	if options = slices.Clone(s.chosen); s.strict {
+		options = append(options, pqgpu.WithStrictVariantPaths())
 	}
 	if s.rows != nil {
 		options = append(options, s.rows)

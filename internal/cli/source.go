@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/urls"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
@@ -56,6 +57,9 @@ func schemaOf(ctx context.Context, s pqgpu.Source) (*arrow.Schema, error) {
 func withSuggestion(ctx context.Context, s pqgpu.Source, err error) error {
 	unknown, ok := errors.AsType[*pqgpu.UnknownColumnError](err)
 	if said, _ := errors.AsType[*predicate.NoFieldError](err); !ok || said != nil && said.OtherCase != "" {
+		return err
+	}
+	if inside, _ := errors.AsType[*schema.UnknownError](err); inside != nil && inside.Variant != "" {
 		return err
 	}
 	if all, unread := schemaOf(ctx, s); unread == nil {

@@ -25,6 +25,7 @@ type File struct {
 // Filter is what a file's rows must pass, and the fields that it takes to tell.
 type Filter struct {
 	Bound  *predicate.Bound
+	Loose  *predicate.Bound // what statistics can answer of that: see prune.Loosen
 	Target *schema.Target
 	*Columns
 }

@@ -13,5 +13,6 @@ type Stats struct {
 	RowsRejected, RowsDeleted                   atomic.Int64
 
 	HostDecrypted, HostDecompressed, HostDecoded atomic.Int64
+	HostRebuilt                                  atomic.Int64
 	GPUOutOfMemory, GPULost                      atomic.Bool
 }

@@ -95,7 +95,10 @@ func (o *Options) open(stats *plan.Stats, useIndexes bool) schedule.Options {
 }
 
 func start(ctx context.Context, ranges plan.Ranges, options schedule.Options) *Reader {
-	r := &Reader{read: schedule.Start(ctx, ranges, options), close: sync.OnceFunc(options.Account.Close)}
+	r := &Reader{read: schedule.Start(ctx, ranges, options), close: sync.OnceFunc(func() {
+		options.Filter.Close()
+		options.Account.Close()
+	})}
 	if options.BatchRows > 0 {
 		r.rebatcher = rebatch.New(ctx, r.read, options.BatchRows, options.Account, options.Allocator)
 	}

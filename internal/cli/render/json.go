@@ -24,16 +24,21 @@ func jsonValue(field arrow.Field, values arrow.Array) appender {
 	var text []byte
 	return func(dst []byte, i int) []byte {
 		var k kind
-		switch text, k = column(text[:0], i); k {
-		case kindNull:
-			return append(dst, "null"...)
-		case kindWord, kindString:
-			return appendJSONString(dst, text)
-		case kindBinary:
-			return append(base64.StdEncoding.AppendEncode(append(dst, '"'), text), '"')
-		default:
-			return append(dst, text...)
-		}
+		text, k = column(text[:0], i)
+		return appendJSON(dst, text, k)
+	}
+}
+
+func appendJSON(dst, text []byte, k kind) []byte {
+	switch k {
+	case kindNull:
+		return append(dst, "null"...)
+	case kindWord, kindString:
+		return appendJSONString(dst, text)
+	case kindBinary:
+		return append(base64.StdEncoding.AppendEncode(append(dst, '"'), text), '"')
+	default:
+		return append(dst, text...)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/pqgpu/parquet-gpu/internal/format/variant"
 )
 
 // A Writer writes records of one schema in one format.
@@ -20,7 +21,12 @@ type Writer interface {
 // Copy writes all of a reader's records, and ends the output.
 func Copy(ctx context.Context, w Writer, reader array.RecordReader) (err error) {
 	for err == nil && reader.Next() {
-		err = w.write(ctx, reader.RecordBatch())
+		if _, asStored := w.(*ipcWriter); !asStored {
+			err = variant.Check(reader.RecordBatch())
+		}
+		if err == nil {
+			err = w.write(ctx, reader.RecordBatch())
+		}
 	}
 	if err == nil {
 		err = reader.Err()

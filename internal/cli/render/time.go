@@ -5,11 +5,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/pqgpu/parquet-gpu/internal/host/number"
 )
 
 const clockLayout = "2006-01-02T15:04:05.999999999"
@@ -40,17 +40,9 @@ func dateColumn(value func(int) time.Time) column {
 	}
 }
 
-// clockColumn does not go through time.Time, which would wrap 24:00:00 and anything out of range.
 func clockColumn[T arrow.Time32 | arrow.Time64](unit arrow.TimeUnit, value func(int) T) column {
-	perSecond := uint64(time.Second / unit.Multiplier())
 	return func(dst []byte, i int) ([]byte, kind) {
-		ticks := uint64(value(i))
-		if value(i) < 0 {
-			dst, ticks = append(dst, '-'), -ticks
-		}
-		seconds, nanoseconds := ticks/perSecond, ticks%perSecond*uint64(unit.Multiplier())
-		dst = fmt.Appendf(dst, "%02d:%02d:%02d", seconds/3600, seconds/60%60, seconds%60)
-		return append(dst, strings.TrimRight(fmt.Sprintf(".%09d", nanoseconds), ".0")...), kindWord
+		return number.AppendClock(dst, int64(value(i)), unit.Multiplier()), kindWord
 	}
 }
 

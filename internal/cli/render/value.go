@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/format/variant"
 	"github.com/pqgpu/parquet-gpu/internal/host/number"
 )
 
@@ -38,6 +39,9 @@ func columnsOf(record arrow.RecordBatch) []column {
 
 // columnOf takes only the metadata from the field.
 func columnOf(field arrow.Field, values arrow.Array) column {
+	if variants, ok := variant.ColumnOf(values); ok {
+		return variantColumn(variants)
+	}
 	valid := validColumn(field, values)
 	return func(dst []byte, i int) ([]byte, kind) {
 		if values.IsNull(i) {
@@ -108,22 +112,24 @@ func numberColumn(values arrow.Array) column {
 	return nil
 }
 
-// floatColumn gives the fewest digits that read back as the same number, laid out as JavaScript does.
 func floatColumn[T float32 | float64](bits int, value func(int) T) column {
-	return func(dst []byte, i int) ([]byte, kind) {
-		v, notation := float64(value(i)), byte('f')
-		switch size := math.Abs(v); {
-		case math.IsNaN(v):
-			return append(dst, "NaN"...), kindWord
-		case math.IsInf(v, 1):
-			return append(dst, "Infinity"...), kindWord
-		case math.IsInf(v, -1):
-			return append(dst, "-Infinity"...), kindWord
-		case size != 0 && (size < 1e-6 || size >= 1e21):
-			notation = 'e'
-		}
-		return strconv.AppendFloat(dst, v, notation, -1, bits), kindNumber
+	return func(dst []byte, i int) ([]byte, kind) { return appendFloat(dst, float64(value(i)), bits) }
+}
+
+// appendFloat gives the fewest digits that read back as the same number, laid out as JavaScript does.
+func appendFloat(dst []byte, v float64, bits int) ([]byte, kind) {
+	notation := byte('f')
+	switch size := math.Abs(v); {
+	case math.IsNaN(v):
+		return append(dst, "NaN"...), kindWord
+	case math.IsInf(v, 1):
+		return append(dst, "Infinity"...), kindWord
+	case math.IsInf(v, -1):
+		return append(dst, "-Infinity"...), kindWord
+	case size != 0 && (size < 1e-6 || size >= 1e21):
+		notation = 'e'
 	}
+	return strconv.AppendFloat(dst, v, notation, -1, bits), kindNumber
 }
 
 func decimalColumn(values arrow.Array, unscaled func(int) *big.Int) column {

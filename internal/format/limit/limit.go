@@ -38,7 +38,6 @@ const (
 	WithDecryption   = "pqgpu.WithDecryption"
 	WithInt96Unit    = "pqgpu.WithInt96Unit"
 	WithLargeOffsets = "pqgpu.WithLargeOffsets"
-	WithSchema       = "pqgpu.WithSchema"
 
 	WithoutCalendarRebase = "pqgpu.WithoutCalendarRebase"
 )

@@ -22,7 +22,8 @@ type Options struct {
 	// Columns names the fields to read; nil means all. Top-level fields come in
 	// the order first named, and the fields of a struct in the file's order.
 	Columns []string
-	// Also names more fields to read, which may overlap the others and come after them.
+	// Also names more fields to read, which may overlap the others and come after them. A path
+	// that leads into a VARIANT stands for all of that.
 	Also []string
 	// Dictionaries names fields whose leaves are read as dictionary arrays.
 	Dictionaries []string
@@ -55,12 +56,12 @@ func (o *Options) declared() bool { return o.Matching != nil || o.Mapping != nil
 // Build maps the selected part of a file's schema to Arrow. The footer comes
 // from package footer, which has checked its schema.
 func Build(meta *metadata.FileMetaData, options Options) (*Tree, error) {
-	file := newLayout(meta.Schema)
+	file := newLayout(meta)
 	columns, err := file.selectNames(options.Columns)
 	if err != nil {
 		return nil, err
 	}
-	err = file.eachColumn(options.Also, func(_ string, column int) error {
+	err = file.eachColumn(file.outsideVariants(options.Also), func(_ string, column int) error {
 		columns = append(columns, column)
 		return nil
 	})
@@ -90,6 +91,7 @@ type builder struct {
 	selected   []bool // by column
 	dictionary []bool // by column
 	leaves     []*Leaf
+	places     map[int]int // in the leaves, by column
 }
 
 // build makes the tree of the given leaf columns, in place of options.Columns.
@@ -99,18 +101,12 @@ func (l *layout) build(columns []int, meta *metadata.FileMetaData, options Optio
 		return nil, err
 	}
 	pairs := meta.KeyValueMetadata()
-	b := builder{options: options, pairs: pairs, selected: make([]bool, len(l.top)), dictionary: dictionary}
+	b := builder{options: options, pairs: pairs, selected: make([]bool, len(l.top)), dictionary: dictionary, places: map[int]int{}}
 	if !options.StoredCalendar {
 		b.calendars = calendarsOf(meta)
 	}
 	for _, column := range columns {
 		b.selected[column] = true
-	}
-	stored := storedSchema(pairs)
-	if stored != nil && stored.NumFields() == len(l.fields) {
-		for i, f := range l.fields {
-			f.attach(stored.Field(i))
-		}
 	}
 
 	var nodes []*Node
@@ -125,12 +121,15 @@ func (l *layout) build(columns []int, meta *metadata.FileMetaData, options Optio
 			nodes = append(nodes, node)
 		}
 	}
-	md := schemaMetadata(pairs, stored)
+	md := schemaMetadata(pairs, l.stored)
 	return &Tree{Arrow: arrow.NewSchema(fieldsOf(nodes), &md), Fields: nodes, Leaves: b.leaves}, nil
 }
 
 // node builds a field whose enclosing lists are described by tiers.
 func (b *builder) node(f *field, tiers []Tier) (*Node, error) {
+	if f.wantedVariant != nil || f.variant && f.wanted == nil && b.whole(f) {
+		return b.variantNode(f, tiers)
+	}
 	// A level too high for a byte is refused at the leaves below.
 	n := &Node{Depth: uint8(len(tiers) - 1), Def: uint8(f.def)}
 	var (
@@ -193,7 +192,7 @@ func (b *builder) listType(f *field, element *Node) arrow.DataType {
 }
 
 func (b *builder) leaf(f *field, tiers []Tier) (*Leaf, arrow.DataType, error) {
-	leaf, err := newLeaf(f.primitive, f.first, len(b.leaves), f.def, tiers)
+	leaf, err := b.addLeaf(f, tiers)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -218,8 +217,20 @@ func (b *builder) leaf(f *field, tiers []Tier) (*Leaf, arrow.DataType, error) {
 		}
 		t = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t}
 	}
-	b.leaves = append(b.leaves, leaf)
 	return leaf, t, nil
+}
+
+// addLeaf returns a new leaf, which the tree gets unless it has one of that column.
+func (b *builder) addLeaf(f *field, tiers []Tier) (*Leaf, error) {
+	place, known := b.places[f.first]
+	if !known {
+		place = len(b.leaves)
+	}
+	leaf, err := newLeaf(f.primitive, f.first, place, f.def, tiers)
+	if !known && err == nil {
+		b.leaves, b.places[f.first] = append(b.leaves, leaf), place
+	}
+	return leaf, err
 }
 
 // relabel gives a leaf's values as the type that is wanted of them, where the file says too little

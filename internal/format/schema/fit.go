@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"hash/maphash"
 	"slices"
@@ -23,6 +24,7 @@ func Identify(meta *metadata.FileMetaData, schema string) (id Identity) {
 		h.SetSeed(seed)
 		maphash.WriteComparable(&h, schema)
 		maphash.WriteComparable(&h, calendarsOf(meta))
+		maphash.WriteComparable(&h, hasSparkVariants(meta))
 		for _, pair := range meta.KeyValueMetadata() {
 			if pair.Key == storedSchemaKey || strings.Contains(pair.GetValue(), "proj.org/schemas") { // or a CRS
 				maphash.WriteComparable(&h, pair.GetValue())
@@ -48,10 +50,10 @@ func IsPositionDeletes(meta *metadata.FileMetaData, suspect bool) bool {
 
 // Locate returns, for those of the names that a file has, the top-level field that they are in.
 func Locate(meta *metadata.FileMetaData, names []string) map[string]string {
-	l, tops := newLayout(meta.Schema), map[string]string{}
+	l, tops := newLayout(meta), map[string]string{}
 	topLevel := l.byName()
 	for _, name := range names {
-		if fields := l.resolve(topLevel, name); fields != nil {
+		if fields := l.resolve(topLevel, cmp.Or(l.variantAround(topLevel, name), name)); fields != nil {
 			tops[name] = l.top[fields[0].first].name
 		}
 	}
@@ -73,7 +75,7 @@ func Fit(meta *metadata.FileMetaData, fields []arrow.Field, options Options, def
 }
 
 func fitTree(meta *metadata.FileMetaData, fields []arrow.Field, options Options) (*Tree, error) {
-	l, fit := newLayout(meta.Schema), fitter{matching: options.Matching, declared: options.declared()}
+	l, fit := newLayout(meta), fitter{matching: options.Matching, declared: options.declared()}
 	if err := options.Mapping.apply(l.fields); err != nil {
 		return nil, err
 	}
@@ -95,7 +97,7 @@ func (t *fitter) fields(have []*field, wanted []arrow.Field, by *Matching, paren
 	pairs, err := by.pair(wanted, have, parent)
 	for i := 0; i < len(pairs) && err == nil; i++ {
 		if j := pairs[i]; j >= 0 {
-			err = t.field(have[j], Storage(wanted[i].Type), below(parent, wanted[i].Name), t.matching)
+			err = t.field(have[j], wanted[i].Type, below(parent, wanted[i].Name), t.matching)
 		}
 	}
 	return err
@@ -103,6 +105,11 @@ func (t *fitter) fields(have []*field, wanted []arrow.Field, by *Matching, paren
 
 // field pairs the members of a struct in the given way.
 func (t *fitter) field(f *field, wanted arrow.DataType, path string, by *Matching) (err error) {
+	if (isPaths(wanted) || IsVariant(wanted)) && f.hasVariantShape() {
+		f.wanted, f.wantedVariant, t.columns = Storage(wanted), wanted, append(t.columns, f.first)
+		return nil
+	}
+	wanted = Storage(wanted)
 	if dictionary, ok := wanted.(*arrow.DictionaryType); ok {
 		f.dictionary, wanted = true, Storage(dictionary.ValueType)
 	}
@@ -111,12 +118,12 @@ func (t *fitter) field(f *field, wanted arrow.DataType, path string, by *Matchin
 	switch children := Children(wanted); {
 	case f.kind == structKind:
 		if err = t.fields(f.children, children, by, path); err == nil && t.declared && dropsShredded(f) {
-			err = unsupported(path, "reading a shredded VARIANT to a schema that lacks its typed_value")
+			err = unsupported(path, "reading a shredded VARIANT to a struct that lacks its typed_value, in place of arrow.parquet.variant,")
 		}
 	case f.kind == mapKind && len(children) == 1: // A key and a value are known by their places, and named by them.
-		err = t.field(f.children[0], Storage(children[0].Type), path, nil)
+		err = t.field(f.children[0], children[0].Type, path, nil)
 	case f.kind == listKind && len(children) == 1:
-		err = t.field(f.children[0], Storage(children[0].Type), path, by)
+		err = t.field(f.children[0], children[0].Type, path, by)
 	}
 	// A struct that has none of the wanted fields still has nulls, which any leaf gives.
 	if len(t.columns) == before {
@@ -128,13 +135,7 @@ func (t *fitter) field(f *field, wanted arrow.DataType, path string, by *Matchin
 // dropsShredded reports whether a struct is a VARIANT that is wanted, but for values that its writer
 // has moved to columns of their own. See the format's VariantShredding.md.
 func dropsShredded(f *field) bool {
-	child := func(name string) *field {
-		if i := slices.IndexFunc(f.children, func(c *field) bool { return c.filePath == name }); i >= 0 {
-			return f.children[i]
-		}
-		return nil
-	}
-	metadata, shredded := child("metadata"), child("typed_value")
+	metadata, shredded := f.child(VariantMetadata), f.child(VariantTyped)
 	return metadata != nil && shredded != nil && metadata.kind == leafKind && metadata.wanted != nil && !shredded.wantedWhole()
 }
 
@@ -190,7 +191,9 @@ func (t tracer) originOf(f arrow.Field, nodes []*Node, j int, path string) (o Or
 	}
 	o, node := Origin{Field: f, Node: j}, nodes[j]
 	switch want, have := Storage(f.Type), Storage(node.Field.Type); {
-	case node.Leaf != nil && same(want, have):
+	case node.Leaf != nil && same(want, have), (node.Derived != nil || IsVariant(f.Type)) && arrow.TypeEqual(f.Type, node.Field.Type):
+	case (IsVariant(f.Type) || isPaths(f.Type)) && f.Type != node.Field.Type:
+		err = fmt.Errorf("column %q is %s in the file, which cannot be read as a VARIANT", path, node.Field.Type)
 	case want.ID() == arrow.STRUCT && have.ID() == arrow.STRUCT:
 		o.Children, err = t.originsOf(Children(want), node.Children, path)
 	case want.ID() == have.ID() && sameKindOfList(want, have):

@@ -3,6 +3,7 @@ package schema
 import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/parquet"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 	pqschema "github.com/apache/arrow-go/v18/parquet/schema"
 )
 
@@ -11,7 +12,8 @@ import (
 // rules. A group whose shape contradicts its annotation is a struct.
 type layout struct {
 	fields []*field
-	top    []*field // for each leaf column, the top-level field that holds it
+	top    []*field      // for each leaf column, the top-level field that holds it
+	stored *arrow.Schema // that its writer has left, or nil
 }
 
 type kind uint8
@@ -36,16 +38,23 @@ type field struct {
 	children   []*field
 	primitive  *pqschema.PrimitiveNode // of a leaf
 	stored     arrow.Field             // from ARROW:schema; its Type is nil if there is none
+	variant    bool                    // it is annotated as a VARIANT, and has the shape of one
 
 	// What Fit asks for.
-	dictionary bool
-	wanted     arrow.DataType // or nil
+	dictionary    bool
+	wanted        arrow.DataType // or nil
+	wantedVariant arrow.DataType // the type of a VARIANT or of paths into one, if it can be read so; or nil
 }
 
-func newLayout(s *pqschema.Schema) *layout {
-	l := &layout{fields: members(s.Root(), 0)}
-	for _, f := range l.fields {
-		l.number(f, f)
+func newLayout(meta *metadata.FileMetaData) *layout {
+	l := &layout{fields: members(meta.Schema.Root(), 0), stored: storedSchema(meta.KeyValueMetadata())}
+	for i, f := range l.fields {
+		if l.number(f, f); l.stored != nil && l.stored.NumFields() == len(l.fields) {
+			f.attach(l.stored.Field(i))
+		}
+	}
+	if hasSparkVariants(meta) {
+		markVariants(l.fields)
 	}
 	return l
 }
@@ -103,7 +112,9 @@ func content(node pqschema.Node, def int) *field {
 			return mapOf(group, def)
 		}
 	}
-	return newField(structKind, group, def, members(group, def)...)
+	f := newField(structKind, group, def, members(group, def)...)
+	f.variant = group.LogicalType().Equals(pqschema.VariantLogicalType{}) && f.hasVariantShape()
+	return f
 }
 
 func listOf(list *pqschema.GroupNode, def int) *field {

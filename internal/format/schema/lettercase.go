@@ -13,7 +13,7 @@ type Respelling struct{ Wanted, Has string }
 
 // Respellings returns all that a file has for some fields.
 func Respellings(meta *metadata.FileMetaData, fields []arrow.Field) []Respelling {
-	return respellings(newLayout(meta.Schema).fields, fields, "")
+	return respellings(newLayout(meta).fields, fields, "")
 }
 
 func respellings(have []*field, wanted []arrow.Field, prefix string) (found []Respelling) {

@@ -123,6 +123,8 @@ func (m merger) field(a, b arrow.Field) (_ arrow.Field, conflict *ConflictError)
 
 func (m merger) types(a, b arrow.DataType) (arrow.DataType, *ConflictError) {
 	switch {
+	case IsVariant(a) && isPairOfBinaries(Storage(b)), IsVariant(b) && isPairOfBinaries(a):
+		return VariantType(hasLargeBinaries(a) || hasLargeBinaries(b)), nil
 	case arrow.TypeEqual(enlarged(a), enlarged(b)):
 		return enlarged(a), nil
 	case a.ID() == arrow.STRUCT && b.ID() == arrow.STRUCT:

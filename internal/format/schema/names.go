@@ -1,7 +1,9 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -9,9 +11,48 @@ import (
 type UnknownError struct {
 	Name string
 	In   string // such as "file" or "dataset"
+	// Variant is the VARIANT that the name leads into, or "".
+	Variant string
 }
 
-func (e *UnknownError) Error() string { return fmt.Sprintf("the %s has no column %q", e.In, e.Name) }
+func (e *UnknownError) Error() string {
+	if e.Variant != "" {
+		return fmt.Sprintf("%q is a path into the VARIANT %q, and reads as a column only with a type (see pqgpu.WithVariantPath)", e.Name, e.Variant)
+	}
+	return fmt.Sprintf("the %s has no column %q", e.In, e.Name)
+}
+
+// variantAround returns the part of a dotted path that names a VARIANT, or "".
+func variantAround(path string, isVariant func(path string) bool) string {
+	for end, c := range path {
+		if c == '.' && isVariant(path[:end]) {
+			return path[:end]
+		}
+	}
+	return ""
+}
+
+// variantAround returns "" for the whole name of a top-level field.
+func (l *layout) variantAround(topLevel map[string][]*field, name string) string {
+	if topLevel[name] != nil {
+		return ""
+	}
+	return variantAround(name, func(path string) bool {
+		return slices.ContainsFunc(l.resolve(topLevel, path), func(f *field) bool { return f.variant })
+	})
+}
+
+// outsideVariants returns some names, each cut short where it leads into a VARIANT.
+func (l *layout) outsideVariants(names []string) (cut []string) {
+	if len(names) == 0 {
+		return nil
+	}
+	topLevel := l.byName()
+	for _, name := range names {
+		cut = append(cut, cmp.Or(l.variantAround(topLevel, name), name))
+	}
+	return cut
+}
 
 // selectNames returns the leaf columns of the named fields, in the order named.
 func (l *layout) selectNames(names []string) ([]int, error) {
@@ -57,7 +98,7 @@ func (l *layout) eachColumn(names []string, visit func(name string, column int) 
 	for _, name := range names {
 		fields := l.resolve(topLevel, name)
 		if fields == nil {
-			return &UnknownError{Name: name, In: "file"}
+			return &UnknownError{Name: name, In: "file", Variant: l.variantAround(topLevel, name)}
 		}
 		for _, f := range fields {
 			for column := f.first; column < f.end; column++ {

@@ -1,15 +1,20 @@
 package schema
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 )
 
 // Project is Build for a caller's schema, in whose paths lists and maps have no groups around them.
 func Project(s *arrow.Schema, options Options) (*arrow.Schema, error) {
-	names := slices.Concat(options.Columns, options.Also)
+	names := slices.Clone(options.Columns)
+	for _, name := range options.Also {
+		names = append(names, cmp.Or(variantIn(s, name), name))
+	}
 	p := projection{whole: s, large: options.LargeOffsets, ranks: map[string]int{}, dictionaries: map[string]bool{}, found: map[string]bool{}}
 	for i, name := range names {
 		if _, repeated := p.ranks[name]; !repeated {
@@ -31,13 +36,28 @@ func Project(s *arrow.Schema, options Options) (*arrow.Schema, error) {
 	}
 	for _, name := range slices.Concat(names, options.Dictionaries) {
 		if !p.found[name] {
-			return nil, &UnknownError{Name: name, In: "schema"}
+			return nil, &UnknownError{Name: name, In: "schema", Variant: variantIn(s, name)}
 		}
 	}
 	if options.Columns != nil {
 		slices.SortStableFunc(fields, func(a, b arrow.Field) int { return ranks[a.Name] - ranks[b.Name] })
 	}
 	return arrow.NewSchema(fields, new(s.Metadata())), nil
+}
+
+// variantIn returns the part of a name that stands for a VARIANT which it leads into, or "".
+func variantIn(s *arrow.Schema, name string) string {
+	if s.HasField(name) {
+		return ""
+	}
+	return variantAround(name, func(path string) bool { return hasVariantAt(s.Fields(), path) })
+}
+
+func hasVariantAt(fields []arrow.Field, path string) bool {
+	return slices.ContainsFunc(fields, func(f arrow.Field) bool {
+		rest, below := strings.CutPrefix(path, f.Name+".")
+		return f.Name == path && IsVariant(f.Type) || below && hasVariantAt(Children(f.Type), rest)
+	})
 }
 
 type projection struct {
@@ -62,6 +82,12 @@ func (p *projection) field(f arrow.Field, path string, in enclosure) (_ arrow.Fi
 		p.found[path] = true
 	}
 	t := Storage(f.Type)
+	if IsVariant(f.Type) && in.selected {
+		if p.large {
+			f.Type = VariantType(true)
+		}
+		return f, true
+	}
 	if _, nested := t.(arrow.NestedType); !nested {
 		f.Type = p.leaf(f.Type, in.dictionary)
 		return f, in.selected

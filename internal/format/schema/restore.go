@@ -36,6 +36,9 @@ func (f *field) attach(stored arrow.Field) {
 		return
 	}
 	f.stored = stored
+	if e, ok := stored.Type.(arrow.ExtensionType); ok && extensions.IsVariantExtensionName(e.ExtensionName()) {
+		f.variant = f.hasVariantShape()
+	}
 	for i, child := range f.children {
 		child.attach(children[i])
 	}
@@ -112,10 +115,14 @@ func (f *field) arrowField(storage arrow.DataType, intact bool, pairs metadata.K
 	}
 	if extension, ok := f.stored.Type.(arrow.ExtensionType); ok {
 		out.Type = extend(storage, extension)
-	} else if f.kind == leafKind && f.primitive.LogicalType().Equals(pqschema.UUIDLogicalType{}) {
+	} else if f.isUUID() {
 		out.Type = extensions.NewUUIDType()
 	}
 	return out
+}
+
+func (f *field) isUUID() bool {
+	return f.kind == leafKind && f.primitive.LogicalType().Equals(pqschema.UUIDLogicalType{})
 }
 
 // extend puts an extension type over the storage that the file has, which may

@@ -59,7 +59,9 @@ func (t *Tree) Origins() []Origin { return ownOrigins(t.Fields) }
 
 func ownOrigins(nodes []*Node) (origins []Origin) {
 	for i, node := range nodes {
-		origins = append(origins, Origin{Field: node.Field, Node: i, Children: ownOrigins(node.Children)})
+		if origins = append(origins, Origin{Field: node.Field, Node: i}); node.Derived == nil {
+			origins[i].Children = ownOrigins(node.Children)
+		}
 	}
 	return origins
 }
@@ -76,7 +78,7 @@ func (t *Tree) viewNodes(nodes []*Node, origins []Origin, fields []arrow.Field) 
 	nodes, origins = slices.Clone(nodes), slices.Clone(origins)
 	for i := range origins {
 		o := &origins[i]
-		if o.Field = fields[i]; o.Node < 0 || o.Field.Type.ID() == arrow.EXTENSION {
+		if o.Field = fields[i]; o.Node < 0 || nodes[o.Node].Derived != nil || o.Field.Type.ID() == arrow.EXTENSION {
 			continue
 		}
 		node := new(*nodes[o.Node])

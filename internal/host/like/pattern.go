@@ -90,7 +90,7 @@ func Literal(texts ...string) (*Pattern, error) {
 			bytes[i] = text[i : i+1]
 		}
 		s := newSegment(bytes, false)
-		s.Literal = []byte(text)
+		s.Literal, s.characters = []byte(text), nil
 		p.Segments = append(p.Segments, s)
 	}
 	return p, nil

@@ -19,6 +19,8 @@ type Segment struct {
 	Wide  []uint32 // the keys of the longer characters that the segment has, ascending
 	// Literal is the segment's bytes, if each is a character that stands for itself.
 	Literal []byte
+
+	characters [][]string // for each place, those that it accepts
 }
 
 // OtherRow is the row of the characters of several bytes that a segment does not have.
@@ -35,10 +37,12 @@ func newSegment(characters []string, ignoreCase bool) Segment {
 		place, equal := 32*words-s.Length+i, []string{c}
 		if c == anyCharacter {
 			anyRow[place/32] |= 1 << (place % 32)
+			s.characters = append(s.characters, equal)
 			continue
 		} else if ignoreCase {
 			equal = cases(c)
 		}
+		s.characters = append(s.characters, equal)
 		for _, c := range equal {
 			key, _ := character([]byte(c))
 			places[key] = append(places[key], place)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 )
 
 // extension is an option that a split's bytes have only if it is in use.
@@ -40,6 +41,29 @@ var allExtensions = []extension{
 	},
 	{used: func(s *Split) bool { return len(s.query.Schema.Int96Units) > 0 }, write: writeInt96Units, read: readInt96Units},
 	{used: hasMappings, write: writeMappings, read: readMappings},
+	{used: func(s *Split) bool { return s.query.Paths != nil }, write: writePaths, read: readPaths},
+}
+
+// writePaths writes: strict [path]. The schema has their types.
+func writePaths(e *encoder, s *Split) {
+	e.boolean(s.query.StrictPaths)
+	e.count(len(s.query.Paths))
+	for _, path := range s.query.Paths {
+		e.text(path.Text)
+	}
+}
+
+func readPaths(d *decoder, s *Split) {
+	s.query.StrictPaths = d.boolean()
+	for _, text := range d.texts() {
+		fields, ok := s.output.FieldsByName(text)
+		if !ok {
+			d.fail(errDamagedSplit)
+			return
+		}
+		s.query.Paths = append(s.query.Paths, predicate.PathColumn{Text: text, Type: fields[0].Type})
+	}
+	d.fail(s.query.checkPaths())
 }
 
 func writeInt96Units(e *encoder, s *Split) {

@@ -61,7 +61,7 @@ func (d *Dataset) weaken(n *syntax.Node, negated bool) *syntax.Node {
 			weak.Operands = append(weak.Operands, d.weaken(operand, negated != (n.Op == syntax.Not)))
 		}
 		return weak
-	case n.Path == nil && d.isOnlyInFolders(n.Column):
+	case n.Path == nil && n.IsPlain() && n.Op != syntax.Exists && d.isOnlyInFolders(n.Column):
 		return n
 	case negated:
 		return &syntax.Node{Op: syntax.Or}
@@ -76,8 +76,8 @@ func (d *Dataset) isOnlyInFolders(name string) bool { return d.isPartition(name)
 // bind completes a plan that has its schemas.
 func (p *Plan) bind() (err error) {
 	q := p.query
-	if q.Filters == nil {
-		return nil
+	if err := p.bindPaths(); err != nil || q.Filters == nil {
+		return err
 	}
 	decoded := schema.WithoutViews(p.decoded)
 	if p.Filter, err = predicate.Bind(q.filter(), decoded); err == nil {
@@ -132,9 +132,16 @@ func (p *Plan) mayMatch(f *file, read *footer.File) bool {
 	return false
 }
 
+func (p *Plan) looseOf(fit *fitted) *predicate.Bound {
+	if fit.loose == nil {
+		fit.loose = prune.Loosen(p.Filter, fit.tested.Tree)
+	}
+	return fit.loose
+}
+
 func (p *Plan) sieveOf(fit *fitted) *prune.Sieve {
 	if fit.sieve == nil {
-		fit.sieve = prune.NewSieve(p.Filter, fit.tested.Tree)
+		fit.sieve = prune.NewSieve(p.looseOf(fit), fit.tested.Tree)
 	}
 	return fit.sieve
 }
@@ -153,9 +160,10 @@ func (p *Plan) settle(in *input, fit *fitted) error {
 		in.ruledOut = true
 		p.Stats.FilesSkipped.Add(1)
 	case rest.Tests() != nil:
-		in.Filter = &plan.Filter{Bound: rest, Target: target, Columns: fit.tested}
+		in.Filter = &plan.Filter{Bound: rest, Loose: p.looseOf(fit), Target: target, Columns: fit.tested}
 		if in.sieve = p.sieveOf(fit); rest != p.Filter {
-			in.sieve = prune.NewSieve(rest, fit.tested.Tree)
+			in.Filter.Loose = prune.Loosen(rest, fit.tested.Tree)
+			in.sieve = prune.NewSieve(in.Filter.Loose, fit.tested.Tree)
 		}
 	}
 	return nil

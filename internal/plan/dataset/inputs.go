@@ -12,6 +12,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/plan/predicate"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
 )
 
@@ -44,7 +45,9 @@ type fittingKey struct {
 type fitted struct {
 	*fitting
 	target *schema.Target // of the last file. Files that have the same share it, and so may share a batch.
-	sieve  *prune.Sieve   // of the whole filter, once it is needed
+	// These are of the whole filter, once they are needed.
+	loose *predicate.Bound
+	sieve *prune.Sieve
 }
 
 // mostFittings bounds those that a plan keeps. Most datasets need one, and some one for each file.
@@ -115,11 +118,12 @@ func (p *Plan) fit(f *footer.File, mapping *schema.Mapping) (fit *fitting, err e
 	selected := p.selected
 	switch fit = (&fitting{tree: selected}); {
 	case selected == nil:
-		if fit.tree, fit.origins, err = p.fitFields(f, mapping, p.fitted); err != nil {
-			return nil, err
-		}
+		fit.tree, fit.origins, err = p.fitFields(f, mapping, p.fitted)
 	case selected.Arrow != p.schema:
-		fit.origins = p.query.withGeneratedOrigins(selected.Origins(), p.fitted)
+		fit.tree, fit.origins, err = p.withPaths(f, mapping, selected, p.query.withGeneratedOrigins(selected.Origins(), p.fitted))
+	}
+	if err != nil {
+		return nil, err
 	}
 	if p.schema != p.fitted {
 		fit.tree, fit.origins = fit.tree.WithViews(fit.origins, p.schema.Fields())
@@ -135,14 +139,14 @@ func (p *Plan) fit(f *footer.File, mapping *schema.Mapping) (fit *fitting, err e
 }
 
 func (p *Plan) fitFields(f *footer.File, mapping *schema.Mapping, s *arrow.Schema) (*schema.Tree, []schema.Origin, error) {
-	stored := slices.DeleteFunc(s.Fields(), func(f arrow.Field) bool { return p.query.generates(f.Name) })
+	stored := p.storedPart(s).Fields()
 	options := p.query.Schema
 	options.Mapping = mapping
 	tree, origins, err := schema.Fit(f.Meta, stored, options, p.query.Given.defaultOf)
 	if err != nil {
 		return nil, nil, err
 	}
-	return tree, p.query.withGeneratedOrigins(origins, s), nil
+	return p.withPaths(f, mapping, tree, p.query.withGeneratedOrigins(origins, s))
 }
 
 // withGeneratedOrigins returns the origins of all of a schema's fields, given those of the stored ones.
@@ -202,6 +206,8 @@ func (p *Plan) target(in *input, s *arrow.Schema, shared []schema.Origin) (*sche
 // constant returns the value, or nil for a null, that a file has for a field which it does not store.
 func (p *Plan) constant(in *input, field arrow.Field) (value []byte, ok bool, _ error) {
 	switch {
+	case p.query.pathIndex(field.Name) >= 0:
+		return nil, false, nil
 	case p.query.generates(field.Name):
 		return append([]byte{}, strings.ToValidUTF8(in.name, "\uFFFD")...), true, nil
 	case in.file == nil:

@@ -42,7 +42,7 @@ func (s excerpt) whole() plan.Range {
 // narrow leaves a range with the rows that may match, which may be none.
 func narrow(r *plan.Range, file io.ReaderAt, stats *plan.Stats) error {
 	f, all := r.File.Filter, r.Count()
-	parts, err := prune.Rows(f.Bound, r.File.Footer, f.Tree, r.RowGroup, file, r.File.Source.Link.RequestCost())
+	parts, err := prune.Rows(f.Loose, r.File.Footer, f.Tree, r.RowGroup, file, r.File.Source.Link.RequestCost())
 	if err != nil {
 		return err
 	}
@@ -51,7 +51,7 @@ func narrow(r *plan.Range, file io.ReaderAt, stats *plan.Stats) error {
 		rows.Add(r.Rows, max(part.From, r.From), min(part.To, r.To))
 	}
 	if narrowed, some := r.With(rows); some {
-		may, err := prune.Dictionaries(f.Bound, r.File.Footer, f.Tree, r.RowGroup, file, r.File.Source.Link.RequestCost())
+		may, err := prune.Dictionaries(f.Loose, r.File.Footer, f.Tree, r.RowGroup, file, r.File.Source.Link.RequestCost())
 		if may {
 			*r = narrowed
 			stats.RowsSkipped.Add(all - r.Count())

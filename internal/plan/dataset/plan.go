@@ -23,6 +23,7 @@ type Plan struct {
 	*shape
 	tested      *arrow.Schema // the fields that the filter tests, without views
 	testedNames string
+	paths       *predicate.Bound // as predicate.BindPaths gives them, or nil
 
 	excerpts    []excerpt // those that Next has not reached
 	unopened    unopened

@@ -38,6 +38,9 @@ type Query struct {
 
 	Positions, FileNames string // the names of the columns that the read generates, or ""
 
+	Paths       []predicate.PathColumn // which it generates too
+	StrictPaths bool
+
 	NoStatistics bool // nothing is skipped by what a file says of its values
 	Views        bool // all strings and binaries of the batches are views
 }
@@ -66,7 +69,7 @@ func Everything() Query {
 func (q *Query) selectsAll() bool {
 	g := &q.Given
 	return q.Schema.AreDefault() && g.Schema == nil && !g.IgnoreCase && g.Names == nil && g.Defaults == nil &&
-		q.Choose == nil && q.Positions == "" && q.FileNames == "" && !q.Views &&
+		q.Choose == nil && q.Positions == "" && q.FileNames == "" && q.Paths == nil && !q.StrictPaths && !q.Views &&
 		!q.countsRows() && q.Deleted == nil && q.Filters == nil &&
 		q.Seed == nil && q.Shard == 0 && q.Shards == 1 && q.Offset == 0 && q.Limit == plan.All
 }
@@ -77,6 +80,9 @@ func (q Query) checked() (_ *Query, err error) {
 		if unit < arrow.Second || unit > arrow.Nanosecond {
 			return nil, fmt.Errorf("%d is not a time unit", int(unit))
 		}
+	}
+	if err := q.checkPaths(); err != nil {
+		return nil, err
 	}
 	switch g := q.Given; {
 	case q.From < 0 || q.To < q.From:
@@ -151,14 +157,14 @@ func (q *Query) filter() filter.Predicate { return filter.And(q.Filters...) }
 // batches returns the schema of the batches, given that of the selected fields.
 func (q *Query) batches(output *arrow.Schema) *arrow.Schema {
 	if q.Views {
-		return schema.WithViews(output)
+		return q.withPathTypes(schema.WithViews(output))
 	}
 	return output
 }
 
 // generates reports whether a name is that of a column which no file has.
 func (q *Query) generates(name string) bool {
-	return name != "" && (name == q.Positions || name == q.FileNames)
+	return name != "" && (name == q.Positions || name == q.FileNames || q.pathIndex(name) >= 0)
 }
 
 func (q *Query) stored(names []string) []string {
@@ -170,7 +176,7 @@ func (q *Query) stored(names []string) []string {
 func (q *Query) schemas(build func(schema.Options) (*arrow.Schema, error)) (output, decoded *arrow.Schema, err error) {
 	options := q.Schema
 	options.Columns, options.Dictionaries = q.stored(options.Columns), q.stored(options.Dictionaries)
-	for _, f := range q.generated() {
+	for _, f := range q.generated()[len(q.Paths):] {
 		if _, err := build(schema.Options{Columns: []string{f.Name}}); !errors.As(err, new(*schema.UnknownError)) {
 			return nil, nil, cmp.Or(err, fmt.Errorf("there is a column %q already: give the row positions or file names another name", f.Name))
 		}
@@ -179,7 +185,12 @@ func (q *Query) schemas(build func(schema.Options) (*arrow.Schema, error)) (outp
 		return nil, nil, err
 	}
 	output = q.withGenerated(output)
-	if options.Also = q.stored(predicate.Columns(q.filter())); options.Columns == nil || len(options.Also) == 0 {
+	if options.Also = q.pathRoots(); options.Also != nil {
+		if _, err := build(options); err != nil {
+			return nil, nil, err
+		}
+	}
+	if options.Also = append(options.Also, q.stored(predicate.Columns(q.filter()))...); options.Columns == nil || len(options.Also) == 0 {
 		return output, output, nil
 	}
 	if decoded, err = build(options); err != nil {
@@ -197,22 +208,25 @@ func inFilter(err error) error {
 }
 
 func (q *Query) generated() []arrow.Field {
-	return slices.DeleteFunc([]arrow.Field{
+	return append(q.pathFields(), slices.DeleteFunc([]arrow.Field{
 		{Name: q.Positions, Type: arrow.PrimitiveTypes.Int64},
 		{Name: q.FileNames, Type: &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: arrow.BinaryTypes.String}},
-	}, func(f arrow.Field) bool { return f.Name == "" })
+	}, func(f arrow.Field) bool { return f.Name == "" })...)
 }
 
 // withGenerated adds the generated columns where they are selected by name, or else at the end.
 func (q *Query) withGenerated(s *arrow.Schema) *arrow.Schema {
-	if q.Positions == "" && q.FileNames == "" {
+	if q.Positions == "" && q.FileNames == "" && q.Paths == nil {
 		return s
 	}
 	fields, names := s.Fields(), q.Schema.Columns
 	for _, f := range q.generated() {
 		at := len(fields)
 		if named := slices.Index(names, f.Name); named >= 0 {
-			for at > 0 && !slices.ContainsFunc(names[:named], func(name string) bool { return strings.HasPrefix(name+".", fields[at-1].Name+".") }) {
+			selects := func(name string) bool {
+				return name == fields[at-1].Name || !q.generates(name) && strings.HasPrefix(name, fields[at-1].Name+".")
+			}
+			for at > 0 && !slices.ContainsFunc(names[:named], selects) {
 				at--
 			}
 		}

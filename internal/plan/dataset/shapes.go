@@ -41,8 +41,8 @@ func (p *Plan) reuse(shapes *Shapes, files string, work func() error) (err error
 	q := p.query
 	options := q.Schema
 	options.Matching = nil
-	key := shapeKey{q.Chooser, q.Given.Schema, fmt.Sprintf("%s %#v %t %#v %#v %q %q %t %t %q", files, options,
-		q.Given.IgnoreCase, q.Given.Names, q.Given.Defaults, q.Positions, q.FileNames, q.Views, q.Filters != nil, predicate.Columns(q.filter()))}
+	key := shapeKey{q.Chooser, q.Given.Schema, fmt.Sprintf("%s %#v %t %#v %#v %q %q %t %t %q %s", files, options,
+		q.Given.IgnoreCase, q.Given.Names, q.Given.Defaults, q.Positions, q.FileNames, q.Views, q.Filters != nil, predicate.Columns(q.filter()), q.pathsKey())}
 	if kept, ok := shapes.kept.values.Load(key); ok {
 		p.shape = kept.(*shape)
 		q.Schema = p.options

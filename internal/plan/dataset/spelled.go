@@ -33,7 +33,7 @@ func (d *Dataset) stringTests(n *syntax.Node) *syntax.Node {
 		return rewritten
 	}
 	isStrings := func(f arrow.Field) bool { return f.Name == n.Column && f.Type.ID() == arrow.STRING }
-	if n.Path != nil || d.inFiles[n.Column] || !slices.ContainsFunc(d.partitions, isStrings) ||
+	if n.Path != nil || !n.IsPlain() || d.inFiles[n.Column] || !slices.ContainsFunc(d.partitions, isStrings) ||
 		!slices.ContainsFunc(n.Values, func(l syntax.Literal) bool { return l.Kind != syntax.String }) {
 		return n
 	}

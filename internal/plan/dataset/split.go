@@ -115,7 +115,7 @@ func (p *Plan) common() (_ *common, err error) {
 	q := p.query
 	c := &common{output: p.output, decoded: p.decoded, keys: d.Keys(), query: Query{
 		Schema: schema.Options{Int96Unit: q.Schema.Int96Unit, Int96Units: q.Schema.Int96Units, StoredCalendar: q.Schema.StoredCalendar, Matching: q.Schema.Matching},
-		Given:  Given{Defaults: q.Given.Defaults}, Positions: q.Positions, FileNames: q.FileNames,
+		Given:  Given{Defaults: q.Given.Defaults}, Positions: q.Positions, FileNames: q.FileNames, Paths: q.Paths, StrictPaths: q.StrictPaths,
 		Filters: slices.Clip(q.Filters), NoStatistics: q.NoStatistics, Views: q.Views, Limit: math.MaxInt64,
 	}}
 	if q.Filters != nil {

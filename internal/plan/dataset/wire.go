@@ -235,7 +235,7 @@ func (d *decoder) common() *common {
 		d.fail(err)
 	}
 	c.keys = d.texts()
-	if c.output == nil || c.decoded == nil || c.decoded != c.output && c.query.Filters == nil {
+	if c.output == nil || c.decoded == nil {
 		d.fail(errDamagedSplit)
 	}
 	return c

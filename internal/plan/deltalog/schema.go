@@ -190,19 +190,13 @@ func (c *converter) convert(declared any, in place) (_ arrow.DataType, members [
 		stored, _ := get[any](declared, "sqlType")
 		return (&converter{mode: "none"}).convert(stored, place{depth: in.depth})
 	case "variant":
-		return (&converter{mode: "none"}).convert(variantType, place{depth: in.depth})
+		return schema.VariantType(false), nil, nil
 	}
 	if t := primitive(name); t != nil {
 		return t, nil, nil
 	}
 	return nil, nil, fmt.Errorf("it has the type %.40q: %w", name, errors.ErrUnsupported)
 }
-
-// variantType is how a variant is stored, unless it is shredded. See "Variant data in Parquet".
-var variantType = map[string]any{"type": "struct", "fields": []any{
-	map[string]any{"name": "metadata", "type": "binary", "nullable": false},
-	map[string]any{"name": "value", "type": "binary", "nullable": false},
-}}
 
 var primitives = map[string]arrow.DataType{
 	"boolean": arrow.FixedWidthTypes.Boolean, "string": arrow.BinaryTypes.String, "binary": arrow.BinaryTypes.Binary,

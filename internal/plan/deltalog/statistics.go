@@ -68,7 +68,7 @@ func (t *Table) NewSkipper(filter *predicate.Bound, fields []arrow.Field) *Skipp
 	for _, test := range filter.Tests() {
 		c, ok := t.columns[pathKey(test.Path)]
 		// Beside other tables a column may be read as a wider type, whose keys are not those of its bounds.
-		if read := typeAt(fields, test.Path); ok && (arrow.TypeEqual(read, c.t) || c.t.ID() == arrow.STRING) {
+		if read := typeAt(fields, test.Path); ok && !test.Length && test.Elements == nil && (arrow.TypeEqual(read, c.t) || c.t.ID() == arrow.STRING) {
 			s.columns[test] = c
 		}
 	}

@@ -9,13 +9,11 @@ package predicate
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
-	"github.com/pqgpu/parquet-gpu/internal/host/like"
 	"github.com/pqgpu/parquet-gpu/internal/plan/predicate/syntax"
 )
 
@@ -34,12 +32,19 @@ type Test struct {
 	Null   bool     // whether a null passes
 
 	// With a Pattern, Values has all keys. Of those, the ones pass that match it, or with Unlike the others.
-	Pattern *like.Pattern
-	Unlike  bool
+	Pattern    Pattern
+	Unlike     bool
+	expression expression // of that, if it has one
+
+	Length   bool      // the value is the number of a list's elements
+	Elements *Elements // or nil. With it too, Values has all keys.
+	Variant  *Variant  // or nil
 }
 
 // Compares reports whether the test looks at a value, and not only at whether there is one.
-func (t *Test) Compares() bool { return len(t.Values.Edges) > 0 || t.Pattern != nil }
+func (t *Test) Compares() bool {
+	return len(t.Values.Edges) > 0 || t.Pattern != nil || t.Elements != nil
+}
 
 // Passes reports whether the value of a key passes.
 func (t *Test) Passes(key []byte) bool {
@@ -89,7 +94,20 @@ func (b *Bound) Settle(outcome func(*Test) (passes, known bool)) *Bound {
 	return rest
 }
 
-// Tests returns all of the filter's tests.
+// AllTests returns those of Tests, and those of their elements.
+func (b *Bound) AllTests() (tests []*Test) {
+	for _, t := range b.Tests() {
+		if tests = append(tests, t); t.Elements != nil {
+			tests = append(tests, t.Elements.Where.AllTests()...)
+		}
+		if t.Elements != nil && t.Elements.Last != nil {
+			tests = append(tests, t.Elements.Last.AllTests()...)
+		}
+	}
+	return tests
+}
+
+// Tests returns the filter's own tests.
 func (b *Bound) Tests() (tests []*Test) {
 	if b.Test != nil {
 		return []*Test{b.Test}
@@ -105,17 +123,20 @@ func (b *Bound) Tests() (tests []*Test) {
 func Columns(p filter.Predicate) (names []string) {
 	seen := map[string]bool{}
 	for queue := []*syntax.Node{syntax.Handle(p).Root()}; len(queue) > 0; queue = queue[1:] {
-		n := queue[0]
-		queue = append(queue, n.Operands...)
-		name := n.Column
-		if n.Path != nil { // A dotted name could be taken for another field's.
-			name = n.Path[0]
-		}
-		if n.Op >= syntax.Equal && !seen[name] {
+		if n := queue[0]; n.Op < syntax.Equal {
+			queue = append(queue, n.Operands...)
+		} else if name := rootOf(n.Name); !seen[name] {
 			names, seen[name] = append(names, name), true
 		}
 	}
 	return names
+}
+
+func rootOf(name syntax.Name) string {
+	if name.Path != nil { // A dotted name could be taken for another field's.
+		return name.Path[0]
+	}
+	return name.Column
 }
 
 // Bind checks a filter's names and types.
@@ -124,17 +145,17 @@ func Bind(p filter.Predicate, s *arrow.Schema) (*Bound, error) {
 	if root.Depth > syntax.MaxDepth {
 		return nil, &filter.Error{Err: fmt.Errorf("nested more than %d deep", syntax.MaxDepth)}
 	}
-	return bind(root, s.Fields(), false)
+	return bind(root, scope{fields: s.Fields()}, false)
 }
 
-func bind(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error) {
+func bind(n *syntax.Node, in scope, negated bool) (*Bound, error) {
 	switch n.Op {
 	case syntax.Not:
-		return bind(n.Operands[0], fields, !negated)
+		return bind(n.Operands[0], in, !negated)
 	case syntax.And, syntax.Or:
 		var operands []*Bound
 		for _, operand := range n.Operands {
-			bound, err := bind(operand, fields, negated)
+			bound, err := bind(operand, in, negated)
 			if err != nil {
 				return nil, err
 			}
@@ -142,127 +163,56 @@ func bind(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error) {
 		}
 		return connect((n.Op == syntax.Or) != negated, operands), nil
 	}
-	b, err := bindTest(n, fields, negated)
+	var b *Bound
+	at, err := in.locate(n.Name)
 	if err == nil {
-		return b, nil
+		b, err = bindAt(n, at, negated)
 	}
-	if n.Column == "" { // That is a valid name, which a filter.Error takes for none.
+	switch {
+	case err == nil:
+		return b, nil
+	case in.value != nil && n.IsZero():
+		return nil, fmt.Errorf("its elements: %w", err)
+	case in.value != nil:
+		return nil, fmt.Errorf("%q of its elements: %w", n.Column, err)
+	case n.Column == "": // That is a valid name, which a filter.Error takes for none.
 		err = fmt.Errorf(`column "": %w`, err)
 	}
 	return nil, &filter.Error{Column: n.Column, Err: err}
 }
 
-func bindTest(n *syntax.Node, fields []arrow.Field, negated bool) (*Bound, error) {
-	path, t, err := resolve(fields, n.Column)
-	if n.Path != nil {
-		path, t, err = follow(fields, n.Path)
-	}
+// bindAt binds a test whose name has been found.
+func bindAt(n *syntax.Node, at place, negated bool) (*Bound, error) {
 	switch {
-	case err != nil:
-		return nil, err
+	case schema.IsVariant(at.t) && (n.Op != syntax.IsNull || at.inside != nil || !n.IsPlain()):
+		return bindVariant(n, at, negated)
+	case ValueType(at.t).ID() == arrow.NULL:
+	case n.Subscripts != nil:
+		return bindSubscript(n, at, negated)
+	case n.Length:
+		return bindLength(n, at, negated)
+	case n.Op == syntax.Exists:
+		return bindExists(n, at, negated)
+	}
+	return bindValue(n, at, negated)
+}
+
+// bindValue binds a test of the value at a place, whatever its reference says.
+func bindValue(n *syntax.Node, at place, negated bool) (_ *Bound, err error) {
+	switch {
 	case n.Op == syntax.IsNull:
-		return &Bound{Test: &Test{Path: path, Values: Set{Lowest: negated}, Null: !negated}}, nil
-	case len(n.Values) == 0:
+		return &Bound{Test: &Test{Path: at.path, Values: Set{Lowest: negated}, Null: !negated}}, nil
+	case n.Op == syntax.In && len(n.Values) == 0:
 		return Constant(negated), nil
-	case ValueType(t).ID() == arrow.NULL:
+	case ValueType(at.t).ID() == arrow.NULL:
 		return Constant(false), nil
 	case n.Op >= syntax.HasSuffix:
-		return bindPattern(n, path, t, negated)
+		return bindPattern(n, at.path, at.t, negated)
 	}
-	test := &Test{Path: path, Domain: DomainOf(t)}
-	if test.Values, err = setOf(n, t); err != nil {
+	test := &Test{Path: at.path, Domain: DomainOf(at.t)}
+	if test.Values, err = setOf(n, at.t); err != nil {
 		return nil, err
 	}
 	test.Values.Lowest = test.Values.Lowest != negated
 	return &Bound{Test: test}, nil
-}
-
-// NoFieldError is why a filter's column was not found.
-type NoFieldError struct {
-	name      string
-	OtherCase string // a field that the text suggests, or ""
-}
-
-func (e *NoFieldError) Error() string {
-	if e.OtherCase != "" {
-		return fmt.Sprintf("there is no field %q; did you mean %q?", e.name, e.OtherCase)
-	}
-	return fmt.Sprintf("there is no field %q", e.name)
-}
-
-// follow is resolve for a path whose parts are known.
-func follow(fields []arrow.Field, parts []string) (path []string, t arrow.DataType, err error) {
-	for i, part := range parts {
-		if _, inStruct := schema.Storage(t).(*arrow.StructType); i > 0 && !inStruct {
-			return nil, nil, notStruct(parts[i-1], t)
-		}
-		named := slices.DeleteFunc(slices.Clone(fields), func(f arrow.Field) bool { return !strings.EqualFold(f.Name, part) })
-		if _, t, err = resolve(named, part); err != nil {
-			return nil, nil, err
-		}
-		fields = schema.Children(t)
-	}
-	return parts, t, nil
-}
-
-func notStruct(name string, t arrow.DataType) error {
-	return fmt.Errorf("%q is a %s, and a filter can look only inside structs", name, t.Name())
-}
-
-// resolve follows a dotted path. Names may contain dots, and a whole name wins.
-func resolve(fields []arrow.Field, name string) (path []string, t arrow.DataType, err error) {
-	named := func(name string) func(arrow.Field) bool { return func(f arrow.Field) bool { return f.Name == name } }
-	unique := func(i int) error {
-		if slices.ContainsFunc(fields[i+1:], named(fields[i].Name)) {
-			return fmt.Errorf("several fields are called %q", fields[i].Name)
-		}
-		return nil
-	}
-	if i := slices.IndexFunc(fields, named(name)); i >= 0 {
-		return []string{name}, fields[i].Type, unique(i)
-	}
-	err = &NoFieldError{name: name}
-	for i, f := range fields {
-		if strings.EqualFold(f.Name, name) {
-			err = &NoFieldError{name, f.Name}
-		}
-		rest, ok := strings.CutPrefix(name, f.Name+".")
-		if !ok {
-			continue
-		}
-		if parent, ok := schema.Storage(f.Type).(*arrow.StructType); !ok {
-			err = notStruct(f.Name, f.Type)
-		} else if path, t, err = resolve(parent.Fields(), rest); err == nil {
-			return append([]string{f.Name}, path...), t, unique(i)
-		}
-	}
-	return nil, nil, err
-}
-
-// Fields returns the part of a schema that a filter tests, which was bound to it.
-func (b *Bound) Fields(s *arrow.Schema) []arrow.Field {
-	var paths [][]string
-	for _, t := range b.Tests() {
-		paths = append(paths, t.Path)
-	}
-	return onPaths(s.Fields(), paths)
-}
-
-func onPaths(fields []arrow.Field, paths [][]string) (kept []arrow.Field) {
-	below := map[string][][]string{}
-	for _, path := range paths {
-		if len(path) > 0 {
-			below[path[0]] = append(below[path[0]], path[1:])
-		}
-	}
-	for _, f := range fields {
-		if below[f.Name] == nil {
-			continue
-		}
-		if parent, ok := schema.Storage(f.Type).(*arrow.StructType); ok {
-			f.Type = arrow.StructOf(onPaths(parent.Fields(), below[f.Name])...)
-		}
-		kept = append(kept, f)
-	}
-	return kept
 }

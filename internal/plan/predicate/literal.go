@@ -18,7 +18,7 @@ import (
 func setOf(n *syntax.Node, t arrow.DataType) (Set, error) {
 	d := DomainOf(t)
 	if d.Order == Unordered {
-		return Set{}, fmt.Errorf(`a %s can be tested only with "is null"`, t.Name())
+		return Set{}, unordered(t)
 	}
 	if n.Op == syntax.HasPrefix {
 		prefix := n.Values[0]
@@ -35,6 +35,13 @@ func setOf(n *syntax.Node, t arrow.DataType) (Set, error) {
 		}
 	}
 	return compare(n.Op, equal, d), nil
+}
+
+func unordered(t arrow.DataType) error {
+	if _, isList := schema.Storage(t).(arrow.ListLikeType); isList {
+		return fmt.Errorf(`a %s can be tested only with "is null", len, list_contains and exists`, t.Name())
+	}
+	return fmt.Errorf(`a %s can be tested only with "is null"`, t.Name())
 }
 
 // compare returns the keys that pass, given those that equal each literal.

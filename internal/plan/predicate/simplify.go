@@ -6,29 +6,37 @@ import (
 	"slices"
 )
 
-// connect returns all or any of some filters. The tests of one column become one, so that a
-// long "or" of equalities costs what "in" does, and a range is one look at each value.
+// connect returns all or any of some filters. The tests of one column become one, so that a long "or" of
+// equalities costs what "in" does, a range is one look at each value, and a list of words is one pass over the text.
 func connect(anyOf bool, operands []*Bound) *Bound {
-	b, columns := &Bound{Any: anyOf}, map[string][]*Test{}
-	var merged []*Bound
+	var flat []*Bound
 	for _, operand := range operands {
-		flat := []*Bound{operand}
 		if operand.Test == nil && operand.Any == anyOf {
-			flat = operand.Operands
-		}
-		for _, operand := range flat {
-			if t := operand.Test; t != nil && t.Pattern == nil {
-				if columns[t.column()] = append(columns[t.column()], t); len(columns[t.column()]) > 1 {
-					continue
-				}
-				operand = &Bound{Test: t}
-				merged = append(merged, operand)
-			}
-			b.Operands = append(b.Operands, operand)
+			flat = append(flat, operand.Operands...)
+		} else {
+			flat = append(flat, operand)
 		}
 	}
-	for _, operand := range merged {
-		operand.Test = merge(anyOf, columns[operand.Test.column()])
+	keys, groups := make([]mergeKey, len(flat)), map[mergeKey][]*Test{}
+	for i, operand := range flat {
+		if keys[i] = mergeKeyOf(operand.Test, anyOf); keys[i] != (mergeKey{}) {
+			groups[keys[i]] = append(groups[keys[i]], operand.Test)
+		}
+	}
+	b := &Bound{Any: anyOf}
+	for i, operand := range flat {
+		switch tests := groups[keys[i]]; {
+		case keys[i] == mergeKey{}:
+			b.Operands = append(b.Operands, operand)
+		case tests == nil:
+		case keys[i].search:
+			for _, t := range mergeSearches(tests) {
+				b.Operands = append(b.Operands, &Bound{Test: t})
+			}
+		default:
+			b.Operands = append(b.Operands, &Bound{Test: merge(anyOf, tests)})
+		}
+		delete(groups, keys[i])
 	}
 	if len(b.Operands) == 1 {
 		return b.Operands[0]
@@ -36,8 +44,23 @@ func connect(anyOf bool, operands []*Bound) *Bound {
 	return b
 }
 
-// column tells paths apart, whatever their names hold.
-func (t *Test) column() string { return fmt.Sprintf("%q", t.Path) }
+// mergeKey is the same for tests that can become one, and zero for one that stays as it is.
+type mergeKey struct {
+	path           string // quoted, whatever its names hold
+	length, search bool
+	kind
+}
+
+func mergeKeyOf(t *Test, anyOf bool) mergeKey {
+	switch {
+	case t == nil || t.Elements != nil:
+	case t.Pattern == nil && t.Variant == nil: // Skipping by a shredded column takes a test as it was stated.
+		return mergeKey{path: fmt.Sprintf("%q", t.Path), length: t.Length}
+	case t.expression.Regexp != nil && t.Unlike != anyOf:
+		return mergeKey{path: fmt.Sprintf("%q", t.Path), search: true, kind: t.expression.kind}
+	}
+	return mergeKey{}
+}
 
 // merge returns the test that passes what any or all of some tests of one column do.
 func merge(anyOf bool, tests []*Test) *Test {
@@ -49,7 +72,7 @@ func merge(anyOf bool, tests []*Test) *Test {
 		by  int // in the number of tests that pass
 	}
 	var changes []change
-	merged, passing, nulls := &Test{Path: tests[0].Path}, 0, 0
+	merged, passing, nulls := &Test{Path: tests[0].Path, Length: tests[0].Length}, 0, 0
 	for _, t := range tests {
 		by := 1
 		if t.Values.Lowest {

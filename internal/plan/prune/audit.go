@@ -14,8 +14,8 @@ import (
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
-// Audit compares a file's statistics, page indexes and bloom filters with its values. It looks
-// at the columns that a filter can test, which are those outside lists.
+// Audit compares a file's statistics, page indexes and bloom filters with its values. It does not
+// see the columns that a VARIANT is shredded into.
 type Audit struct {
 	file     *footer.File
 	r        io.ReaderAt
@@ -59,7 +59,7 @@ func NewAudit(f *footer.File, tree *schema.Tree, r io.ReaderAt) *Audit {
 func (a *Audit) addColumns(nodes []*schema.Node, above []int) {
 	for i, node := range nodes {
 		switch path := append(slices.Clip(above), i); {
-		case node.Depth > 0:
+		case node.Derived != nil:
 		case node.Leaf != nil:
 			a.columns = append(a.columns, &audited{node: node, path: path})
 		default:
@@ -112,7 +112,9 @@ func (c *audited) open(f *footer.File, rowGroup int, r io.ReaderAt) error {
 	c.written.wantIndex(reads)
 	c.believed.wantIndex(reads)
 	c.wantBloom(reads)
-	wantLocations(reads, f, rowGroup, c.node.Leaf, func(_ footer.Bytes, locations []location) { c.wantHeaders(reads, locations) })
+	if !c.written.inList() { // The header of a list's page need not say its rows.
+		wantLocations(reads, f, rowGroup, c.node.Leaf, func(_ footer.Bytes, locations []location) { c.wantHeaders(reads, locations) })
+	}
 	return reads.finish()
 }
 

@@ -25,7 +25,8 @@ func (s summary) mayPass(t *predicate.Test) bool {
 	return !s.bounded || t.Values.Meets(s.low, s.high) || s.nans && t.Values.Has(t.Domain.NaN())
 }
 
-// column is a chunk that has one value, or a null, for each row.
+// column is a chunk. If it is in a list, its summaries say what the elements of some rows may hold. Those are
+// always taken to have nulls, since writers differ on what they count as one there.
 type column struct {
 	keys
 	file      *footer.File
@@ -53,12 +54,12 @@ type column struct {
 // newColumn returns nil unless a field is such a chunk, and the footer's account of it is sound.
 func newColumn(f *footer.File, rowGroup int, node *schema.Node, gullible bool) *column {
 	leaf := node.Leaf
-	if leaf == nil || leaf.MaxRep() > 0 || predicate.ValueType(node.Field.Type).ID() == arrow.NULL {
+	if leaf == nil || predicate.ValueType(node.Field.Type).ID() == arrow.NULL {
 		return nil
 	}
 	rows := f.Rows(rowGroup)
 	chunk, err := f.Chunk(rowGroup, leaf)
-	if err != nil || chunk.Values != rows {
+	if err != nil || chunk.Values < rows || chunk.Values > rows && leaf.MaxRep() == 0 {
 		return nil // The read itself reports any damage.
 	}
 	c := &column{keys: newKeys(f, node), file: f, chunk: chunk, rowGroup: rowGroup, rows: rows, encrypted: chunk.Decryptor != nil, gullible: gullible}
@@ -69,7 +70,7 @@ func newColumn(f *footer.File, rowGroup int, node *schema.Node, gullible bool) *
 		c.distrusted = distrusted(f.Meta.WriterVersion(), &c.keys)
 	}
 	stats := c.stored.Statistics()
-	if c.nulls = stats.Nulls; c.distrusted&chunkNulls != 0 {
+	if c.nulls = stats.Nulls; c.distrusted&chunkNulls != 0 || c.inList() {
 		c.nulls = footer.Unknown
 	}
 	var minimum, maximum []byte
@@ -83,12 +84,14 @@ func newColumn(f *footer.File, rowGroup int, node *schema.Node, gullible bool) *
 		minimum, maximum = stats.DeprecatedMin, stats.DeprecatedMax
 	}
 	var sound bool
-	if c.whole, sound = c.summarize(rows, c.nulls, stats.NaNs, minimum, maximum); !sound || len(stats.Max) > 0 && c.nulls == rows && !gullible {
+	if c.whole, sound = c.summarize(chunk.Values, c.nulls, stats.NaNs, minimum, maximum); !sound || len(stats.Max) > 0 && c.nulls == rows && !gullible {
 		c.whole, _ = c.summarize(rows, footer.Unknown, footer.Unknown, nil, nil)
 		c.nulls = footer.Unknown
 	}
 	return c
 }
+
+func (c *column) inList() bool { return c.leaf.MaxRep() > 0 }
 
 // summarize also reports whether the claims can all be true.
 func (c *column) summarize(rows, nulls, nans int64, minimum, maximum []byte) (s summary, sound bool) {

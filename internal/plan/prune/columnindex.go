@@ -102,7 +102,10 @@ func (c *column) readPages(x *columnIndex) []summary {
 		if nullPage || !c.ordered || c.distrusted&pageBounds != 0 {
 			minimum, maximum = nil, nil
 		}
-		if c.distrusted&pageNulls != 0 {
+		if c.inList() {
+			rows = c.chunk.Values
+		}
+		if c.distrusted&pageNulls != 0 || c.inList() {
 			nulls, nullPage = footer.Unknown, false
 		}
 		var sound bool

@@ -48,6 +48,10 @@ func (c *column) dictionaryMayPass(t *predicate.Test, r io.ReaderAt, requestCost
 		return true, err
 	}
 	// The pages' own headers are surer than the footer's account of them.
+	if c.inList() {
+		h, err := readHeaders(r, &c.chunk, c.chunk.Values, func() int64 { return requestCost })
+		return h == nil && !c.stored.OnlyDictionary || h != nil && slices.Contains(h.indexed, false), err
+	}
 	key := chunkKey{c.rowGroup, c.leaf.Column}
 	h := notedPages(c.file, key, c.rows)
 	if h == nil || h.indexed == nil {

@@ -5,7 +5,6 @@ package prune
 
 import (
 	"io"
-	"slices"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/footer"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
@@ -19,6 +18,8 @@ func Constants(b *predicate.Bound, valueAt func(path []string) (value []byte, ok
 		switch value, ok := valueAt(t.Path); {
 		case value == nil || !ok:
 			return t.Null, ok
+		case t.Length || t.Elements != nil:
+			return false, false
 		case !t.Compares():
 			return t.Values.Lowest, true
 		default:
@@ -87,15 +88,8 @@ func (g *group) column(t *predicate.Test) *column {
 }
 
 // nodeAt returns the leaf at a path, or nil.
-func nodeAt(tree *schema.Tree, path []string) (node *schema.Node) {
-	fields := tree.Fields
-	for _, name := range path {
-		i := slices.IndexFunc(fields, func(n *schema.Node) bool { return n.Field.Name == name })
-		if i < 0 {
-			return nil
-		}
-		node, fields = fields[i], fields[i].Children
-	}
+func nodeAt(tree *schema.Tree, path []string) *schema.Node {
+	node := tree.At(path)
 	if node == nil || node.Leaf == nil {
 		return nil
 	}

@@ -20,7 +20,7 @@ func StatisticsOf(f *footer.File, node *schema.Node) (s Statistics) {
 		if f.Rows(group) == 0 {
 			continue
 		}
-		if last = newColumn(f, group, node, false); last == nil {
+		if last = newColumn(f, group, node, false); last == nil || last.inList() {
 			return Statistics{Nulls: footer.Unknown}
 		}
 		switch {

@@ -16,8 +16,9 @@ import (
 type values struct {
 	domain   predicate.Domain
 	leaf     arrow.Array
-	nullable []arrow.Array // those of the leaf and the structs around it that have nulls
-	shift    int64         // from a row to its index
+	lists    []array.ListLike // around it, from the outermost
+	nullable []arrow.Array    // those of the leaf and the structs around it, within the lists, that have nulls
+	shift    int64            // from a row to its index
 	at       func(i int) []byte
 }
 
@@ -26,6 +27,8 @@ func valuesOf(record arrow.RecordBatch, path []int, shift int64, domain predicat
 	for depth, field := range path {
 		if depth == 0 {
 			v.leaf = record.Column(field)
+		} else if lists, ok := v.leaf.(array.ListLike); ok {
+			v.leaf, v.lists, v.nullable = lists.ListValues(), append(v.lists, lists), nil
 		} else {
 			v.leaf = v.leaf.(*array.Struct).Field(field)
 		}
@@ -44,6 +47,13 @@ func valuesOf(record arrow.RecordBatch, path []int, shift int64, domain predicat
 func (v *values) runs(rows Range) iter.Seq2[int, int] {
 	return func(yield func(from, to int) bool) {
 		from, to := int(rows.From+v.shift), int(rows.To+v.shift)
+		for _, lists := range v.lists {
+			if from < to {
+				start, _ := lists.ValueOffsets(from)
+				_, end := lists.ValueOffsets(to - 1)
+				from, to = int(start), int(end)
+			}
+		}
 		for i := from; i < to && v.nullable != nil; i++ {
 			if slices.ContainsFunc(v.nullable, func(a arrow.Array) bool { return a.IsNull(i) }) {
 				if from < i && !yield(from, i) {

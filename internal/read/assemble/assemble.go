@@ -16,6 +16,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/host/recycle"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -50,12 +51,13 @@ func hasDictionary(node *schema.Node) bool {
 // storage returns the layout of a node's array.
 func (s Slice) storage(node *schema.Node) arrow.DataType {
 	t := schema.Storage(node.Field.Type)
-	if !s.KeepIndices || node.Depth > 0 || !arrow.IsBaseBinary(t.ID()) {
+	if !s.KeepIndices || node.Leaf == nil || !arrow.IsBaseBinary(t.ID()) {
 		return t
 	}
 	segments := s.under(node)
 	dictionary := segments[0].Page.Chunk.Dictionary
-	if dictionary == nil || int64(dictionary.Values) > s.Rows || slices.ContainsFunc(segments, func(s measure.Segment) bool { return !s.Page.Indexed() }) {
+	if dictionary == nil || uint64(dictionary.Values) > countSlots(segments, node.Depth) ||
+		slices.ContainsFunc(segments, func(s measure.Segment) bool { return !s.Page.Indexed() }) {
 		return t
 	}
 	return &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: t}
@@ -89,6 +91,7 @@ func leaves(node *schema.Node) iter.Seq[*schema.Leaf] {
 type Options struct {
 	ValidateUTF8 bool
 	Allocator    memory.Allocator // for batches on the CPU
+	Stats        *plan.Stats
 }
 
 // Batches assembles slices that Measure has accepted, and waits. With an error it
@@ -106,13 +109,23 @@ func Batches(q backend.Queue, slices []Slice, options Options) (done []*column.B
 			b.batch.Block.Release()
 		}
 	}()
-	statuses, err := a.run(builders)
+	scratch, statuses, err := a.run(builders)
+	defer scratch.Release()
 	if err != nil {
 		return nil, err
 	}
 	for _, b := range builders {
-		if err := b.damage(statuses); err != nil {
-			return done, err
+		b.unfit = b.damage(statuses)
+	}
+	if err := a.derive(builders); err != nil {
+		return nil, err
+	}
+	for _, b := range builders {
+		if t := b.slice.Target; t != nil && b.unfit == nil {
+			b.unfit = b.checkRequired(t.Origins, b.slice.Tree.Fields, b.batch.Columns, 0)
+		}
+		if b.unfit != nil {
+			return done, b.unfit
 		}
 		done = append(done, b.batch)
 	}
@@ -176,6 +189,10 @@ type builder struct {
 	unused                  []arrayAndBuffers
 	zeroed                  []*column.Buffer // of blank arrays
 	firstStatus, statusesTo int
+
+	derivations []*derivation                  // each after those that it is made from
+	sources     map[*schema.Node]*column.Array // of those
+	unfit       error                          // the file's fault, if it has one in the batch
 }
 
 // sharedSize is the size up to which batches share an allocation. To allocate and free
@@ -223,22 +240,21 @@ func (a *assembly) explainedStatuses(segments []measure.Segment, explain func(*m
 // status returns where a status is, once there are addresses.
 func (a *assembly) status(index int) kernel.Ptr[pages.Code] { return a.statuses.Add(int64(index)) }
 
-func (a *assembly) run(builders []*builder) ([]pages.Code, error) {
+// run returns the scratch memory even with an error, and the caller releases it.
+func (a *assembly) run(builders []*builder) (scratch *backend.Block, _ []pages.Code, err error) {
 	q := a.q
 	backend.ReserveZeroed(&a.scratch, &a.statuses, int64(len(a.reporters)))
 	backend.ReserveZeroed(&a.scratch, &a.ones, int64(len(a.counted)))
 	a.rules.Reserve(&a.scratch)
-	scratch, err := a.scratch.Commit(q)
-	if err != nil {
-		return nil, err
+	if scratch, err = a.scratch.Commit(q); err != nil {
+		return nil, nil, err
 	}
-	defer scratch.Release()
 	a.rules.Write(q)
 	for i, b := range builders {
 		if i > 0 && b.out == builders[i-1].out {
 			b.batch.Block = builders[i-1].batch.Block.Retain()
 		} else if b.batch.Block, err = b.out.Commit(q); err != nil {
-			return nil, err
+			return scratch, nil, err
 		}
 		for _, array := range b.arrays {
 			array.Block = b.batch.Block
@@ -251,12 +267,12 @@ func (a *assembly) run(builders []*builder) ([]pages.Code, error) {
 	a.jobs.run(q)
 	statuses, ones := backend.Read(q, a.statuses, len(a.reporters)), backend.Read(q, a.ones, len(a.counted))
 	if err := q.Wait(); err != nil {
-		return nil, err
+		return scratch, nil, err
 	}
 	for i, array := range a.counted {
 		array.Nulls = array.Len - int64(ones[i])
 	}
-	return statuses, nil
+	return scratch, statuses, nil
 }
 
 // damage returns the batch's error with the earliest first row, and then column.
@@ -270,9 +286,7 @@ func (b *builder) damage(statuses []pages.Code) error {
 			first, code = p, statuses[i]
 		}
 	}
-	switch t := b.slice.Target; {
-	case first == nil && t != nil:
-		return b.checkRequired(t.Origins, b.slice.Tree.Fields, b.batch.Columns, 0)
+	switch {
 	case first == nil:
 		return nil
 	case first.explain != nil:

@@ -51,6 +51,9 @@ type parent struct {
 
 // array plans a node's array and those below it.
 func (b *builder) array(node *schema.Node, above parent) *column.Array {
+	if node.Derived != nil {
+		return b.derived(node)
+	}
 	segments, t := b.slice.under(node), b.slice.storage(node)
 	array := b.newArray(node.Field.Type, countSlots(segments, node.Depth))
 	if t.ID() == arrow.NULL {

@@ -63,6 +63,9 @@ func (s *sizer) node(node *schema.Node) {
 	slots := countSlots(segments, node.Depth)
 	s.add(slots/8, 1)
 	switch t := s.slice.storage(node); {
+	case node.Derived != nil:
+		s.derived(node, slots)
+		return
 	case node.Leaf != nil:
 		s.leaf(t, segments, slots)
 	case t.ID() != arrow.STRUCT:

@@ -10,7 +10,6 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
@@ -53,9 +52,7 @@ func (b *builder) checkRequired(origins []schema.Origin, nodes []*schema.Node, a
 		if !o.Field.Nullable && node.Field.Nullable && a.Nulls > excused {
 			place := b.slice.under(node)[0].Page.Place()
 			place.Page, place.Offset = -1, -1
-			return &pages.LimitError{
-				Place: place, Option: limit.WithSchema, Detail: fmt.Sprintf("field %q has a null, and is not nullable in the schema", o.Field.Name),
-			}
+			return &pages.SchemaError{Place: place, Detail: fmt.Sprintf("field %q has a null, and is not nullable in the schema", o.Field.Name)}
 		}
 		if t := schema.Storage(o.Field.Type); t.ID() != arrow.STRUCT {
 			below *= int64(fixedSize(t))

@@ -25,7 +25,6 @@ type Batching struct {
 	MostSize int64 // of one that completes a batch of the caller's
 	Before   int64 // the rows since the last such batch ended, or Unknown
 	Grant    *account.Grant
-	Stats    *plan.Stats
 }
 
 // Batcher makes outputs of some Rows. A batch spans as many of those as fit.
@@ -150,7 +149,7 @@ func (b *Batcher) after(before, rows int64) int64 {
 // test runs the filter over the cuts. It stops at damage, which is the error only if it is in the first.
 func (b *Batcher) test(ctx context.Context, q backend.Queue) error {
 	q = backend.Metered(q, b.Grant)
-	batches, damage := b.assemble(q, assemble.Options{}, func(_, rows int64) int64 { return b.Filter.Memory(rows) })
+	batches, damage := b.assemble(q, assemble.Options{Stats: b.Stats}, func(bytes, rows int64) int64 { return b.Filter.Memory(rows, bytes) })
 	var tested []selection.Batch
 	for i, batch := range batches {
 		if batch != nil {

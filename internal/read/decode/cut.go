@@ -197,5 +197,7 @@ func (r *Rows) checkRow(size assemble.Size) error {
 func IsDamage(err error) bool {
 	_, corrupt := errors.AsType[*pages.CorruptError](err)
 	_, tooLarge := errors.AsType[*pages.LimitError](err)
-	return corrupt || tooLarge
+	_, unfit := errors.AsType[*pages.SchemaError](err)
+	_, unsupported := errors.AsType[*pages.UnsupportedError](err)
+	return corrupt || tooLarge || unfit || unsupported
 }

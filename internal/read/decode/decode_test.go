@@ -46,7 +46,7 @@ func allRows(t *testing.T, q backend.Queue, file tf.File) (all []*decode.Rows) {
 func batches(t *testing.T, q backend.Queue, rows []*decode.Rows, size, batchRows int64) (all []arrow.Array) {
 	form := &decode.Form{Records: true, BatchRows: batchRows}
 	form.Allocator = memory.DefaultAllocator
-	b := decode.NewBatcher(rows, decode.Batching{Form: form, Size: size, MostSize: size, Grant: account.Open(plenty, nil).Grant(), Stats: new(plan.Stats)})
+	b := decode.NewBatcher(rows, decode.Batching{Form: form, Size: size, MostSize: size, Grant: account.Open(plenty, nil).Grant()})
 	defer b.Release()
 	for !b.IsDone() {
 		for _, made := range columntest.Must(b.Next(t.Context(), q)) {

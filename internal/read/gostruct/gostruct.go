@@ -42,7 +42,7 @@ func newValues(slice reflect.Type, count int) (reflect.Value, values) {
 
 // Plan is how the records of one schema become values of T.
 type Plan[T any] struct {
-	Columns []string // the dotted paths that it needs
+	Columns []string // the dotted paths that it needs, or nil for all
 	Counted []string // those whose unit of time decides what an integer gets
 
 	schema *arrow.Schema
@@ -56,13 +56,13 @@ type Plan[T any] struct {
 // were chosen for it, any field may lack one.
 func NewPlan[T any](s *arrow.Schema, keys []string, chosen bool) (*Plan[T], error) {
 	t := reflect.TypeFor[T]()
-	if pointee(t).Kind() != reflect.Struct {
-		return nil, fmt.Errorf("rows are read into structs, and %v is not one", t)
+	if pointee(t).Kind() != reflect.Struct && !isAny(t) && !isObject(t) {
+		return nil, fmt.Errorf("rows are read into structs, map[string]any or any, and %v is none of those", t)
 	}
 	p := planner{whole: s, keys: keys, chosen: chosen, columns: []string{}}
 	record := arrow.StructOf(s.Fields()...)
 	fill, err := p.filler(place{field: pointee(t).Name()}, t, record)
-	if err == nil && !chosen && len(p.columns) == 0 && pointee(t).Size() > 0 {
+	if err == nil && !chosen && p.columns != nil && len(p.columns) == 0 && pointee(t).Size() > 0 {
 		err = fmt.Errorf("no field of %v has a column", t)
 	}
 	return &Plan[T]{Columns: p.columns, Counted: p.counted, schema: s, record: record, fill: fill}, err
@@ -77,7 +77,7 @@ func (p *Plan[T]) Rows(record arrow.RecordBatch) iter.Seq2[[]T, error] {
 		}
 		// So many rows stay in the cache while each column visits them.
 		const size, leastRows, mostRows = 128 << 10, 16, 512
-		if n := min(max(size/max(pointee(reflect.TypeFor[T]()).Size(), 1), leastRows), mostRows, uintptr(record.NumRows())); n > uintptr(len(p.rows)) {
+		if n := min(max(size/max(pointee(reflect.TypeFor[T]()).Size(), 8*uintptr(len(columns)), 1), leastRows), mostRows, uintptr(record.NumRows())); n > uintptr(len(p.rows)) {
 			p.rows = make([]T, n)
 		}
 		data := array.NewData(p.record, int(record.NumRows()), []*memory.Buffer{nil}, columns, 0, 0)

@@ -14,6 +14,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/schema"
+	"github.com/pqgpu/parquet-gpu/internal/host/number"
 )
 
 var (
@@ -59,10 +60,7 @@ func binaries(at place, t reflect.Type, column arrow.DataType) filler {
 	fixed, _ := column.(*arrow.FixedSizeBinaryType)
 	text := func(a arrow.Array, i int) []byte { return append([]byte{}, bytesAt(a, i)...) }
 	if at.uuid = at.uuid && !at.tag.raw; at.uuid {
-		text = func(a arrow.Array, i int) []byte {
-			b := bytesAt(a, i)
-			return fmt.Appendf(nil, "%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
-		}
+		text = func(a arrow.Array, i int) []byte { return number.AppendUUID(nil, bytesAt(a, i)) }
 	}
 	switch {
 	case isBytes(t, reflect.Slice), t.Kind() == reflect.String && !at.uuid:

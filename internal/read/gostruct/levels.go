@@ -68,6 +68,12 @@ func levelIn(column arrow.DataType, t reflect.Type) (level arrow.Field, ok bool)
 	return level, isAmong(elementNames, level.Name) || isList && !isRecord(t) && isAmong(repeatedNames, level.Name)
 }
 
+// spellsOutMap reports whether a struct column has only a list of a map's entries.
+func spellsOutMap(column *arrow.StructType, t reflect.Type) bool {
+	level, ok := levelIn(column, t)
+	return ok && len(schema.Children(level.Type)) == 1 && isEntry(schema.Children(level.Type)[0].Type)
+}
+
 // isEntry reports whether a type is that of a map's entries.
 func isEntry(t arrow.DataType) bool {
 	fields := schema.Children(t)

@@ -11,8 +11,9 @@ import (
 type member struct {
 	reflect.StructField
 	column   string
-	embedded bool // its own members stand in its place, unless its tag names a column that is there
-	named    bool // by its tag
+	key      string // in a VARIANT, where a json tag counts too
+	embedded bool   // its own members stand in its place, unless its tag names a column that is there
+	named    bool   // by its tag
 	tag      tag
 }
 
@@ -30,6 +31,8 @@ func membersOf(t reflect.Type) []member {
 		if m.column, m.tag = parseTag(f.Tag); !tagged && strings.Contains(" "+string(f.Tag), " parquet:") {
 			m.tag.fault = `is malformed: write it as parquet:"name"`
 		}
+		inJSON, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		m.key = cmp.Or(m.column, inJSON, protobufName(f), f.Name)
 		m.named, m.column = m.column != "", cmp.Or(m.column, protobufName(f), f.Name)
 		if text != "-" && (m.canBeSet() || tagged) {
 			all = append(all, m)
@@ -69,5 +72,5 @@ func isSQLNull(t reflect.Type) bool {
 
 func (m *member) mayLackColumn() bool {
 	kind := m.Type.Kind()
-	return m.tag.optional || m.Type.Size() == 0 || kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map || isSQLNull(m.Type)
+	return m.tag.optional || m.Type.Size() == 0 || kind == reflect.Pointer || kind == reflect.Slice || kind == reflect.Map || isAny(m.Type) || isSQLNull(m.Type)
 }

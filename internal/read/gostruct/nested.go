@@ -20,6 +20,7 @@ type planner struct {
 	whole   *arrow.Schema
 	keys    []string
 	chosen  bool
+	quiet   bool // the columns are noted already
 	columns []string
 	counted []string // those of them that integers take in the column's own unit of time
 	leaves  int      // counts the calls to need
@@ -30,7 +31,7 @@ func (p *planner) need(path string) {
 	covers := func(outer, inner string) bool { // A top-level name may have dots in it.
 		return inner == outer || strings.HasPrefix(inner, outer) && inner[len(outer)] == '.' && !p.whole.HasField(inner)
 	}
-	if p.leaves++; !slices.ContainsFunc(p.columns, func(other string) bool { return covers(other, path) }) {
+	if p.leaves++; !p.quiet && !slices.ContainsFunc(p.columns, func(other string) bool { return covers(other, path) }) {
 		p.columns = append(slices.DeleteFunc(p.columns, func(other string) bool { return covers(path, other) }), path)
 	}
 }
@@ -44,16 +45,26 @@ func (p *planner) filler(at place, t reflect.Type, column arrow.DataType) (fille
 		entry, err := p.filler(at, t, column.ValueType)
 		return throughIndices(entry), err
 	case arrow.ExtensionType:
+		if schema.IsVariant(column) {
+			if p = p.below(at); !takesEncoding(t) {
+				return variants(at, t), nil
+			}
+		}
 		at.uuid = column.ExtensionName() == "arrow.uuid"
 		storage, err := p.filler(at, t, column.StorageType())
 		return func(to values, a arrow.Array, from int) error {
 			return storage(to, a.(array.ExtensionArray).Storage(), from)
 		}, err
 	}
+	record, isStruct := column.(*arrow.StructType)
+	if isObject(t) && isStruct && !spellsOutMap(record, t) {
+		return p.below(at).objects(at, record)
+	} else if isAny(t) && !at.tag.json {
+		return p.anys(at, column)
+	}
 	if fill, ok, err := p.throughLevels(at, t, column); ok {
 		return fill, err
 	}
-	record, isStruct := column.(*arrow.StructType)
 	list, isList := column.(arrow.ListLikeType)
 	switch kind := t.Kind(); {
 	case at.tag.fault != "":

@@ -87,7 +87,7 @@ func (g *group) measure(q backend.Queue) {
 	rows, before, err := g.Measure(p.ctx, backend.Metered(q, g.grant))
 	g.grant.Return()
 	g.after, g.batcher = err, decode.NewBatcher(rows, decode.Batching{
-		Form: &p.Form, Size: g.batchSize, MostSize: p.mostBatchSize(), Before: before, Grant: g.grant, Stats: p.Stats,
+		Form: &p.Form, Size: g.batchSize, MostSize: p.mostBatchSize(), Before: before, Grant: g.grant,
 	})
 	p.update(func() { g.measured = true })
 }

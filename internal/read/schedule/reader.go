@@ -38,7 +38,6 @@ type Options struct {
 	Limits    limit.Limits
 	Checksums bool
 	Account   *account.Account
-	Stats     *plan.Stats
 	// Locate is the last step of planning, which the read's ranges have not yet been through.
 	Locate func(plan.Ranges) plan.Ranges
 

@@ -34,7 +34,8 @@ const plenty = 4 << 30
 func optionsFor(t *testing.T, device backend.Device, limitBytes int64) Options {
 	allocator := memory.NewCheckedAllocator(memory.NewGoAllocator())
 	t.Cleanup(func() { allocator.AssertSize(t, 0) })
-	options := Options{Devices: Only(device), Limits: limit.Default, Account: account.Open(limitBytes, nil), Stats: new(plan.Stats)}
+	options := Options{Devices: Only(device), Limits: limit.Default, Account: account.Open(limitBytes, nil)}
+	options.Stats = new(plan.Stats)
 	options.Records, options.Allocator, options.Locate = true, allocator, prune.Locator{Stats: options.Stats}.Of
 	return options
 }

@@ -10,11 +10,13 @@ constexpr uint32_t kAccept = 1;
 
 enum Kind : uint32_t {
   kBit = 0,
-  kUnsigned = 1,
-  kSigned = 2,
-  kFloat = 3,
-  kWide = 4,
-  kBytewise = 5,
+  kSome = 1,
+  kLength = 2,
+  kUnsigned = 3,
+  kSigned = 4,
+  kFloat = 5,
+  kWide = 6,
+  kBytewise = 7,
 };
 
 struct Test {
@@ -58,7 +60,27 @@ __device__ inline uint64_t load(const uint8_t* data, uint64_t i, uint32_t width)
   }
 }
 
+// Returns where a list's elements start.
+__device__ inline uint64_t start_of(const Test& test, uint64_t entry) {
+  return test.offsets ? load(test.offsets, entry, test.width) : entry * test.width;
+}
+
+// Goes back through a list's part of a mask, a word at a time.
+__device__ bool has_some(const Test& test, uint64_t entry) {
+  const uint64_t start = start_of(test, entry);
+  for (uint64_t end = start_of(test, entry + 1); end > start; end = (end - 1) / 32 * 32) {
+    const uint32_t own = load(test.data, (end - 1) / 32, 4) << (31 - (end - 1) % 32);
+    if (own == 0) continue;
+    const uint64_t last = end - 1 - __clz(own);
+    return last >= start && (!test.keys || test.keys[last / 8] >> (last % 8) & 1);
+  }
+  return false;
+}
+
 __device__ uint64_t number(const Test& test, uint64_t entry) {
+  if (test.kind == kLength) {
+    return start_of(test, entry + 1) - start_of(test, entry) + (uint64_t{1} << 63);
+  }
   const uint64_t value = load(test.data, entry, test.width);
   const uint64_t sign = uint64_t{1} << (8 * test.width - 1), magnitude = value & ~sign;
   if (test.kind == kUnsigned) return value;
@@ -110,6 +132,7 @@ __device__ __forceinline__ uint32_t search(uint32_t count, Reached reached) {
 __device__ uint32_t rank(const Test& test, uint32_t row) {
   const uint64_t entry = test.indices ? load(test.indices, row, test.index_width) : row;
   if (test.kind == kBit) return test.data[entry / 8] >> (entry % 8) & 1;
+  if (test.kind == kSome) return has_some(test, entry);
   const uint64_t* edges = test.edges;
   if (test.kind < kWide) {
     const uint64_t key = number(test, entry);

@@ -32,17 +32,19 @@ type Kind uint32
 // The kinds. Those before Wide have keys of up to 64 bits.
 const (
 	Bit      Kind = 0
-	Unsigned Kind = 1
-	Signed   Kind = 2
-	Float    Kind = 3
-	Wide     Kind = 4 // a signed integer of over 8 bytes
-	Bytewise Kind = 5
+	Some     Kind = 1 // a list has an element whose bit is set in Data. With Keys, its last such has one there too.
+	Length   Kind = 2 // of a list, as a Signed of 8 bytes
+	Unsigned Kind = 3
+	Signed   Kind = 4
+	Float    Kind = 5
+	Wide     Kind = 6 // a signed integer of over 8 bytes
+	Bytewise Kind = 7
 )
 
 // Test sends a row one way or the other, by how many edges are at or below its key.
 type Test struct {
 	Data       kernel.Ptr[byte]
-	Offsets    kernel.Ptr[byte]   // of strings, or nil
+	Offsets    kernel.Ptr[byte]   // of strings or lists, or nil
 	Indices    kernel.Ptr[byte]   // from rows to a dictionary's entries, or nil
 	Edges      kernel.Ptr[uint64] // ascending keys, or from Wide on Count+1 offsets into Keys
 	Keys       kernel.Ptr[byte]
@@ -50,7 +52,7 @@ type Test struct {
 	Entries    uint64 // in Data
 	Infinity   uint64 // a Float's bits
 	Count      uint32 // of edges
-	Width      uint32 // of a value, or with Offsets of an offset
+	Width      uint32 // of a value or a list, or with Offsets of an offset
 	IndexWidth uint32
 	Kind       Kind
 	Even, Odd  uint32 // the next test
@@ -97,7 +99,9 @@ func (t Test) open(rows int) test {
 		Test: t, data: t.Data.Slice(int(t.Size)), edges: t.Edges.Slice(int(t.Count)),
 		offsets: t.Offsets.Slice(int(t.Entries+1) * int(t.Width)), indices: t.Indices.Slice(rows * int(t.IndexWidth)),
 	}
-	if t.Kind >= Wide {
+	if t.Kind == Some {
+		opened.keys = t.Keys.Slice(int(t.Size))
+	} else if t.Kind >= Wide {
 		opened.edges = t.Edges.Slice(int(t.Count) + 1)
 		opened.keys = t.Keys.Slice(int(opened.edges[t.Count]))
 	}
@@ -167,10 +171,13 @@ func inRange[T uint8 | uint16 | uint32 | uint64](t *test, first, count int) (odd
 	return odd
 }
 
-// rank returns the number of edges at or below an entry's key, or for Bit the bit.
+// rank returns the number of edges at or below an entry's key, or for Bit and Some a bit.
 func (t *test) rank(entry int) int {
 	if t.Kind == Bit {
 		return int(t.data[entry/8] >> (entry % 8) & 1)
+	}
+	if t.Kind == Some {
+		return t.some(entry)
 	}
 	var number uint64
 	var text []byte
@@ -192,7 +199,31 @@ func (t *test) rank(entry int) int {
 	return low
 }
 
+// start returns where a list's elements do.
+func (t *test) start(entry int) uint64 {
+	if t.offsets == nil {
+		return uint64(entry) * uint64(t.Width)
+	}
+	return load(t.offsets, entry, t.Width)
+}
+
+func (t *test) some(entry int) int {
+	for start, end := t.start(entry), t.start(entry+1); end > start; end = (end - 1) &^ 7 {
+		if own := t.data[(end-1)/8] << (7 - (end-1)%8); own != 0 {
+			last := end - 1 - uint64(bits.LeadingZeros8(own))
+			if last < start || t.keys != nil && t.keys[last/8]>>(last%8)&1 == 0 {
+				return 0
+			}
+			return 1
+		}
+	}
+	return 0
+}
+
 func (t *test) number(entry int) uint64 {
+	if t.Kind == Length {
+		return t.start(entry+1) - t.start(entry) + 1<<63
+	}
 	value, sign := load(t.data, entry, t.Width), uint64(1)<<(8*t.Width-1)
 	switch magnitude := value &^ sign; {
 	case t.Kind == Unsigned:

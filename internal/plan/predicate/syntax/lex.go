@@ -37,7 +37,7 @@ const digits = `[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,4})?`
 var (
 	numberStart = regexp.MustCompile(`^(` + digits + `|[+-](?i:inf(inity)?))`)
 	number      = regexp.MustCompile(`^(` + digits + `|-?inf|nan)$`)
-	symbolStart = regexp.MustCompile(`^(<=|>=|<>|!=|==|&&|\|\||[=<>(),.!≤≥≠])`)
+	symbolStart = regexp.MustCompile(`^(<=|>=|<>|!=|==|&&|->|\|\||[=<>(),.!≤≥≠\[\]])`)
 	synonyms    = map[string]string{"<>": "!=", "==": "=", "≤": "<=", "≥": ">=", "≠": "!=", "&&": "and", "||": "or", "!": "not"}
 )
 

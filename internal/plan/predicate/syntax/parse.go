@@ -23,10 +23,11 @@ func Parse(text string) (*Node, error) {
 }
 
 type parser struct {
-	text  string
-	token token
-	depth int
-	err   error
+	text     string
+	token    token
+	depth    int
+	variable string // the name of the element that the tests at hand are of, or ""
+	err      error
 }
 
 // accept passes over a keyword or a symbol, if it comes next.
@@ -94,21 +95,10 @@ func (p *parser) factor() *Node {
 	case p.token.kind == numberToken || p.token.kind == stringToken:
 		return p.reversed()
 	}
-	for op := HasPrefix; op <= Contains; op++ {
-		if p.acceptBefore(symbols[op], "(") {
-			return p.call(op)
-		}
+	if n := p.call(); n != nil {
+		return n
 	}
-	return p.column().in(p.test())
-}
-
-// call reads the arguments of a function of a column and a text.
-func (p *parser) call(op Op) *Node {
-	p.require("(")
-	defer p.require(")")
-	column := p.column()
-	p.require(",")
-	return column.in(&Node{Op: op, Values: []Literal{{String, p.bytes()}}})
+	return p.measured().in(p.test())
 }
 
 // reversed reads a comparison whose value comes first.
@@ -121,40 +111,7 @@ func (p *parser) reversed() *Node {
 	if mirror, ok := map[Op]Op{Less: Greater, Greater: Less, LessOrEqual: GreaterOrEqual, GreaterOrEqual: LessOrEqual}[op]; ok {
 		op = mirror
 	}
-	return p.column().in(&Node{Op: op, Values: []Literal{value}})
-}
-
-// column is a Node's Column and Path.
-type column struct {
-	name string
-	path []string
-}
-
-// in makes the tests of a new node be of the column.
-func (c column) in(n *Node) *Node {
-	if n.Op >= Equal {
-		n.Column, n.Path = c.name, c.path
-	}
-	for _, operand := range n.Operands {
-		c.in(operand)
-	}
-	return n
-}
-
-func (p *parser) column() column {
-	var parts []string
-	quoted := false
-	for more := true; more; more = p.accept(".") {
-		bare := p.token.kind == wordToken && (parts != nil || !reserved[strings.ToLower(p.token.text)])
-		if !bare && p.token.kind != nameToken {
-			p.expected("a column's name")
-		}
-		parts, quoted = append(parts, p.next().text), quoted || !bare
-	}
-	if quoted && len(parts) > 1 {
-		return column{strings.Join(parts, "."), parts}
-	}
-	return column{name: strings.Join(parts, ".")}
+	return p.measured().in(&Node{Op: op, Values: []Literal{value}})
 }
 
 func (p *parser) operator() (Op, bool) {

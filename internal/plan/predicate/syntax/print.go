@@ -10,11 +10,15 @@ import (
 var symbols = map[Op]string{
 	And: " and ", Or: " or ",
 	Equal: "=", NotEqual: "!=", Less: "<", LessOrEqual: "<=", Greater: ">", GreaterOrEqual: ">=",
-	HasPrefix: "starts_with", HasSuffix: "ends_with", Contains: "contains", Like: "like", ILike: "ilike",
+	HasPrefix: "starts_with", HasSuffix: "ends_with", Contains: "contains", Like: "like", ILike: "ilike", Matches: "regexp_matches",
 }
 
 // String returns text that Parse reads as the same tree.
-func (n *Node) String() string {
+func (n *Node) String() string { return n.text("") }
+
+// text takes the name of the element that the tests are of, or "".
+func (n *Node) text(variable string) string {
+	name := n.Reference.text(variable)
 	switch n.Op {
 	case And, Or:
 		if len(n.Operands) == 0 {
@@ -22,55 +26,43 @@ func (n *Node) String() string {
 		}
 		parts := make([]string, len(n.Operands))
 		for i, operand := range n.Operands {
-			parts[i] = operand.inside(n.Op)
+			parts[i] = operand.inside(n.Op, variable)
 		}
 		return strings.Join(parts, symbols[n.Op])
 	case Not:
 		if operand := n.Operands[0]; operand.Op == IsNull {
-			return operand.name() + " is not null"
+			return operand.Reference.text(variable) + " is not null"
 		}
-		return "not " + n.Operands[0].inside(Not)
+		return "not " + n.Operands[0].inside(Not, variable)
 	case IsNull:
-		return n.name() + " is null"
-	case HasPrefix, HasSuffix, Contains:
-		return fmt.Sprintf("%s(%s, %s)", symbols[n.Op], n.name(), n.Values[0])
+		return name + " is null"
+	case Exists:
+		if e := n.Operands[0]; e.Op == Equal && e.IsZero() && e.IsPlain() && n.Variable == "" {
+			return fmt.Sprintf("list_contains(%s, %s)", name, e.Values[0])
+		}
+		return fmt.Sprintf("exists(%s, %s -> %s)", name, n.variable(), n.Operands[0].text(n.variable()))
+	case HasPrefix, HasSuffix, Contains, Matches:
+		return fmt.Sprintf("%s(%s, %s)", symbols[n.Op], name, n.Values[0])
 	case Like, ILike:
 		if n.Escape != "" {
-			return fmt.Sprintf("%s %s %s escape %s", n.name(), symbols[n.Op], n.Values[0], Literal{String, n.Escape})
+			return fmt.Sprintf("%s %s %s escape %s", name, symbols[n.Op], n.Values[0], Literal{String, n.Escape})
 		}
 	case In:
 		parts := make([]string, len(n.Values))
 		for i, value := range n.Values {
 			parts[i] = value.String()
 		}
-		return fmt.Sprintf("%s in (%s)", n.name(), strings.Join(parts, ", "))
+		return fmt.Sprintf("%s in (%s)", name, strings.Join(parts, ", "))
 	}
-	return fmt.Sprintf("%s %s %s", n.name(), symbols[n.Op], n.Values[0])
+	return fmt.Sprintf("%s %s %s", name, symbols[n.Op], n.Values[0])
 }
 
 // inside adds the parentheses that an operand of a connective needs.
-func (n *Node) inside(parent Op) string {
+func (n *Node) inside(parent Op, variable string) string {
 	if len(n.Operands) > 1 && (n.Op == Or || parent == Not) {
-		return "(" + n.String() + ")"
+		return "(" + n.text(variable) + ")"
 	}
-	return n.String()
-}
-
-func (n *Node) name() string {
-	if n.Path != nil {
-		parts := make([]string, len(n.Path))
-		for i, part := range n.Path {
-			parts[i] = quote(part, `"`)
-		}
-		return strings.Join(parts, ".")
-	}
-	column := n.Column
-	for part := range strings.SplitSeq(column, ".") {
-		if part == "" || wordLength(part) < len(part) || reserved[strings.ToLower(part)] {
-			return quote(column, `"`)
-		}
-	}
-	return column
+	return n.text(variable)
 }
 
 var kindWords = map[Kind]string{Timestamp: "timestamp", Time: "time", Interval: "interval"}

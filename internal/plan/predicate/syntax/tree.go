@@ -23,21 +23,23 @@ const (
 	GreaterOrEqual
 	In
 	IsNull
+	Exists // Its operand is a filter of a list's elements.
 	HasPrefix
 	HasSuffix // Those from here on search for text.
 	Contains
 	Like
 	ILike
+	Matches
 )
 
 // Node is a filter. It never changes, and nil is true.
 type Node struct {
 	Op       Op
 	Operands []*Node
-	Column   string   // a top-level name, or else a dotted path
-	Path     []string // its parts, if quotes have settled where they end; otherwise nil
+	Reference
 	Values   []Literal
 	Escape   string // of Like and ILike, or empty
+	Variable string // what the text of an Exists calls the element, or empty
 	Depth    int    // of the connectives in it
 }
 
@@ -61,12 +63,17 @@ func Connect(op Op, operands ...*Node) *Node {
 	return n
 }
 
+// Some returns a node of Exists, without its reference.
+func Some(element *Node) *Node {
+	return &Node{Op: Exists, Operands: []*Node{element}, Depth: element.Depth + 1}
+}
+
 // Pattern returns a node of Like or ILike, or of HasPrefix if that says the same.
 func Pattern(op Op, column, pattern, escape string) *Node {
 	if prefix, ok := strings.CutSuffix(pattern, "%"); ok && op == Like && escape == "" && !strings.ContainsAny(prefix, "%_") {
 		op, pattern = HasPrefix, prefix
 	}
-	return &Node{Op: op, Column: column, Values: []Literal{{String, pattern}}, Escape: escape}
+	return &Node{Op: op, Reference: Reference{Name: Name{Column: column}}, Values: []Literal{{String, pattern}}, Escape: escape}
 }
 
 // Kind is the type of a literal.

@@ -148,3 +148,12 @@ inline unsigned __vcmpne4(unsigned a, unsigned b) {
   return result;
 }
 inline unsigned __vcmpeq4(unsigned a, unsigned b) { return ~__vcmpne4(a, b); }
+
+// Floats, and their bits.
+
+#define EMULATOR_BIT_CAST(name, From, To) \
+  inline To name(From from) { return __builtin_bit_cast(To, from); }
+EMULATOR_BIT_CAST(__uint_as_float, unsigned, float)
+EMULATOR_BIT_CAST(__float_as_uint, float, unsigned)
+EMULATOR_BIT_CAST(__longlong_as_double, long long, double)
+EMULATOR_BIT_CAST(__double_as_longlong, double, long long)
