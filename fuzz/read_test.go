@@ -113,10 +113,10 @@ func compare(ctx context.Context, data []byte, way uint16, options ...pqgpu.Read
 	return want, nil
 }
 
-// unlessRefusal passes on any error but the three that describe a file.
+// unlessRefusal passes on any error but the four that describe a file.
 func unlessRefusal(err error) error {
 	if errors.As(err, new(*pqgpu.CorruptError)) || errors.As(err, new(*pqgpu.UnsupportedError)) ||
-		errors.As(err, new(*pqgpu.LimitError)) {
+		errors.As(err, new(*pqgpu.LimitError)) || errors.As(err, new(*pqgpu.SchemaError)) {
 		return nil
 	}
 	return err

@@ -387,12 +387,14 @@ func TestAShreddedVariantIsNotReadWithoutItsFields(t *testing.T) {
 	shredded := arrow.StructOf(append(slices.Clone(plain), nullable("typed_value", arrow.StructOf(nullable("a", int64Type), nullable("b", int64Type))))...)
 	r, files, data := onCPU(t), table{}, fromJSON(`[{"v":{"metadata":"AQAA","typed_value":{"a":1}}}]`, nullable("v", shredded))
 	files.commit(0, testfile.Protocol("variantType", "variantShredding-preview"), testfile.TableMetadata("none", nil, column("v", "variant", 1)),
-		files.add("a", fromJSON(`[{"v":{"metadata":"AQAA","value":"AA=="}}]`, nullable("v", arrow.StructOf(plain...)))))
-	r.givesEverywhere(files, `[{"metadata":"AQAA","value":"AA=="}]`)
-	files.commit(1, files.add("b", data))
+		files.add("a", fromJSON(`[{"v":{"metadata":"AQAA","value":"DAE="}}]`, nullable("v", arrow.StructOf(plain...)))))
+	a := arrow.StructOf(nullable("a", arrow.StructOf(nullable("typed_value", int64Type))))
+	files.commit(1, files.add("b", fromJSON(`[{"v":{"metadata":"AQAA","typed_value":{"a":{"typed_value":2}}}}]`,
+		nullable("v", arrow.StructOf(append(slices.Clone(plain), nullable("typed_value", a))...)))))
+	r.givesEverywhere(files, `[1,{"a":2}]`)
+	r.givesEverywhere(files, `[{"a":2}]`, where("v.a = 2"))
 	partly := arrow.StructOf(append(slices.Clone(plain), nullable("typed_value", arrow.StructOf(nullable("b", int64Type))))...)
-	for _, got := range all(r.try(r.dataset(&bucket{objects: files}, "t")),
-		r.try(open(t, data), schemaOf(nullable("v", arrow.StructOf(plain...)))), r.try(open(t, data), schemaOf(nullable("v", partly)))) {
+	for _, got := range all(r.try(open(t, data), schemaOf(nullable("v", arrow.StructOf(plain...)))), r.try(open(t, data), schemaOf(nullable("v", partly)))) {
 		if mentions(t, got.err, "typed_value"); as[*pqgpu.UnsupportedError](t, got.err).Column != "v" {
 			t.Error(got.err)
 		}

@@ -3,7 +3,7 @@
 //	streaming [-runs N] [-batch ROWS] [-buffered] READER FILE
 //
 // READER is pqgpu, drop-in, arrow-go or parquet-go. For Go structs it is pqgpu or parquet-go and
-// then -lineitem, -logs or -nested, for that workload's type.
+// then -lineitem, -logs or -nested, for that workload's type, or -any.
 //
 // It prints a JSON object with the median time. Run it for one file at a time, so that the
 // process's peak memory is that file's. It is a module of its own because of parquet-go.

@@ -76,6 +76,7 @@ func addStructReaders[T any](table string) {
 }
 
 func init() {
+	addStructReaders[any]("any")
 	addStructReaders[lineitem]("lineitem")
 	addStructReaders[logLine]("logs")
 	addStructReaders[event]("nested")

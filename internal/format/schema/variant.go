@@ -241,13 +241,13 @@ func (f *field) firstColumn() *field {
 	return narrowed
 }
 
-// stored builds a field as its Parquet types say, whatever the options and the stored Arrow schema do.
+// stored builds a field with its name and type in the file, whatever the options, a table and the stored Arrow schema say.
 func (v *variants) stored(f *field, tiers []Tier) *Node {
-	n := &Node{Field: arrow.Field{Name: f.name, Nullable: f.nullable}, Depth: uint8(len(tiers) - 1), Def: uint8(f.def)}
+	n := &Node{Field: arrow.Field{Name: f.filePath, Nullable: f.nullable}, Depth: uint8(len(tiers) - 1), Def: uint8(f.def)}
 	if f.kind == leafKind {
 		leaf, err := v.addLeaf(f, tiers)
 		t, unknown := leafType(f.primitive, arrow.FixedWidthTypes.Timestamp_s)
-		if n.Leaf, n.Field.Type, v.err = leaf, cmp.Or(t, arrow.DataType(arrow.Null)), cmp.Or(v.err, err, unknown); f.name != VariantTyped && f.isBytes() {
+		if n.Leaf, n.Field.Type, v.err = leaf, cmp.Or(t, arrow.DataType(arrow.Null)), cmp.Or(v.err, err, unknown); f.filePath != VariantTyped && f.isBytes() {
 			n.Field.Type = arrow.BinaryTypes.Binary
 		} else if f.isUUID() {
 			n.Field.Type = extensions.NewUUIDType()

@@ -57,17 +57,22 @@ func Enclose(out []byte, from int, t Type, members []Member) []byte {
 	return out
 }
 
-// AppendFields appends the values of an object's fields, and their members to a list.
-func AppendFields(out []byte, members []Member, metadata *Metadata, encoded []byte) (_ []byte, _ []Member, ok bool) {
-	c, _ := containerOf(encoded)
+// AppendFields appends the values of those of an object's fields that are wanted, and their members to a list.
+func AppendFields(out []byte, members []Member, metadata *Metadata, object Value, wanted func(key []byte) bool) (_ []byte, _ []Member, ok bool) {
+	c, _ := containerOf(object.Bytes)
+	left := len(c.values) // Fields that share their bytes could otherwise multiply them.
 	for i := range c.count {
-		m := Member{ID: c.ids.at(i), At: len(out) + c.offsets.at(i)}
-		if m.Key, ok = metadata.Key(m.ID); !ok || len(c.from(i)) == 0 {
+		m := Member{ID: c.ids.at(i), At: len(out)}
+		key, named := metadata.Key(m.ID)
+		v, size, parsed := Parse(c.from(i))
+		if left -= size; !named || !parsed || v.Type == Unknown || left < 0 {
 			return out, members, false
 		}
-		members = append(members, m)
+		if m.Key = key; wanted(key) {
+			out, members = append(out, c.from(i)[:size]...), append(members, m)
+		}
 	}
-	return append(out, c.values...), members, true
+	return out, members, true
 }
 
 func widthOf(n int) int { return max((bits.Len(uint(n))+7)/8, 1) }

@@ -79,7 +79,7 @@ func (p *Plan) bind() (err error) {
 	if err := p.bindPaths(); err != nil || q.Filters == nil {
 		return err
 	}
-	decoded := schema.WithoutViews(p.decoded)
+	decoded := schema.WithoutViews(q.withoutPaths(p.decoded)) // A filter sees a VARIANT's values of any type.
 	if p.Filter, err = predicate.Bind(q.filter(), decoded); err == nil {
 		fields := p.Filter.Fields(decoded)
 		p.tested, p.testedNames = arrow.NewSchema(fields, nil), namesOf(fields)

@@ -66,6 +66,13 @@ func (q *Query) withPathTypes(s *arrow.Schema) *arrow.Schema {
 	return arrow.NewSchema(fields, new(s.Metadata()))
 }
 
+func (q *Query) withoutPaths(s *arrow.Schema) *arrow.Schema {
+	if q.Paths == nil {
+		return s
+	}
+	return arrow.NewSchema(slices.DeleteFunc(s.Fields(), func(f arrow.Field) bool { return q.pathIndex(f.Name) >= 0 }), nil)
+}
+
 func (p *Plan) bindPaths() (err error) {
 	q := p.query
 	for _, path := range q.Paths {

@@ -40,7 +40,9 @@ func upload(t *testing.T, device backend.Device, record arrow.RecordBatch) rig {
 func (r rig) check(p filter.Predicate, want []int) {
 	r.Helper()
 	bound := columntest.Must(predicate.Bind(p, r.batch.Schema))
-	masks := columntest.Must(selection.New(bound).Match(r.Context(), r.q, []selection.Batch{{r.batch, bound}, {r.batch, bound}}))
+	f := selection.New(bound)
+	defer f.Close()
+	masks := columntest.Must(f.Match(r.Context(), r.q, []selection.Batch{{r.batch, bound}, {r.batch, bound}}))
 	var got []int
 	for row := range 64 * len(masks[1]) {
 		if masks[1][row/64]>>(row%64)&1 == 1 {
@@ -108,7 +110,9 @@ func TestAFailedDriverCallLeaksNothing(t *testing.T) {
 			if batch, err = hostcopy.Upload(q, record); err != nil {
 				return nil, err
 			}
-			return selection.New(bound).Match(t.Context(), q, []selection.Batch{{batch, bound}})
+			f := selection.New(bound)
+			defer f.Close()
+			return f.Match(t.Context(), q, []selection.Batch{{batch, bound}})
 		})
 		if batch != nil {
 			batch.Block.Release()

@@ -273,17 +273,14 @@ func (r *rebuilder) addFields(g *group, encoded []byte) error {
 	if ok && v.Type != variant.Object {
 		return errors.New("it has shredded fields beside a value that is no object")
 	}
-	first := len(r.members)
 	if ok {
-		r.out, r.members, ok = variant.AppendFields(r.out, r.members, &r.keys.Metadata, v.Bytes)
+		r.out, r.members, ok = variant.AppendFields(r.out, r.members, &r.keys.Metadata, v, func(key []byte) bool {
+			_, shredded := slices.BinarySearchFunc(g.fields, key, func(f namedGroup, key []byte) int { return bytes.Compare(f.key, key) })
+			return !shredded
+		})
 	}
 	if !ok {
 		return variant.ErrMalformed
 	}
-	kept := slices.DeleteFunc(r.members[first:], func(m variant.Member) bool {
-		_, shredded := slices.BinarySearchFunc(g.fields, m.Key, func(f namedGroup, key []byte) int { return bytes.Compare(f.key, key) })
-		return shredded
-	})
-	r.members = r.members[:first+len(kept)]
 	return nil
 }

@@ -50,13 +50,14 @@ func (f Filter) Apply(whole, rows []any) (kept []any) {
 
 // New returns a filter whose literals are mostly at or beside the values of some rows.
 func New(r *rand.Rand, schema *arrow.Schema, rows []any) Filter {
-	g := generator{r, schema.Fields(), rows}
+	g := generator{Rand: r, fields: schema.Fields(), rows: rows}
 	return g.filter(r.IntN(4))
 }
 
 type generator struct {
 	*rand.Rand
 	fields []arrow.Field
+	value  arrow.DataType // in place of those, if the rows are elements of lists or values of maps
 	rows   []any
 }
 
@@ -92,6 +93,13 @@ func (f field) in(value any) any {
 
 // field favours those that can be compared.
 func (g generator) field() (f field) {
+	if g.value != nil {
+		parent, ok := values(g.value).(*arrow.StructType)
+		if !ok || g.IntN(6) == 0 {
+			return field{t: values(g.value)}
+		}
+		g.fields = parent.Fields()
+	}
 	for range 4 {
 		var names []string
 		f = field{}
@@ -108,7 +116,7 @@ func (g generator) field() (f field) {
 		if i := slices.IndexFunc(g.fields, func(top arrow.Field) bool { return top.Name == f.name }); i >= 0 {
 			f.indices, f.t = []int{i}, values(g.fields[i].Type) // A whole name wins over a path.
 		}
-		if _, nested := f.t.(arrow.NestedType); !nested {
+		if f.t.ID() != arrow.STRUCT {
 			break
 		}
 	}
@@ -136,6 +144,9 @@ func (g generator) sample(f field) (string, bool) {
 }
 
 func (g generator) test(f field) Filter {
+	if list, ok := f.t.(arrow.ListLikeType); ok && g.IntN(8) > 0 {
+		return g.inside(f, list)
+	}
 	if sample, ok := g.sample(f); ok && g.IntN(8) > 0 {
 		if test, ok := g.comparison(f, sample); ok {
 			return test

@@ -49,6 +49,9 @@ func bytewise(literal string) func(string) int {
 }
 
 func (g generator) strings(f field, sample string) Filter {
+	if g.IntN(6) == 0 {
+		return g.searches(f, sample)
+	}
 	if g.IntN(3) == 0 {
 		return g.search(f, sample[:min(len(sample), 100)])
 	}
