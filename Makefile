@@ -36,7 +36,7 @@ lint:
 	mypy --config-file python/pyproject.toml python/pqgpu examples/python
 
 # Holds what reads believe of statistics against the values, for each type from six other writers,
-# text search against DuckDB, Rows against parquet-go, and a Delta table against delta-rs. PYTHON needs pyarrow, Polars,
+# filters against DuckDB, Rows against parquet-go, and a Delta table against delta-rs. PYTHON needs pyarrow, Polars,
 # DuckDB, fastparquet and deltalake.
 .PHONY: test-writers
 test-writers:
@@ -44,8 +44,8 @@ test-writers:
 	go -C testdata/writers run . $(abspath $(BUILD))/writers
 	$(PYTHON) testdata/writers/write.py $(BUILD)/writers
 	PQGPU_WRITERS=$(abspath $(BUILD))/writers go test -count=1 $(TESTFLAGS) ./internal/cli -run OtherWriters
-	$(PYTHON) testdata/writers/like.py $(BUILD)/like
-	PQGPU_LIKE=$(abspath $(BUILD))/like go test -count=1 $(TESTFLAGS) ./pqgpu -run DuckDB
+	$(PYTHON) testdata/writers/filters.py $(BUILD)/filters
+	PQGPU_FILTERS=$(abspath $(BUILD))/filters go test -count=1 $(TESTFLAGS) ./pqgpu -run DuckDB
 	go -C testdata/parquetgo test -count=1 $(TESTFLAGS) .
 	go build -o $(BUILD)/writers/ ./cmd/pqgpu
 	$(PYTHON) testdata/writers/delta.py $(BUILD)/writers/pqgpu $(BUILD)/delta

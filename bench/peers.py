@@ -30,7 +30,7 @@ def with_duckdb(file: str, columns: list[str] | None, where: str | None) -> obje
     if where:
         rows = rows.filter(where)
     if columns:
-        rows = rows.select(*map(duckdb.ColumnExpression, columns))
+        rows = rows.select(*map(duckdb.SQLExpression, columns))
     return rows.to_arrow_table()
 
 

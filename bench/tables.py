@@ -238,3 +238,42 @@ def source_code(root: Path, size: float) -> pa.Table:
             texts.append(path.read_bytes()[:1_000_000].decode(errors="replace"))
             size -= len(texts[-1])
     return pa.table({"path": names, "content": texts})
+
+
+def traces(rng: Rng, n: int) -> pa.Table:
+    """Shaped like Grafana Tempo's blocks: a row is a trace, with lists of lists of spans."""
+
+    def lists(mean: int, count: int, items: Callable[[int], pa.Array]) -> pa.Array:
+        offsets = np.concatenate([[0], np.cumsum(rng.integers(1, 2 * mean, count))])
+        return pa.ListArray.from_arrays(offsets.astype(np.int32), items(int(offsets[-1])))
+
+    def struct(**fields: Any) -> pa.Array:
+        return pa.StructArray.from_arrays(list(fields.values()), list(fields))
+
+    def attributes(k: int) -> pa.Array:
+        keys = pick(rng, ["http.method", "http.route", "db.system", "peer", "region", "pod"], k)
+        return struct(Key=keys, Value=zipf(rng, words(5000, ""), k))
+
+    def spans(k: int) -> pa.Array:
+        return struct(
+            SpanID=rng.integers(0, 1 << 62, k),
+            Name=zipf(rng, words(250, ""), k),
+            DurationNano=rng.lognormal(14, 2, k).astype(np.int64),
+            Attrs=lists(3, k, attributes),
+        )
+
+    def resources(k: int) -> pa.Array:
+        return struct(ServiceName=zipf(rng, words(120, ""), k), Spans=lists(4, k, spans))
+
+    return pa.table({"TraceID": rng.integers(0, 1 << 62, n), "rs": lists(2, n, resources)})
+
+
+def events(rng: Rng, n: int) -> pa.Table:
+    """An id, and a struct with the same id that a writer may store as a VARIANT."""
+    ids = pa.array(rng.integers(0, 1 << 40, n))
+    user = pa.StructArray.from_arrays(
+        [pa.array(rng.integers(0, 1 << 20, n)), zipf(rng, words(20_000, ""), n)], ["id", "name"]
+    )
+    fields = {"id": ids, "kind": zipf(rng, words(120, ""), n), "ms": rng.random(n), "user": user}
+    event = pa.StructArray.from_arrays(list(fields.values()), list(fields))
+    return pa.table({"id": ids, "event": event})

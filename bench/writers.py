@@ -34,6 +34,15 @@ def duckdb(table: pa.Table, path: Path, _: Path) -> None:
     importlib.import_module("duckdb").from_arrow(table).write_parquet(str(path))
 
 
+def duckdb_variant(table: pa.Table, path: Path, _: Path) -> None:
+    """Store the column event as a VARIANT, of which only id is shredded."""
+    connection = importlib.import_module("duckdb").connect()
+    connection.register("source", table)
+    select = "select * replace (event::variant as event) from source"
+    shredding = "shredding {event: 'struct(id bigint)'}"
+    connection.execute(f"copy ({select}) to ? (format parquet, {shredding})", [str(path)])
+
+
 def polars(table: pa.Table, path: Path, _: Path) -> None:
     importlib.import_module("polars").from_arrow(table).write_parquet(path)
 
@@ -58,6 +67,7 @@ def parquet_go(codec: str, table: pa.Table, path: Path, programs: Path) -> None:
 
 
 DUCKDB = Writer("duckdb", duckdb)
+DUCKDB_VARIANT = Writer("duckdb", duckdb_variant)
 POLARS = Writer("polars", polars)
 ARROW_RS = Writer("datafusion", datafusion)
 SPARK = Writer("pyspark", spark)

@@ -27,6 +27,9 @@ func TestParseReadsWhatPeopleType(t *testing.T) {
 		"time < time'12:00' or starts_with = NaN":      "time < time '12:00' or starts_with = nan",
 		"a NOT ILIKE '%b_' ESCAPE '!'":                 "not a ilike '%b_' escape '!'",
 		"Contains (a, x'00') or ends_with(ilike, '%')": "contains(a, x'00') or ends_with(ilike, '%')",
+		"LEN(a)>1 and m [ 'k' ].b=2":                   "len(a) > 1 and m['k'].b = 2",
+		"Exists(a, s->s.b and list_contains(s.c, 1))":  "exists(a, s -> s.b = true and list_contains(s.c, 1))",
+		`regexp_matches(a, '\d''')`:                    `regexp_matches(a, '\d''')`,
 		"TRUE and not false":                           "not false",
 	} {
 		if got, err := filter.Parse(text); err != nil || got.String() != want {
@@ -52,6 +55,9 @@ func TestParseNamesTheFaultAndItsPosition(t *testing.T) {
 		"user id = 1":               "character 6: expected a comparison (a name with spaces",
 		"a like 5":                  "character 8: expected text in single quotes",
 		"contains(a)":               `character 11: expected ","`,
+		"regex_match(a, 'b')":       "regexp_matches",
+		"array_contains(a, 1)":      "list_contains",
+		"exists(a, b > 1)":          "as in x -> x > 1",
 		"a = x'f'":                  "character 5: x'...' takes pairs",
 		"a = 1; drop":               "character 6: unexpected ';'",
 		strings.Repeat("(", 1e6):    "character 202: nested more than 200 deep",

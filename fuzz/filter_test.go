@@ -32,6 +32,7 @@ func FuzzFilterText(f *testing.F) {
 	}
 	f.Add("!(`c1` && 1.5e3 <= c10) || c32 NOT LIKE 'a''%' or c13 between date '2024-1-1' and '2024-03-01 1:00+01'")
 	f.Add("``")
+	f.Add("exists(c1, x -> x.a['k'][0].b > 1 and not list_contains(x, 2)) or len(c2) = 0 or regexp_matches(c32, '(?i)^a+')")
 	f.Fuzz(func(t *testing.T, text string) {
 		p, err := filter.Parse(text)
 		if err != nil {

@@ -124,7 +124,7 @@ func Errno(err error, otherwise syscall.Errno) syscall.Errno {
 	switch {
 	case err == nil:
 		return 0
-	case errors.Is(err, errNilOut):
+	case errors.Is(err, errNilOut), errors.As(err, new(*pages.SchemaError)):
 		return syscall.EINVAL
 	case errors.Is(err, cuda.ErrUnavailable), errors.Is(err, cuda.ErrContextLost):
 		return syscall.ENODEV

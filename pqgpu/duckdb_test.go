@@ -12,8 +12,8 @@ import (
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
-func TestTextSearchAgreesWithDuckDB(t *testing.T) {
-	folder := os.Getenv("PQGPU_LIKE")
+func TestFiltersAgreeWithDuckDB(t *testing.T) {
+	folder := os.Getenv("PQGPU_FILTERS")
 	if folder == "" {
 		t.Skip(`skipped: "make test-writers" runs it`)
 	}
@@ -22,7 +22,7 @@ func TestTextSearchAgreesWithDuckDB(t *testing.T) {
 		t.Fatal(err)
 	}
 	eachBackend(t, func(t rig) {
-		f := open(t, columntest.Must(os.ReadFile(filepath.Join(folder, "strings.parquet"))))
+		f := open(t, columntest.Must(os.ReadFile(filepath.Join(folder, "rows.parquet"))))
 		for text, ids := range found {
 			if got, want := t.read(f, where(text), pqgpu.WithColumns("id")).json(), strings.ReplaceAll(fmt.Sprint(ids), " ", ","); got != want {
 				t.Errorf("%s:\n got %.100s\nwant %.100s", text, got, want)
