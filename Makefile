@@ -97,11 +97,12 @@ libpqgpu:
 		-ldflags='-s -extldflags=-Wl,--version-script=$(CURDIR)/cmd/libpqgpu/exports.map' .
 	rm $(BUILD)/libpqgpu.h
 
-# PYTHON needs pip, setuptools and its own headers.
+# PYTHON needs pip, setuptools, auditwheel and its own headers. auditwheel finds the oldest glibc that the wheel runs on.
 wheel: libpqgpu
 	rm -rf $(BUILD)/python $(BUILD)/*.whl && cp -r python $(BUILD)/python
 	cp $(BUILD)/libpqgpu.so cmd/libpqgpu/pqgpu.h $(BUILD)/python/pqgpu/ && cp LICENSE $(BUILD)/python/
-	$(PYTHON) -m pip wheel --quiet --no-index --no-build-isolation --wheel-dir $(BUILD) $(abspath $(BUILD))/python
+	$(PYTHON) -m pip wheel --quiet --no-index --no-build-isolation --wheel-dir $(BUILD)/python $(abspath $(BUILD))/python
+	$(PYTHON) -m auditwheel repair --wheel-dir $(BUILD) $(BUILD)/python/*.whl
 
 # CUDA is a toolkit of version 12. Unlike CGO_CFLAGS, these variables leave Go's cache in use.
 CUDA ?= /usr/local/cuda

@@ -55,10 +55,10 @@ func WithCuDFTypes() ExportOption {
 // The consumer must release both, and may do so from any thread and after the
 // batch has been released. After an error there is nothing to release.
 //
-// On a GPU, sync_event points to a CUevent. Like cudaFree, releasing the array waits
-// for all work queued in the device's primary context, so the consumer's kernels
-// may still be running, but a CUDA callback must not do it. That wait also invalidates
-// a graph capture that any thread has under way on the device.
+// On a GPU, sync_event points to a CUevent. After the array's release its memory stays until all work
+// queued in the device's primary context is done, so the consumer's kernels may still be running. The release
+// does not wait for that, unless 1 GiB is pending or the driver is older than CUDA 12.5. A CUDA callback
+// must not do it, and it invalidates a graph capture that any thread has under way on the device.
 //
 // Exporting needs no cgo, but it does need linux/amd64 or linux/arm64 and a build
 // without the nogpu tag. Elsewhere the error matches [errors.ErrUnsupported].
@@ -73,23 +73,10 @@ func (a *Array) Export(array, schema unsafe.Pointer, options ...ExportOption) er
 	return cdevice.Export(cdevice.OfArray(a.inner()), applyExport(options), (*cdevice.DeviceArray)(array), (*cdevice.Schema)(schema))
 }
 
-// ExportDLPack hands the array to a tensor library without a copy, as a read-only [DLPack] tensor.
-// It returns a struct DLManagedTensorVersioned, whose deleter the consumer must call. That is
-// like the release of [Batch.Export] in every way.
-//
-// Integers and floats give one dimension, and lists of them two. A null or lists of unequal lengths
-// are an error, and any other type one that matches [errors.ErrUnsupported].
-//
-// [DLPack]: https://dmlc.github.io/dlpack/latest/
-func (a *Array) ExportDLPack() (unsafe.Pointer, error) {
-	tensor, err := cdevice.ExportTensor(cdevice.OfArray(a.inner()))
-	return unsafe.Pointer(tensor), err
-}
-
 // Reader is what the two kinds of reader in package pqgpu have in common. For its
 // current item it also has one of these methods:
 //
-//	Batch() *Batch                  // on a GPU
+//	Batch() *Batch                  // on a device
 //	RecordBatch() arrow.RecordBatch // on the host, as in any array.RecordReader
 type Reader interface {
 	Schema() *arrow.Schema
@@ -100,7 +87,8 @@ type Reader interface {
 }
 
 // ExportStream fills the struct ArrowDeviceArrayStream at stream with what a reader
-// gives, without a copy. Its device type is CUDA for batches and CPU for records. It
+// gives, without a copy. Its device type is CPU for records, and for batches CUDA or, if the
+// reader has a method Device() Device, what that says. It
 // calls Next as the consumer asks, and exports each item as [Batch.Export] does.
 //
 // The stream retains the reader until the consumer releases it, so release your own
@@ -116,6 +104,9 @@ func ExportStream(reader Reader, stream unsafe.Pointer, options ...ExportOption)
 	switch r := reader.(type) {
 	case interface{ Batch() *Batch }:
 		source.DeviceType, current = cdevice.DeviceCUDA, func() *cdevice.Data { return cdevice.OfBatch(r.Batch().inner()) }
+		if on, ok := r.(interface{ Device() Device }); ok && on.Device() == CPU() {
+			source.DeviceType = cdevice.DeviceCPU
+		}
 	case interface{ RecordBatch() arrow.RecordBatch }:
 		source.DeviceType, current = cdevice.DeviceCPU, func() *cdevice.Data { return cdevice.OfRecord(r.RecordBatch()) }
 	default:

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/pqgpu/parquet-gpu/internal/arrays/cdevice"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 )
@@ -16,9 +15,8 @@ var unfinished = make(chan struct{}, 8)
 var errCapturing = errors.New("the stream is being captured into a graph; " +
 	"in place of Use, retain the batch for as long as the graph may run")
 
-// Use lends the batch to your kernels. It makes stream, a CUstream or cudaStream_t
-// of the device's primary context, wait for the batch, and calls launch on one
-// thread with that context current. The memory then stays until the work that
+// Use lends the batch to your kernels on stream, a CUstream or cudaStream_t of the device's
+// primary context. It calls launch on one thread with that context current. The memory then stays until the work that
 // launch queued on stream is done, so the batch may be released at once.
 //
 // Use returns without waiting for that work, unless several earlier uses are still
@@ -35,13 +33,6 @@ func (b *Batch) Use(stream uintptr, launch func() error) error {
 		borrowed := gpu.Borrow(stream)
 		if capturing, err := borrowed.Capturing(); capturing || err != nil {
 			return cmp.Or(err, errCapturing)
-		}
-		ready, err := cdevice.ReadyEvent(gpu)
-		if err != nil {
-			return err
-		}
-		if err := errors.Join(borrowed.Wait(ready), ready.Close()); err != nil {
-			return err
 		}
 		b.Retain()
 		// Even a launch that fails may have queued work.

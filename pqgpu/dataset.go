@@ -88,34 +88,25 @@ func (d *Dataset) Schema(ctx context.Context) (*arrow.Schema, error) {
 // a file that lies beyond a limit and the first 16, in a store other than the disk. To get the same fields always, name them.
 func (d *Dataset) Records(ctx context.Context, options ...ReadOption) (*RecordReader, error) {
 	r := new(RecordReader)
-	if err := d.start(ctx, &r.reader, true, options); err != nil {
-		return nil, planError(err)
+	if err := r.start(ctx, d, true, options); err != nil {
+		return nil, err
 	}
 	return r, nil
 }
 
-// Batches is like [Dataset.Records], but its batches stay in GPU memory. Where there
-// is no GPU its error matches [ErrNoGPU].
+// Batches is like [Dataset.Records], but its batches stay on the device, as those of [File.Batches] do.
 func (d *Dataset) Batches(ctx context.Context, options ...ReadOption) (*BatchReader, error) {
 	r := new(BatchReader)
-	if err := d.start(ctx, &r.reader, false, options); err != nil {
-		return nil, planError(err)
+	if err := r.start(ctx, d, false, options); err != nil {
+		return nil, err
 	}
 	return r, nil
 }
 
-func (d *Dataset) start(ctx context.Context, r *reader, records bool, options []ReadOption) error {
-	s, err := readWith(ctx, options)
-	if err != nil {
-		return err
+func (d *Dataset) plan(ctx context.Context, s *readSettings, records bool) (p planned, err error) {
+	p.open = context.Background()
+	if p.options, err = s.options(d.limits, records); err == nil { // A missing GPU shows before any request.
+		p.plan, err = d.files.Plan(ctx, &s.query, s.footerMemory)
 	}
-	reading, err := s.options(d.limits, records) // A missing GPU shows before any request.
-	if err != nil {
-		return err
-	}
-	plan, err := d.files.Plan(ctx, &s.query, s.footerMemory)
-	if err != nil {
-		return err
-	}
-	return r.start(ctx, context.Background(), reading, plan)
+	return p, err
 }

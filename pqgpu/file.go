@@ -14,6 +14,7 @@ package pqgpu
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -48,7 +49,9 @@ type File struct {
 // with [ErrChanged].
 func Open(ctx context.Context, path string, options ...OpenOption) (_ *File, err error) {
 	// Opening a named pipe would wait for a writer, so look first.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: fmt.Errorf("%w: pqgpu.OpenDataset reads folders and tables", store.NotRegular(info))}
+	} else if err == nil && !info.Mode().IsRegular() {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: store.NotRegular(info)}
 	}
 	source, err := os.Open(path)

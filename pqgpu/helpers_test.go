@@ -129,7 +129,7 @@ func (t rig) try(f source, options ...pqgpu.ReadOption) result {
 // tryBatches reads device batches, and copies them to the host.
 func (t rig) tryBatches(f source, options ...pqgpu.ReadOption) result {
 	t.Helper()
-	reader, err := f.Batches(t.Context(), options...)
+	reader, err := f.Batches(t.Context(), append([]pqgpu.ReadOption{pqgpu.WithBackend(t.backend)}, options...)...)
 	if err != nil {
 		return result{err: err}
 	}

@@ -15,6 +15,7 @@ type Source interface {
 	Records(ctx context.Context, options ...ReadOption) (*RecordReader, error)
 	Batches(ctx context.Context, options ...ReadOption) (*BatchReader, error)
 
+	plan(ctx context.Context, s *readSettings, records bool) (planned, error)
 	isSplit() bool
 	keys() []string // the partition columns
 	mayBeFar() bool

@@ -22,9 +22,11 @@ type readSettings struct {
 	checksums    bool
 	validateUTF8 bool
 	batchSize    int64
+	dropLast     bool
 	memory       int64
 	footerMemory int64 // the limit of which a dataset's own cache takes a share
 	budget       *MemoryBudget
+	monitor      *Monitor
 	allocator    memory.Allocator
 	err          error // of the first option that was given something wrong
 }
@@ -112,14 +114,31 @@ func WithOffset(rows int64) ReadOption {
 // same on every machine and in every version. Rows keep their order within a row group. The
 // default is file order.
 func WithShuffledRowGroups(seed uint64) ReadOption {
-	return func(s *readSettings) { s.query.Seed = &seed }
+	return func(s *readSettings) { s.query.Seed, s.query.Window = &seed, nil }
+}
+
+// WithShuffledRows shuffles rows, in place of [WithShuffledRowGroups]. They come in windows of up to so many, each of which is
+// drawn from 64 or more places, evenly over all files, and mixed on the device. The order depends only on the seed,
+// the options that choose rows, and the files.
+//
+// A window may take a quarter of the memory limit, and a larger one is a [LimitError]. Each place costs a page of every
+// column, so a window that has fewer rows than 64 pages reads some of them more than once.
+func WithShuffledRows(seed uint64, window int64) ReadOption {
+	return func(s *readSettings) { s.query.Seed, s.query.Window = &seed, &window }
+}
+
+// WithDropLast gives only batches of the size that [WithBatchSize] says, and every rank of [WithShard] the
+// same number of them, with a filter too. The rows that are left over are dropped. By default every row comes.
+func WithDropLast() ReadOption {
+	return func(s *readSettings) { s.dropLast = true }
 }
 
 // WithShard reads one of worldSize consecutive parts of the rows, by its rank from 0. With the same
 // options otherwise, the parts together have every row once, and their sizes differ by at most one.
 // They are cut after any shuffle, without deleted rows and the row groups that a filter rules
 // out by partitions and footers. What is left of a filter comes after that, so it can make them
-// unequal, and with a filter all ranks need one version of this library. [WithOffset] and [WithLimit] count within the part. The default is rank 0 of 1.
+// unequal, and with a filter all ranks need one version of this library. With [WithShuffledRows] or [WithDropLast]
+// they are cut after the filter, whose columns each rank then reads in all files before its first batch. [WithOffset] and [WithLimit] count within the part. The default is rank 0 of 1.
 func WithShard(rank, worldSize int) ReadOption {
 	return func(s *readSettings) { s.query.Shard, s.query.Shards = int64(rank), int64(worldSize) }
 }

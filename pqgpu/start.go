@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
@@ -16,24 +17,60 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 )
 
-// start checks a read's options and starts it.
-func (f *File) start(ctx context.Context, r *reader, records bool, options []ReadOption) error {
-	if f.open.Err() != nil {
-		return store.ErrClosed
+// planned is a read that has not started.
+type planned struct {
+	plan    *dataset.Plan
+	options read.Options
+	open    context.Context // ends when its file is closed
+}
+
+func (f *File) plan(ctx context.Context, s *readSettings, records bool) (p planned, err error) {
+	if p.open = f.open; f.open.Err() != nil {
+		return p, store.ErrClosed
 	}
+	if p.plan, err = dataset.PlanFile(ctx, plan.File{Source: f.source, Footer: f.footer, Tree: f.tree}, f.name, f.shapes, &s.query); err == nil {
+		p.options, err = s.options(f.limits, records)
+	}
+	return p, err
+}
+
+// Count returns how many rows a read with some options would give. It takes them from the
+// footers, and decodes only the columns of a filter that those do not settle.
+func Count(ctx context.Context, source Source, options ...ReadOption) (rows int64, _ error) {
+	w := new(watched)
+	err := w.begin(ctx, source, true, options, func(ctx context.Context, p planned) (err error) {
+		rows, err = read.Count(ctx, p.plan, p.options)
+		return err
+	})
+	if err != nil {
+		return 0, err
+	}
+	w.rows.Store(rows)
+	w.complete.Store(true)
+	w.Clock.Set(plan.Ended)
+	return rows, nil
+}
+
+// begin checks a read's options, plans it, and has it carried out or started.
+func (w *watched) begin(ctx context.Context, source Source, records bool, options []ReadOption, start func(context.Context, planned) error) error {
 	s, err := readWith(ctx, options)
 	if err != nil {
-		return err
+		return planError(err)
 	}
-	p, err := dataset.PlanFile(ctx, plan.File{Source: f.source, Footer: f.footer, Tree: f.tree}, f.name, f.shapes, &s.query)
+	w.Clock.Start(time.Now())
+	if s.query.Stats, ctx = &w.Stats, store.WithTally(ctx, &w.tally); s.monitor != nil {
+		s.monitor.latest.Store(w)
+	}
+	p, err := source.plan(ctx, s, records)
+	if err == nil {
+		w.onGPU.Store(p.options.Devices.Demanded() != nil)
+		err = start(ctx, p)
+	}
 	if err != nil {
-		return err
+		w.Clock.Set(plan.Ended)
+		return planError(err)
 	}
-	reading, err := s.options(f.limits, records)
-	if err != nil {
-		return err
-	}
-	return r.start(ctx, f.open, reading, p)
+	return nil
 }
 
 // readWith applies and checks a read's options.
@@ -53,6 +90,10 @@ func readWith(ctx context.Context, options []ReadOption) (*readSettings, error) 
 		return nil, errors.New("a memory budget must come from NewMemoryBudget, and be positive")
 	case s.batchSize < 0:
 		return nil, fmt.Errorf("the batch size is %d, and must not be negative", s.batchSize)
+	case s.dropLast && s.batchSize == 0:
+		return nil, errors.New("dropping the last batch needs a batch size")
+	case s.dropLast:
+		s.query.Multiple = s.batchSize
 	}
 	return &s, nil
 }
@@ -60,27 +101,28 @@ func readWith(ctx context.Context, options []ReadOption) (*readSettings, error) 
 // options returns all of a read but what it selects.
 func (s *readSettings) options(limits Limits, records bool) (options read.Options, err error) {
 	options.Checksums, options.MemoryLimit, options.BatchRows, options.Limits = s.checksums, s.memory, s.batchSize, limit.Limits(limits)
-	if s.budget != nil {
+	if options.ExactBatches = s.dropLast; s.budget != nil {
 		options.Budget = s.budget.budget
 	}
 	options.Records, options.ValidateUTF8, options.Allocator = records, s.validateUTF8, cmp.Or(s.allocator, memory.DefaultAllocator)
-	switch {
-	case s.backend < Auto || s.backend > CPU:
+	if s.backend < Auto || s.backend > CPU {
 		return options, fmt.Errorf("unknown %v", s.backend)
-	case s.backend == CPU && !records:
-		return options, errors.New("device batches need the GPU backend: use File.Records or Dataset.Records on the CPU")
 	}
 	options.Devices, err = schedule.Choose(s.backend.String(), s.device, records)
 	return options, err
 }
 
-// start carries out a plan, until ctx or open ends.
-func (r *reader) start(ctx, open context.Context, options read.Options, p *dataset.Plan) (err error) {
-	if r.read, err = read.Start(ctx, p, options); err != nil {
-		return err
-	}
-	r.schema, r.stats, r.demandsGPU, r.file = p.Schema(), &p.Stats, options.Devices.DemandsGPU(), open
-	r.detach = context.AfterFunc(open, func() { r.read.Stop(store.ErrClosed) })
-	r.refs.Store(1)
-	return nil
+// start starts a read, which goes on until the context ends or the source is closed.
+func (r *reader) start(ctx context.Context, source Source, records bool, options []ReadOption) error {
+	r.watched = new(watched)
+	return r.watched.begin(ctx, source, records, options, func(ctx context.Context, p planned) (err error) {
+		if r.read, err = read.Start(ctx, p.plan, p.options); err != nil {
+			return err
+		}
+		r.schema, r.gpu, r.file = p.plan.Schema(), p.options.Devices.Demanded(), p.open
+		r.detach = context.AfterFunc(p.open, func() { r.read.Stop(store.ErrClosed) })
+		r.refs.Store(1)
+		r.watched.Clock.Set(plan.ForCaller)
+		return nil
+	})
 }

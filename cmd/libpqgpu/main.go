@@ -36,21 +36,22 @@ func call(message *C.char, messageSize C.size_t, work func() error) C.int {
 		err = parallel.Guard(work)
 	}
 	if message != nil && messageSize > 0 {
-		report(err, message, uint64(messageSize))
+		var text string
+		if err != nil {
+			text = cdevice.Message(err)
+		}
+		write(text, message, uint64(messageSize))
 	}
 	return C.int(cdevice.Errno(err, syscall.EINVAL))
 }
 
-//export goDLPack
-func goDLPack(column *C.struct_ArrowArray, out *unsafe.Pointer, message *C.char, messageSize C.size_t) C.int {
+//export goSchema
+func goSchema(column *C.struct_ArrowArray, out *C.struct_ArrowSchema, message *C.char, messageSize C.size_t) C.int {
 	return call(message, messageSize, func() error {
 		if out == nil {
-			return errors.New("the place for the tensor is a null pointer")
+			return errors.New("the schema to fill is a null pointer")
 		}
-		tensor, err := cdevice.TensorOf((*cdevice.Array)(unsafe.Pointer(column)))
-		// As a pointer, what was there before would be shown to the garbage collector.
-		*(*uintptr)(unsafe.Pointer(out)) = uintptr(unsafe.Pointer(tensor))
-		return err
+		return cdevice.SchemaOf((*cdevice.Array)(unsafe.Pointer(column)), (*cdevice.Schema)(unsafe.Pointer(out)))
 	})
 }
 
@@ -75,20 +76,40 @@ func goScan(path *C.char, columns **C.char, columnCount C.size_t, options *C.str
 			return errors.New("the stream to fill is a null pointer")
 		}
 		s := scan{host: host != 0}
-		if err := s.selectColumns(columns, columnCount); err != nil {
+		if err := s.take(path, columns, columnCount, options, optionCount); err != nil {
 			return err
-		}
-		if err := s.setOptions(options, optionCount); err != nil {
-			return err
-		}
-		if path != nil || !s.isList {
-			first, err := text("the path", path)
-			if s.paths = slices.Insert(s.paths, 0, first); err != nil {
-				return err
-			}
 		}
 		return s.start(unsafe.Pointer(out))
 	})
+}
+
+//export goCount
+func goCount(path *C.char, options *C.struct_pqgpu_option, optionCount C.size_t, out *C.int64_t, message *C.char, messageSize C.size_t) C.int {
+	return call(message, messageSize, func() error {
+		if out == nil {
+			return errors.New("the place for the count is a null pointer")
+		}
+		var s scan
+		if err := s.take(path, nil, 0, options, optionCount); err != nil {
+			return err
+		}
+		rows, err := s.count()
+		*out = C.int64_t(rows)
+		return err
+	})
+}
+
+// take gives a scan the arguments of a call.
+func (s *scan) take(path *C.char, columns **C.char, columnCount C.size_t, options *C.struct_pqgpu_option, optionCount C.size_t) error {
+	if err := s.selectColumns(columns, columnCount); err != nil {
+		return err
+	}
+	if err := eachOption(options, optionCount, s.set); err != nil || path == nil && s.isList {
+		return err
+	}
+	first, err := text("the path", path)
+	s.paths = slices.Insert(s.paths, 0, first)
+	return err
 }
 
 func (s *scan) selectColumns(columns **C.char, count C.size_t) error {
@@ -108,7 +129,7 @@ func (s *scan) selectColumns(columns **C.char, count C.size_t) error {
 	return nil
 }
 
-func (s *scan) setOptions(options *C.struct_pqgpu_option, count C.size_t) error {
+func eachOption(options *C.struct_pqgpu_option, count C.size_t, set func(name, value string) error) error {
 	if options == nil && count > 0 {
 		return fmt.Errorf("the %d options are a null pointer", count)
 	}
@@ -121,7 +142,7 @@ func (s *scan) setOptions(options *C.struct_pqgpu_option, count C.size_t) error 
 		if err != nil {
 			return err
 		}
-		if err := s.set(name, value); err != nil {
+		if err := set(name, value); err != nil {
 			return err
 		}
 	}
@@ -140,12 +161,8 @@ func text(what string, p *C.char) (string, error) {
 	return s, nil
 }
 
-// report writes the whole characters of an error's text that fit, and a NUL.
-func report(err error, buffer *C.char, size uint64) {
-	var message string
-	if err != nil {
-		message = cdevice.Message(err)
-	}
+// write writes the whole characters of a text that fit, and a NUL.
+func write(message string, buffer *C.char, size uint64) {
 	message = strings.ToValidUTF8(message[:min(uint64(len(message)), size-1)], "") + "\x00"
 	copy(unsafe.Slice((*byte)(unsafe.Pointer(buffer)), len(message)), message)
 }

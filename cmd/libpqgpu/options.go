@@ -41,12 +41,24 @@ var setters = map[string]func(s *scan, value string) error{
 		s.offset, err = number[int64](value)
 		return s.add(pqgpu.WithOffset(s.offset), err)
 	},
-	"shuffle_seed": func(s *scan, value string) error {
-		seed, err := strconv.ParseUint(value, 10, 64)
-		if err != nil {
+	"shuffle_seed": func(s *scan, value string) (err error) {
+		if s.seed, err = strconv.ParseUint(value, 10, 64); err != nil {
 			return fmt.Errorf("%q is not a whole number, 0 or more", value)
 		}
-		return s.add(pqgpu.WithShuffledRowGroups(seed), nil)
+		return nil
+	},
+	"shuffle_window": func(s *scan, value string) (err error) {
+		s.window, err = number[int64](value)
+		return err
+	},
+	"drop_last": when(true, func(s *scan) { s.read = append(s.read, pqgpu.WithDropLast()) }),
+	"monitor": func(s *scan, value string) error {
+		id, err := number[int64](value)
+		if err != nil {
+			return err
+		}
+		monitor, err := monitorOf(id)
+		return s.add(pqgpu.WithMonitor(monitor), err)
 	},
 	"shard": setShard,
 	"path": func(s *scan, value string) error {
@@ -93,15 +105,19 @@ var setters = map[string]func(s *scan, value string) error{
 }
 
 func (s *scan) set(name, value string) error {
-	setter, known := setters[name]
-	if !known {
-		return fmt.Errorf("unknown option %q: use %s", name, strings.Join(slices.Sorted(maps.Keys(setters)), ", "))
-	}
 	if name != "dictionary" && name != "path" && slices.Contains(s.given, name) {
 		return fmt.Errorf("option %q is given twice", name)
 	}
 	s.given = append(s.given, name)
-	if err := setter(s, value); err != nil {
+	return set(setters, s, name, value)
+}
+
+func set[T any](setters map[string]func(*T, string) error, target *T, name, value string) error {
+	setter, known := setters[name]
+	if !known {
+		return fmt.Errorf("unknown option %q: use %s", name, strings.Join(slices.Sorted(maps.Keys(setters)), ", "))
+	}
+	if err := setter(target, value); err != nil {
 		return fmt.Errorf("option %q: %w", name, err)
 	}
 	return nil
@@ -113,8 +129,8 @@ func (s *scan) add(option pqgpu.ReadOption, err error) error {
 }
 
 // when returns the setter of a Boolean option, given the value that is not its default.
-func when(active bool, apply func(*scan)) func(*scan, string) error {
-	return func(s *scan, value string) error {
+func when[T any](active bool, apply func(*T)) func(*T, string) error {
+	return func(s *T, value string) error {
 		if value != "true" && value != "false" {
 			return fmt.Errorf("%q is neither true nor false", value)
 		}

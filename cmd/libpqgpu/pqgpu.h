@@ -112,7 +112,10 @@ struct ArrowDeviceArrayStream {
 //   "rows"           FROM:TO for rows [FROM, TO) of those row groups; all by default
 //   "row_indices"    ascending numbers of rows of those row groups, as in 3,7,9; all by default
 //   "shuffle_seed"   a number that decides an order of the row groups; file order by default
+//   "shuffle_window" shuffles rows instead, in windows of so many, by that seed or else by 0
 //   "shard"          RANK/WORLD_SIZE for one of so many parts of equal rows, cut before any filter
+//                    unless rows are shuffled or the last batch is dropped
+//   "drop_last"      true for only arrays of "batch_size" rows, and as many in every shard
 //   "offset"         the rows to pass over, counted after any filter, as when a run resumes
 //   "limit"          the most rows to give, counted after any filter
 //   "row_positions"  the name of a column to add, with each row's number in its file
@@ -129,6 +132,7 @@ struct ArrowDeviceArrayStream {
 //   "strict_variant_paths"  true to make a VARIANT's value of another type an error, not a null
 //   "batch_size"     the rows of every array but the last; by default whatever is fastest
 //   "memory_limit"   bytes of working memory; 4 GiB by default
+//   "monitor"        a number from pqgpu_monitor_new, which is then to follow this read
 //   "cudf_types"     true for the types, struct nulls and sorted dictionaries that cuDF needs
 struct pqgpu_option {
   const char* name;
@@ -139,8 +143,8 @@ struct pqgpu_option {
 // The stream's device type is CPU if the backend is cpu, or is auto and there is no GPU and no
 // "device" was named. Otherwise it is CUDA, in the device's primary context.
 //
-// A path may be an http://, https://, s3://, gs://, azblob:// or hf:// URL. Credentials are looked for
-// where each cloud's own tools keep them, and in HF_TOKEN.
+// A path may be an http://, https://, s3://, gs://, azblob:// or hf:// URL. Credentials are looked
+// for where each cloud's own tools keep them, and in HF_TOKEN.
 //
 // A `path` that is one file is read alone. With the option "path" the files are a list, which has a
 // column for each key=value folder that they lie in. `path` may then be NULL, as for a list of one.
@@ -161,9 +165,10 @@ struct pqgpu_option {
 //   ENOMEM     too little GPU memory
 //   others     the system's own, such as ENOENT, which a server's 404 is too, and EACCES
 //
-// An array is complete when get_next returns. Like cudaFree, its release waits for the work queued
-// in the primary context, so kernels may still be reading it, but a CUDA callback must not call it.
-// That wait also invalidates a graph capture that any thread has under way on the device.
+// An array is complete when get_next returns. After its release its memory stays until the work
+// queued in the primary context is done, so kernels may still be reading it. The release does not
+// wait for that, unless 1 GiB is pending or the driver is older than CUDA 12.5. A CUDA callback
+// must not call it, and it invalidates a graph capture that any thread has under way on the device.
 int pqgpu_scan(const char* path, const char* const* columns, size_t column_count,
                const struct pqgpu_option* options, size_t option_count,
                struct ArrowDeviceArrayStream* out, char* error, size_t error_size);
@@ -173,18 +178,55 @@ int pqgpu_scan_host(const char* path, const char* const* columns, size_t column_
                     const struct pqgpu_option* options, size_t option_count,
                     struct ArrowArrayStream* out, char* error, size_t error_size);
 
+// Sets `*out` to the rows that a scan would give. It decodes only the columns of a filter.
+int pqgpu_count(const char* path, const struct pqgpu_option* options, size_t option_count,
+                int64_t* out, char* error, size_t error_size);
+
+// A monitor follows the latest scan that was given it as an option, while that runs and after.
+int64_t pqgpu_monitor_new(void);
+void pqgpu_monitor_free(int64_t monitor);
+
+// Writes what the scan has done so far as a JSON object, for which 2 KiB are enough. It has the
+// fields of the Go library's Stats, with names such as "rows_expected" and times in seconds.
+int pqgpu_monitor_stats(int64_t monitor, char* json, size_t json_size, char* error,
+                        size_t error_size);
+
 // Is declared in dlpack.h: https://dmlc.github.io/dlpack/latest/c_api.html.
 struct DLManagedTensorVersioned;
 
-// Sets `*out` to a read-only tensor that shares the memory of a column, which is a child, at any
-// depth, of an array from one of the streams above. Integers and floats give one dimension, and
-// lists of them two. The column is left as it was, and may be released first. The tensor's deleter
-// is like its release.
+// Sets `*out` to a tensor of some columns, side by side. A column is a child, at any depth, of an
+// array from one of the streams above. It holds numbers, Booleans or times, or lists of them. The
+// rows are the first dimension, and each level of lists is another, or as many as a
+// fixed_shape_tensor has. The tensor is read-only if it shares the column's memory. The columns are
+// left as they were, and may be released first. The tensor's deleter is like their release.
 //
-// Returns as pqgpu_scan does: EINVAL for a null or lists of unequal lengths, ENOSYS for other
-// types.
+//   "type"     of the elements, such as float32; by default the columns', or one that holds them
+//   all "fill"     the number that takes the place of nulls, and pads lists in place of 0 "length"
+//   what the outermost lists are padded or cut to: a number, or longest "matrix"   true to make
+//   each row one dimension, as it always is for several columns "mask"     true for Booleans in
+//   place of the values, which are false for nulls and padding "offsets"  true for those of one
+//   column of lists or strings, in place of the values "copy"     true for memory of its own, false
+//   to refuse that; by default only where needed "device"   cpu or a CUDA ordinal; by default that
+//   of the columns
+//
+// Returns as pqgpu_scan does: EINVAL for a null with no fill or lists of unequal lengths with no
+// length, ENOSYS for other types.
+int pqgpu_tensor(const struct ArrowArray* const* columns, size_t column_count,
+                 const struct pqgpu_option* options, size_t option_count,
+                 struct DLManagedTensorVersioned** out, char* error, size_t error_size);
+
+// Is pqgpu_tensor for one column, with no options.
 int pqgpu_dlpack(const struct ArrowArray* column, struct DLManagedTensorVersioned** out,
                  char* error, size_t error_size);
+
+// Fills `out` with an array from one of the streams, or a child of one, in host memory, and
+// `schema`, unless it is NULL, with its type. The array is left as it was.
+int pqgpu_to_host(const struct ArrowArray* column, struct ArrowArray* out,
+                  struct ArrowSchema* schema, char* error, size_t error_size);
+
+// Fills `out` with the type of such an array, which may have outlived its stream.
+int pqgpu_schema(const struct ArrowArray* column, struct ArrowSchema* out, char* error,
+                 size_t error_size);
 
 // Sets `*out` to the bytes in the data buffer of a column of strings or binaries with offsets,
 // which Arrow's structs leave to the last offset, in the device's memory. The column is as for

@@ -14,8 +14,48 @@ static int fail(int code, const char* message, char* error, size_t error_size) {
 
 int pqgpu_dlpack(const struct ArrowArray* column, struct DLManagedTensorVersioned** out,
                  char* error, size_t error_size) {
+  return pqgpu_tensor(&column, 1, NULL, 0, out, error, error_size);
+}
+
+int pqgpu_tensor(const struct ArrowArray* const* columns, size_t column_count,
+                 const struct pqgpu_option* options, size_t option_count,
+                 struct DLManagedTensorVersioned** out, char* error, size_t error_size) {
   if (is_forked()) return fail(EPERM, kForkedMessage, error, error_size);
-  return goDLPack((struct ArrowArray*)column, (void**)out, error, error_size);
+  return goTensor((struct ArrowArray**)columns, column_count, (struct pqgpu_option*)options,
+                  option_count, (void**)out, error, error_size);
+}
+
+int pqgpu_to_host(const struct ArrowArray* column, struct ArrowArray* out,
+                  struct ArrowSchema* schema, char* error, size_t error_size) {
+  if (out != NULL) out->release = NULL;
+  if (schema != NULL) schema->release = NULL;
+  if (is_forked()) return fail(EPERM, kForkedMessage, error, error_size);
+  return goToHost((struct ArrowArray*)column, out, schema, error, error_size);
+}
+
+int pqgpu_schema(const struct ArrowArray* column, struct ArrowSchema* out, char* error,
+                 size_t error_size) {
+  if (out != NULL) out->release = NULL;
+  if (is_forked()) return fail(EPERM, kForkedMessage, error, error_size);
+  return goSchema((struct ArrowArray*)column, out, error, error_size);
+}
+
+int pqgpu_count(const char* path, const struct pqgpu_option* options, size_t option_count,
+                int64_t* out, char* error, size_t error_size) {
+  if (is_forked()) return fail(EPERM, kForkedMessage, error, error_size);
+  return goCount((char*)path, (struct pqgpu_option*)options, option_count, out, error, error_size);
+}
+
+int64_t pqgpu_monitor_new(void) { return is_forked() ? 0 : goNewMonitor(); }
+
+void pqgpu_monitor_free(int64_t monitor) {
+  if (!is_forked()) goFreeMonitor(monitor);
+}
+
+int pqgpu_monitor_stats(int64_t monitor, char* json, size_t json_size, char* error,
+                        size_t error_size) {
+  if (is_forked()) return fail(EPERM, kForkedMessage, error, error_size);
+  return goStats(monitor, json, json_size, error, error_size);
 }
 
 int pqgpu_string_data_size(const struct ArrowArray* column, int64_t* out, char* error,

@@ -29,6 +29,8 @@ type scan struct {
 	backend       pqgpu.Backend
 	dictionaries  []string
 	offset, limit int64
+	seed          uint64
+	window        int64
 	opening       []pqgpu.OpenOption
 	read          []pqgpu.ReadOption
 	export        []arrowdev.ExportOption
@@ -69,11 +71,31 @@ func (s *scan) open(ctx context.Context) (_ pqgpu.Source, closer func() error, e
 // takesFirstRows reports whether the read has a limit, and nothing that would take it beyond the rows of that and its offset.
 func (s *scan) takesFirstRows() bool {
 	return s.limit <= math.MaxInt64-s.offset && s.hasAny("limit") &&
-		!s.hasAny("where", "rows", "row_groups", "row_indices", "shuffle_seed", "shard", "dictionary")
+		!s.hasAny("where", "rows", "row_groups", "row_indices", "shuffle_seed", "shuffle_window", "drop_last", "shard", "dictionary")
 }
 
 func (s *scan) hasAny(options ...string) bool {
 	return slices.ContainsFunc(s.given, func(name string) bool { return slices.Contains(options, name) })
+}
+
+func (s *scan) count() (int64, error) {
+	source, closer, err := s.open(context.Background())
+	if err != nil {
+		return 0, err
+	}
+	rows, err := pqgpu.Count(context.Background(), source, append(s.options(), pqgpu.WithColumns())...)
+	return rows, errors.Join(err, closer())
+}
+
+// options returns all but those of the columns.
+func (s *scan) options() []pqgpu.ReadOption {
+	options := append(slices.Clip(s.read), pqgpu.WithBackend(s.backend))
+	if s.hasAny("shuffle_window") {
+		return append(options, pqgpu.WithShuffledRows(s.seed, s.window))
+	} else if s.hasAny("shuffle_seed") {
+		return append(options, pqgpu.WithShuffledRowGroups(s.seed))
+	}
+	return options
 }
 
 // reader returns a reader that owns the source.
@@ -82,13 +104,13 @@ func (s *scan) reader(source pqgpu.Source, owner fileOwner) (arrowdev.Reader, er
 	if err != nil {
 		return nil, err
 	}
-	options := slices.Concat(s.read, chosen, []pqgpu.ReadOption{pqgpu.WithBackend(s.backend), pqgpu.WithDictionaries(s.dictionaries...)})
-	if !s.host && s.backend != pqgpu.CPU {
+	options := append(append(s.options(), chosen...), pqgpu.WithDictionaries(s.dictionaries...))
+	if !s.host {
 		r, err := source.Batches(context.Background(), options...)
-		needsGPU := s.backend == pqgpu.GPU || slices.Contains(s.given, "device")
-		if needsGPU || !errors.Is(err, pqgpu.ErrNoGPU) {
-			return &batches{r, owner}, err
+		if errors.Is(err, pqgpu.ErrNoGPU) && s.backend == pqgpu.Auto && !s.hasAny("device") {
+			r, err = source.Batches(context.Background(), append(options, pqgpu.WithBackend(pqgpu.CPU))...)
 		}
+		return &batches{r, owner}, err
 	}
 	r, err := source.Records(context.Background(), options...)
 	return &records{RecordReader: r, owner: owner, sliced: s.hasAny("batch_size", "offset", "limit")}, err

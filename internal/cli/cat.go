@@ -33,7 +33,7 @@ key of their key=value folders.
 			map[string]format{"table": formatTable, "jsonl": formatJSONL, "csv": formatCSV, "ipc": formatIPC}))
 		flags.StringVarP(&o.output, "output", "o", "", "write to `FILE`, which is left as it was unless all goes well")
 		flags.BoolVar(&o.exactText, "exact-text", false, "in csv, put no ' before text that a spreadsheet would run as a formula")
-		o.decoding = decodingFlags(flags)
+		o.decoding, o.stats = decodingFlags(flags), statsFlag(flags)
 		return o.run
 	},
 }
@@ -57,6 +57,7 @@ const (
 
 type catOptions struct {
 	*decoding
+	stats *bool
 	*selection
 	limit, offset, tail int64
 	format              format
@@ -96,7 +97,7 @@ func (o *catOptions) run(ctx context.Context, c *console, files []string) error 
 
 func (o *catOptions) cat(ctx context.Context, c *console, s pqgpu.Source) error {
 	if o.tail != notGiven {
-		all, err := o.count(ctx, c, s, o.selection)
+		all, err := o.count(ctx, c, s, o.selected())
 		if err != nil {
 			return err
 		}
@@ -106,7 +107,9 @@ func (o *catOptions) cat(ctx context.Context, c *console, s pqgpu.Source) error 
 	if _, counted := o.counted(s); !counted && o.format == formatTable && limit < math.MaxInt64 {
 		limit++ // to know if there are more
 	}
-	reader, err := o.read(ctx, c, s, o.offset, limit, o.format == formatIPC, o.selected()...)
+	watching, stop := c.watch(true, *o.stats)
+	defer stop()
+	reader, err := o.read(ctx, c, s, o.offset, limit, o.format == formatIPC, append(o.selected(), watching)...)
 	if err != nil {
 		return err
 	}

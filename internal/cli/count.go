@@ -17,11 +17,12 @@ their footers.
 
   pqgpu count --where "status >= 500" logs/`,
 	setup: func(flags *pflag.FlagSet) action {
-		rows, d := rowFlags(flags), decodingFlags(flags)
+		rows, d, stats := rowFlags(flags), decodingFlags(flags), statsFlag(flags)
 		return func(ctx context.Context, c *console, files []string) error {
 			return c.use(ctx, files, func(s pqgpu.Source) error {
-				n, err := d.count(ctx, c, s, rows)
-				if err == nil {
+				watching, stop := c.watch(false, *stats)
+				n, err := d.count(ctx, c, s, append(rows.selected(), watching))
+				if stop(); err == nil {
 					c.printf("%d\n", n)
 				}
 				return err
@@ -30,8 +31,8 @@ their footers.
 	},
 }
 
-func (d *decoding) count(ctx context.Context, c *console, s pqgpu.Source, rows *selection) (n int64, _ error) {
-	reader, err := d.read(ctx, c, s, 0, math.MaxInt64, false, append(rows.selected(), pqgpu.WithColumns(), pqgpu.WithBatchSize(0))...)
+func (d *decoding) count(ctx context.Context, c *console, s pqgpu.Source, options []pqgpu.ReadOption) (n int64, _ error) {
+	reader, err := d.read(ctx, c, s, 0, math.MaxInt64, false, append(options, pqgpu.WithColumns(), pqgpu.WithBatchSize(0))...)
 	if err != nil {
 		return 0, err
 	}

@@ -1,6 +1,6 @@
 // Package read joins the steps of a read into one chain:
 //
-//	plan → first pass → limit → locate → fetch → group → measure → assemble → batch size
+//	plan → first pass → limit → locate → fetch → group → measure → assemble → mix → batch size
 //
 // Each of the first four takes ranges and gives ranges. The packages below this one are the steps after the plan.
 package read
@@ -8,6 +8,8 @@ package read
 import (
 	"context"
 	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
@@ -17,6 +19,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/internal/read/firstpass"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
+	"github.com/pqgpu/parquet-gpu/internal/read/mix"
 	"github.com/pqgpu/parquet-gpu/internal/read/rebatch"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 	"github.com/pqgpu/parquet-gpu/internal/read/selection"
@@ -31,17 +34,26 @@ type Options struct {
 	schedule.Options // without those that a plan or this package sets
 	MemoryLimit      int64
 	Budget           *account.Budget // or nil
+	ExactBatches     bool            // it is an error if one cannot have its number of rows
 }
 
 // Reader gives a read's outputs.
 type Reader struct {
-	read      *schedule.Reader
-	rebatcher *rebatch.Rebatcher // or nil
-	close     func()
+	read  *schedule.Reader
+	steps []step // that and those after it, each of which takes the outputs of the one before
+	close func()
+}
+
+type step interface {
+	rebatch.Source
+	Close(cause error)
 }
 
 // Start carries out a plan. What is wrong with its first files shows at once. The caller must close the reader.
 func Start(ctx context.Context, p *dataset.Plan, o Options) (*Reader, error) {
+	if err := o.arrange(ctx, p); err != nil {
+		return nil, err
+	}
 	var ranges plan.Ranges = p
 	if p.Filter == nil {
 		ranges = p.Limit().Of(ranges)
@@ -54,12 +66,55 @@ func Start(ctx context.Context, p *dataset.Plan, o Options) (*Reader, error) {
 		ctx = parallel.Alone(ctx)
 	}
 	ranges = plan.List(first, ranges)
-	options := o.open(&p.Stats, p.UsesIndexes())
+	options := o.open(p.Stats, p.UsesIndexes())
 	if p.Filter != nil { // A limit counts the rows that pass, so those must all be known before it.
 		options.Filter = selection.New(p.Filter)
 		ranges = p.Limit().Of(firstpass.Of(ranges, options, p.Limit() != plan.NoLimit))
 	}
-	return start(ctx, ranges, options), nil
+	return o.start(ctx, ranges, p.Windows(), options), nil
+}
+
+// arrange completes a plan that must first know all the rows that pass its filter.
+func (o *Options) arrange(ctx context.Context, p *dataset.Plan) error {
+	if !p.AwaitsFilter() {
+		return nil
+	}
+	passing, end := o.passing(p)
+	defer end()
+	return p.Arrange(ctx, passing)
+}
+
+// passing returns a plan's ranges with only the rows that pass its filter, and what frees their memory.
+func (o *Options) passing(p *dataset.Plan) (_ plan.Ranges, end func()) {
+	if p.Filter == nil {
+		return p, func() {}
+	}
+	options := o.open(p.Stats, p.UsesIndexes())
+	options.Filter = selection.New(p.Filter)
+	return firstpass.Of(p, options, true), closer(options)
+}
+
+// Count returns how many rows a plan has. It decodes only what a filter needs.
+func Count(ctx context.Context, p *dataset.Plan, o Options) (rows int64, _ error) {
+	if err := o.arrange(ctx, p); err != nil {
+		return 0, err
+	}
+	if windows := p.Windows(); windows != nil {
+		return windows.Limit.Rows, nil
+	}
+	passing, end := o.passing(p)
+	defer end()
+	for limited := p.Limit().Of(passing); ; {
+		ranges, err := limited.Next(ctx, plan.All)
+		if err != nil || len(ranges) == 0 {
+			return rows, err
+		}
+		for i := range ranges {
+			if rows += ranges[i].Count(); rows < 0 {
+				return 0, dataset.ErrTooManyRows
+			}
+		}
+	}
 }
 
 // isSmall reports whether the pages of some ranges are at hand, and too few to share among cores.
@@ -84,34 +139,51 @@ func isSmall(ranges []plan.Range) bool {
 
 // StartRanges is Start for some ranges that have no filter.
 func StartRanges(ctx context.Context, ranges []plan.Range, o Options) *Reader {
-	return start(ctx, plan.List(ranges, nil), o.open(new(plan.Stats), true))
+	return o.start(ctx, plan.List(ranges, nil), nil, o.open(new(plan.Stats), true))
 }
 
 func (o *Options) open(stats *plan.Stats, useIndexes bool) schedule.Options {
 	options := o.Options
 	options.Account, options.Stats = account.Open(o.MemoryLimit, o.Budget), stats
+	options.Account.Report(&stats.MemoryHeld)
 	options.Locate = prune.Locator{UseIndexes: useIndexes, Stats: stats}.Of
 	return options
 }
 
-func start(ctx context.Context, ranges plan.Ranges, options schedule.Options) *Reader {
-	r := &Reader{read: schedule.Start(ctx, ranges, options), close: sync.OnceFunc(func() {
+func closer(options schedule.Options) func() {
+	return sync.OnceFunc(func() {
 		options.Filter.Close()
 		options.Account.Close()
-	})}
-	if options.BatchRows > 0 {
-		r.rebatcher = rebatch.New(ctx, r.read, options.BatchRows, options.Account, options.Allocator)
+	})
+}
+
+func (o *Options) start(ctx context.Context, ranges plan.Ranges, windows *plan.Windows, options schedule.Options) *Reader {
+	if windows != nil {
+		options.BatchRows = 0
+	}
+	r := &Reader{read: schedule.Start(ctx, ranges, options), close: closer(options)}
+	r.steps = []step{r.read}
+	if windows != nil {
+		var records memory.Allocator
+		if o.Records {
+			records = o.Allocator
+		}
+		r.steps = append(r.steps, mix.New(ctx, r.last(), *windows, options.Account, records))
+	}
+	if size := (rebatch.Size{Rows: o.BatchRows}); size.Rows > 0 {
+		if o.ExactBatches {
+			size.Exact = "a batch"
+		}
+		r.steps = append(r.steps, rebatch.New(ctx, r.last(), size, options.Account, o.Allocator))
 	}
 	return r
 }
 
+func (r *Reader) last() step { return r.steps[len(r.steps)-1] }
+
 // Next returns the next output, which the caller must release, or schedule.ErrEnd. After any error the read holds nothing.
-func (r *Reader) Next() (output decode.Output, err error) {
-	if r.rebatcher != nil {
-		output, err = r.rebatcher.Next()
-	} else {
-		output, err = r.read.Next()
-	}
+func (r *Reader) Next() (decode.Output, error) {
+	output, err := r.last().Next()
 	if err != nil {
 		r.Close(err)
 	}
@@ -123,7 +195,8 @@ func (r *Reader) Stop(cause error) { r.read.Close(cause) }
 
 // Close stops the read, and frees what it holds.
 func (r *Reader) Close(cause error) {
-	r.Stop(cause)
-	r.rebatcher.Close(cause)
+	for _, s := range r.steps {
+		s.Close(cause)
+	}
 	r.close()
 }

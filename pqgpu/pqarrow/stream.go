@@ -200,7 +200,7 @@ func (s *stream) fill(ctx context.Context, rows int64) error {
 		}
 		if s.stepper == nil {
 			options := s.options
-			if options.Allocator, options.MemoryLimit, options.OnDemand = mem, s.stepMemory, true; !s.parallel && !options.Devices.DemandsGPU() {
+			if options.Allocator, options.MemoryLimit, options.OnDemand = mem, s.stepMemory, true; !s.parallel && options.Devices.Demanded() == nil {
 				options.Devices = schedule.Devices{} // CUDA alone takes more memory than the stream may.
 			}
 			if s.stepper = read.StartRanges(context.Background(), s.rest(), options); hostmem.IsCollected(mem) {

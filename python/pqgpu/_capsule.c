@@ -6,7 +6,7 @@
 
 #include "pqgpu.h"
 
-// A release may wait for the GPU, so other threads run meanwhile.
+// A release may call the driver, so other threads run meanwhile.
 #define WITHOUT_GIL(call)                        \
   do {                                           \
     PyThreadState* thread = PyEval_SaveThread(); \

@@ -1,8 +1,13 @@
 """libpqgpu, and the structs of its header."""
 
+from __future__ import annotations
+
 import ctypes
 import functools
+import json
 import os
+import weakref
+from collections.abc import Sequence
 from ctypes import POINTER, c_char_p, c_int, c_int32, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
@@ -87,9 +92,35 @@ def _library() -> ctypes.CDLL:
     library = ctypes.CDLL(os.environ.get("PQGPU_LIBRARY", Path(__file__).with_name("libpqgpu.so")))
     for scan in (library.pqgpu_scan, library.pqgpu_scan_host):
         scan.argtypes = (c_char_p, *(c_void_p, c_size_t) * 2, c_void_p, c_char_p, c_size_t)
-    for of_column in (library.pqgpu_dlpack, library.pqgpu_string_data_size):
-        of_column.argtypes = (c_void_p, c_void_p, c_char_p, c_size_t)
+    for name, arguments in {
+        "count": (c_char_p, c_void_p, c_size_t, c_void_p),
+        "tensor": (*(c_void_p, c_size_t) * 2, c_void_p),
+        "to_host": (c_void_p,) * 3,
+        "schema": (c_void_p,) * 2,
+        "string_data_size": (c_void_p,) * 2,
+        "monitor_stats": (c_int64, c_char_p, c_size_t),
+    }.items():
+        getattr(library, "pqgpu_" + name).argtypes = (*arguments, c_char_p, c_size_t)
+    library.pqgpu_monitor_new.restype, library.pqgpu_monitor_free.argtypes = c_int64, (c_int64,)
     return library
+
+
+def strings(texts: Sequence[bytes]) -> ctypes.Array[c_char_p]:
+    """Return a C array. Each pair in it is also a struct pqgpu_option."""
+    return (c_char_p * len(texts))(*texts)
+
+
+class Monitor:
+    """Follows one read."""
+
+    def __init__(self) -> None:
+        self.number: int = _library().pqgpu_monitor_new()
+        weakref.finalize(self, _library().pqgpu_monitor_free, self.number)
+
+    def stats(self) -> dict[str, Any]:
+        text = ctypes.create_string_buffer(4096)
+        call("pqgpu_monitor_stats", self.number, text, len(text))
+        return dict(json.loads(text.value))
 
 
 def call(function: str, *arguments: object) -> None:

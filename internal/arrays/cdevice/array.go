@@ -3,8 +3,6 @@ package cdevice
 import (
 	"errors"
 	"unsafe"
-
-	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 )
 
 // Export fills out with the data, which it takes over, and schema with its type
@@ -43,9 +41,13 @@ func (d *Data) export(options Options, out *DeviceArray) error {
 	}
 	const noID = -1 // the convention for the CPU
 	exported := DeviceArray{DeviceID: noID, DeviceType: d.deviceType()}
-	o := d.exportTree(&root, &exported.Array)
+	root.name(d.field)
+	d.options = options
+	d.slab = calloc[uintptr](root.words())
+	slab := d.slab
+	o := d.exportTree(&root, &exported.Array, &slab)
 	if d.gpu != nil {
-		event, err := ReadyEvent(d.gpu)
+		event, err := d.gpu.NewEvent() // Arrays are complete, and so is an event that is never recorded.
 		if err != nil {
 			release(o.id)
 			return err
@@ -59,54 +61,87 @@ func (d *Data) export(options Options, out *DeviceArray) error {
 	return nil
 }
 
-// ReadyEvent returns an event that stands for the making of every array so far.
-// Arrays are complete before anyone gets them, so it is recorded on an idle stream.
-func ReadyEvent(gpu *cuda.Device) (*cuda.Event, error) {
-	event, err := gpu.NewEvent()
-	if err != nil {
-		return nil, err
+const arrayWords = int(unsafe.Sizeof(Array{}) / unsafe.Sizeof(uintptr(0)))
+
+// words returns how much C memory the structs below an array's take, with all of their lists of pointers.
+func (t *tree) words() int {
+	words := len(t.buffers) + 1
+	for i := range t.children {
+		words += 1 + arrayWords + t.children[i].words()
 	}
-	stream, err := gpu.NewStream()
-	if err == nil {
-		err = errors.Join(stream.Record(event), stream.Close())
+	if t.dictionary != nil {
+		words += arrayWords + t.dictionary.words()
 	}
-	if err != nil {
-		return nil, errors.Join(err, event.Close())
-	}
-	return event, nil
+	return words
+}
+
+// carve takes n elements from the start of some C memory.
+func carve[T any](slab *[]uintptr, n int) []T {
+	elements := unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(*slab))), n)
+	*slab = (*slab)[n*int(unsafe.Sizeof(*new(T))/unsafe.Sizeof(uintptr(0))):]
+	return elements
 }
 
 // exportTree fills a zeroed struct.
-func (d *Data) exportTree(t *tree, out *Array) *owner {
+func (d *Data) exportTree(t *tree, out *Array, slab *[]uintptr) *owner {
 	o := newOwner()
 	o.data, o.tree = d, t
 	d.refs.Add(1)
-	o.onRelease(d.release)
-	children := allocChildren[Array](o, len(t.children))
-	for i := range children {
-		d.exportTree(&t.children[i], children[i])
-	}
-	buffers := alloc[uintptr](o, len(t.buffers))
-	copy(buffers, t.buffers)
 	*out = Array{
-		Length:      t.length,
-		NullCount:   t.nulls,
-		Offset:      t.offset,
-		NumBuffers:  int64(len(buffers)),
-		NumChildren: int64(len(children)),
-		Buffers:     unsafe.SliceData(buffers),
-		Children:    unsafe.SliceData(children),
-		Release:     callbacks.ReleaseArray,
-		PrivateData: o.id,
+		Length: t.length, NullCount: t.nulls, Offset: t.offset, NumBuffers: int64(len(t.buffers)), NumChildren: int64(len(t.children)),
+		Release: callbacks.ReleaseArray, PrivateData: o.id,
 	}
-	if t.dictionary != nil {
-		out.Dictionary = allocChildren[Array](o, 1)[0]
-		d.exportTree(t.dictionary, out.Dictionary)
+	buffers := carve[uintptr](slab, len(t.buffers)+1) // The address of none is not nil.
+	copy(buffers, t.buffers)
+	out.Buffers = &buffers[0]
+	if len(t.children) > 0 {
+		pointers := carve[*Array](slab, len(t.children))
+		o.below, out.Children = carve[Array](slab, len(t.children)), &pointers[0]
+		for i := range pointers {
+			pointers[i] = &o.below[i]
+			d.exportTree(&t.children[i], pointers[i], slab)
+		}
+	} else if t.dictionary != nil {
+		o.below = carve[Array](slab, 1)
+		out.Dictionary = &o.below[0]
+		d.exportTree(t.dictionary, out.Dictionary, slab)
 	}
 	return o
 }
 
+// releaseArray takes a struct that may lie in the memory that its release frees.
 func releaseArray(a *Array) {
-	release(a.PrivateData)
 	a.Release = 0
+	release(a.PrivateData)
+}
+
+// SchemaOf fills out with the type of an exported array, as its consumer was told it.
+func SchemaOf(a *Array, out *Schema) error {
+	o, err := exportOf(a)
+	if err != nil {
+		return err
+	}
+	field, err := o.data.options.label(o.tree.field)
+	if err != nil {
+		return err
+	}
+	return exportSchema(field, out)
+}
+
+// ToHost fills out with an exported array or batch in host memory, and schema with its type. Memory that is there already is shared.
+func ToHost(a *Array, out *Array, schema *Schema) error {
+	o, err := exportOf(a)
+	if err != nil {
+		return err
+	}
+	host, err := o.tree.toHost()
+	if err != nil {
+		return err
+	}
+	d := newData(o.tree.field, nil, host.Release)
+	d.describe = func(Options) (tree, error) { return d.hostTree(host), nil }
+	var exported DeviceArray
+	err = Export(d, Options{}, &exported, schema)
+	store(out, &exported.Array)
+	return err
 }

@@ -1,6 +1,7 @@
 package cdevice
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"runtime"
@@ -8,9 +9,12 @@ import (
 	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/bitutil"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/pqgpu/parquet-gpu/internal/arrays/hostcopy"
+	"github.com/pqgpu/parquet-gpu/internal/arrays/tensor"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
@@ -28,6 +32,9 @@ type Data struct {
 	refs     atomic.Int64
 	pins     runtime.Pinner
 	frees    []func()
+	options  Options   // of its export
+	size     int64     // of its buffers on a device
+	slab     []uintptr // the C memory of all its structs but the first, or nil
 }
 
 // tree is an Array in Go memory.
@@ -36,8 +43,53 @@ type tree struct {
 	buffers               []uintptr
 	children              []tree
 	dictionary            *tree
-	dense                 func() (dense, error) // or nil for a record
-	dataSize              *int64                // of strings or binaries with offsets, or nil
+	dataSize              *int64 // of strings or binaries with offsets, or nil
+
+	field  arrow.Field
+	device *column.Array   // what it describes, if that is on a device
+	host   arrow.ArrayData // or if it is a host array
+}
+
+// name gives a tree and those below it their fields.
+func (t *tree) name(field arrow.Field) {
+	t.field = field
+	for i, child := range schema.Children(column.Storage(field.Type)) {
+		t.children[i].name(child)
+	}
+	if t.dictionary != nil {
+		t.dictionary.name(arrow.Field{Type: column.Storage(field.Type).(*arrow.DictionaryType).ValueType, Nullable: true})
+	}
+}
+
+// column returns the array with a reference to its block. There is none for a host record, or a slice of a host array.
+func (t *tree) column() tensor.Column {
+	c := tensor.Column{Field: t.field, Array: t.device}
+	if t.device != nil {
+		t.device.Block.Retain()
+	} else if t.host != nil && hostcopy.CanView(t.host) {
+		c.Array = hostcopy.ViewArray(t.host, backend.NewBlock())
+	}
+	return c
+}
+
+func (t *tree) toHost() (arrow.ArrayData, error) {
+	if t.device != nil {
+		return backend.WithQueue(context.Background(), t.device.Device, func(q backend.Queue) (arrow.ArrayData, error) {
+			return hostcopy.DownloadData(q, t.device, memory.DefaultAllocator)
+		})
+	} else if t.host != nil {
+		t.host.Retain()
+		return t.host, nil
+	}
+	columns := make([]arrow.ArrayData, len(t.children))
+	for i := range columns {
+		var err error
+		if columns[i], err = t.children[i].toHost(); err != nil {
+			return nil, err
+		}
+		defer columns[i].Release()
+	}
+	return array.NewData(t.field.Type, int(t.length), []*memory.Buffer{nil}, columns, 0, 0), nil
 }
 
 func newData(field arrow.Field, gpu *cuda.Device, free func()) *Data {
@@ -92,9 +144,9 @@ func OfRecord(record arrow.RecordBatch) *Data {
 }
 
 func (d *Data) deviceTree(a *column.Array) tree {
-	t := tree{length: a.Len, nulls: a.Nulls, dense: func() (dense, error) { return deviceDense(a) }}
+	t := tree{length: a.Len, nulls: a.Nulls, device: a, buffers: make([]uintptr, 0, len(a.Buffers))}
 	for _, buffer := range a.Buffers {
-		if d.gpu == nil && buffer.Data != 0 {
+		if d.size += buffer.Size; d.gpu == nil && buffer.Data != 0 {
 			d.pins.Pin(buffer.HostPointer())
 		}
 		t.buffers = append(t.buffers, buffer.Address(a.Device))
@@ -104,8 +156,9 @@ func (d *Data) deviceTree(a *column.Array) tree {
 	} else if schema.IsView(column.Storage(a.Type)) {
 		t.buffers = append(t.buffers, sizes(d, a.Buffers[column.DataBuffers:], func(b column.Buffer) int64 { return b.Size }))
 	}
-	for _, child := range a.Children {
-		t.children = append(t.children, d.deviceTree(child))
+	t.children = make([]tree, len(a.Children))
+	for i, child := range a.Children {
+		t.children[i] = d.deviceTree(child)
 	}
 	if a.Dictionary != nil {
 		t.dictionary = new(d.deviceTree(a.Dictionary))
@@ -114,7 +167,7 @@ func (d *Data) deviceTree(a *column.Array) tree {
 }
 
 func (d *Data) hostTree(a arrow.ArrayData) tree {
-	t := tree{length: int64(a.Len()), offset: int64(a.Offset()), dense: func() (dense, error) { return hostDense(a) }}
+	t := tree{length: int64(a.Len()), offset: int64(a.Offset()), host: a}
 	kind := column.Storage(a.DataType()).ID()
 	if kind == arrow.NULL { // In C it has no place for a validity bitmap.
 		t.nulls = t.length
@@ -215,15 +268,17 @@ func (d *Data) deviceType() int32 {
 
 // release drops a reference. The interface has no way for a consumer to name its
 // streams, and one with a garbage collector releases with kernels still queued. So
-// the last release waits for the whole device, as the cudaFree in the spec's own
-// example does.
+// the memory stays until the work of the whole device so far is done.
 func (d *Data) release() {
 	if d.refs.Add(-1) != 0 {
 		return
 	}
 	d.pins.Unpin()
+	if d.slab != nil {
+		free(d.slab)
+	}
 	if d.gpu != nil && d.exported.Load() {
-		d.gpu.SyncAndFree(d.free)
+		d.gpu.FreeAfterWork(d.size, d.free)
 	} else {
 		d.free()
 	}

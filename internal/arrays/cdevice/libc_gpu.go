@@ -9,13 +9,11 @@ import (
 )
 
 // link fills in libc and callbacks.
-func link() error {
-	for name, function := range map[string]any{"calloc": &libc.calloc, "free": &libc.free} {
-		address, err := purego.Dlsym(purego.RTLD_DEFAULT, name)
-		if err != nil {
+func link() (err error) {
+	for name, address := range map[string]*uintptr{"calloc": &libc.calloc, "free": &libc.free} {
+		if *address, err = purego.Dlsym(purego.RTLD_DEFAULT, name); err != nil {
 			return fmt.Errorf("finding %s in the C library: %w", name, err)
 		}
-		purego.RegisterFunc(function, address)
 	}
 	callbacks.ReleaseSchema = purego.NewCallback(releaseSchema)
 	callbacks.ReleaseArray = purego.NewCallback(releaseArray)
@@ -27,5 +25,8 @@ func link() error {
 	return nil
 }
 
-// invoke calls a C function with the address of some C memory.
-func invoke(function, address uintptr) { purego.SyscallN(function, address) }
+// invoke calls a C function, with no address of Go's memory.
+func invoke(function uintptr, arguments ...uintptr) uintptr {
+	result, _, _ := purego.SyscallN(function, arguments...)
+	return result
+}

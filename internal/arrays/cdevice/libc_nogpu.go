@@ -13,4 +13,4 @@ func link() error {
 }
 
 // invoke is never reached, because nothing can be exported.
-func invoke(_, _ uintptr) {}
+func invoke(uintptr, ...uintptr) uintptr { return 0 }

@@ -10,8 +10,7 @@ import (
 
 var (
 	libc struct {
-		calloc func(count, size uintptr) unsafe.Pointer
-		free   func(unsafe.Pointer)
+		calloc, free uintptr
 	}
 	callbacks Callbacks
 	linking   struct {
@@ -50,6 +49,7 @@ type owner struct {
 	stream   *stream // if the struct is a Stream
 	data     *Data   // if it is an Array
 	tree     *tree   // likewise
+	below    []Array // likewise: its children or its dictionary
 }
 
 var (
@@ -75,10 +75,19 @@ func (o *owner) onRelease(cleanUp func()) { o.cleanUps = append(o.cleanUps, clea
 
 // release frees what a struct owns, unless that has been done.
 func release(privateData uintptr) {
-	if o, ok := owners.LoadAndDelete(privateData); ok {
-		for _, cleanUp := range slices.Backward(o.(*owner).cleanUps) {
-			cleanUp()
-		}
+	found, ok := owners.LoadAndDelete(privateData)
+	if !ok {
+		return
+	}
+	o := found.(*owner)
+	for _, cleanUp := range slices.Backward(o.cleanUps) {
+		cleanUp()
+	}
+	for i := range o.below {
+		o.below[i].drop()
+	}
+	if o.data != nil {
+		o.data.release()
 	}
 }
 
@@ -90,14 +99,24 @@ func Live() (n int) {
 	return n
 }
 
-// alloc returns n zeroed elements of C memory, whose address is never nil.
-func alloc[T any](o *owner, n int) []T {
-	p := libc.calloc(uintptr(max(n, 1)), unsafe.Sizeof(*new(T)))
-	if p == nil {
+// calloc returns n zeroed elements of C memory, whose address is never nil.
+func calloc[T any](n int) []T {
+	address := invoke(libc.calloc, uintptr(max(n, 1)), unsafe.Sizeof(*new(T)))
+	if address == 0 {
 		panic("arrowdev: out of C memory") // As make and cgo's malloc do.
 	}
-	o.onRelease(func() { libc.free(p) })
-	return unsafe.Slice((*T)(p), max(n, 1))[:n]
+	return unsafe.Slice(*(**T)(unsafe.Pointer(&address)), max(n, 1))[:n]
+}
+
+func free[T any](elements []T) {
+	invoke(libc.free, uintptr(unsafe.Pointer(unsafe.SliceData(elements))))
+}
+
+// alloc is calloc for memory that an owner frees.
+func alloc[T any](o *owner, n int) []T {
+	elements := calloc[T](n)
+	o.onRelease(func() { free(elements) })
+	return elements
 }
 
 // cString returns a copy of s in C memory, with a NUL after it.
@@ -107,23 +126,16 @@ func cString(o *owner, s string) *byte {
 	return &data[0]
 }
 
-// node is a Schema or an Array.
-type node[T any] interface {
-	*T
-	// drop releases the struct, unless it has been released or moved.
-	drop()
-}
-
 // allocChildren returns pointers to n structs, which count as released until
 // they are filled, and which are released along with their owner.
-func allocChildren[T any, P node[T]](o *owner, n int) []*T {
+func allocChildren(o *owner, n int) []*Schema {
 	if n == 0 {
 		return nil
 	}
-	structs, pointers := alloc[T](o, n), alloc[*T](o, n)
+	structs, pointers := alloc[Schema](o, n), alloc[*Schema](o, n)
 	for i := range structs {
 		pointers[i] = &structs[i]
-		o.onRelease(P(&structs[i]).drop)
+		o.onRelease(structs[i].drop)
 	}
 	return pointers
 }

@@ -66,10 +66,10 @@ func (s *Schema) describe(o *owner, field arrow.Field) error {
 	}
 	switch t := storage.(type) {
 	case *arrow.DictionaryType:
-		s.Dictionary = allocChildren[Schema](o, 1)[0]
+		s.Dictionary = allocChildren(o, 1)[0]
 		return exportSchema(arrow.Field{Type: t.ValueType, Nullable: true}, s.Dictionary)
 	case arrow.NestedType:
-		children := allocChildren[Schema](o, t.NumFields())
+		children := allocChildren(o, t.NumFields())
 		s.NumChildren, s.Children = int64(len(children)), unsafe.SliceData(children)
 		for i, child := range t.Fields() {
 			if err := exportSchema(child, children[i]); err != nil {

@@ -5,16 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"structs"
-	"unsafe"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 
+	"github.com/pqgpu/parquet-gpu/internal/arrays/tensor"
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
-	"github.com/pqgpu/parquet-gpu/internal/device/column"
-	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
-	"github.com/pqgpu/parquet-gpu/internal/stages/nesting"
-	"github.com/pqgpu/parquet-gpu/pages"
 )
 
 // Tensor is struct DLManagedTensorVersioned, with its DLTensor: https://dmlc.github.io/dlpack/latest/c_api.html.
@@ -35,169 +30,100 @@ type Tensor struct {
 }
 
 const (
-	flagReadOnly                 = 1
-	codeInt, codeUint, codeFloat = 0, 1, 2
+	flagReadOnly, flagCopied               = 1, 2
+	codeInt, codeUint, codeFloat, codeBool = 0, 1, 2, 6
 )
 
-// dense is numbers that lie end to end, row by row.
-type dense struct {
-	address uintptr
-	numbers arrow.DataType
-	shape   []int64
-}
-
-var errUnequal = errors.New("the lists have unequal lengths, and a tensor's rows have one")
-
-// checkDense refuses an array, or a list array's elements, that cannot be a tensor.
-func checkDense(t arrow.DataType, nulls int64) error {
-	switch id := column.Storage(t).ID(); {
-	case !isList(t) && !arrow.IsInteger(id) && !arrow.IsFloating(id) && id != arrow.FLOAT16:
-		return fmt.Errorf("%w: a tensor holds integers or floats, or lists of them, and not %v", errors.ErrUnsupported, t)
-	case isList(t) && isList(column.Storage(t).(arrow.ListLikeType).Elem()):
-		return fmt.Errorf("%w: a tensor holds lists of numbers, and not of lists", errors.ErrUnsupported)
-	case nulls > 0:
-		return fmt.Errorf("%d values of type %v are null, which a tensor cannot show", nulls, t)
-	}
-	return nil
-}
-
-func isList(t arrow.DataType) bool {
-	id := column.Storage(t).ID()
-	return id == arrow.LIST || id == arrow.LARGE_LIST || id == arrow.FIXED_SIZE_LIST
-}
-
-// deviceDense checks the lengths of lists where they lie.
-func deviceDense(a *column.Array) (dense, error) {
-	if err := checkDense(a.Type, a.Nulls); err != nil {
-		return dense{}, err
-	}
-	t := column.Storage(a.Type)
-	if !isList(t) {
-		return dense{a.Buffers[column.ValuesBuffer].Address(a.Device), t, []int64{a.Len}}, nil
-	}
-	d, err := deviceDense(a.Children[0])
-	if err != nil {
-		return d, err
-	}
-	elements, width := d.shape[0], d.shape[0]/max(a.Len, 1)
-	if fixed, ok := t.(*arrow.FixedSizeListType); ok {
-		width = int64(fixed.Len())
-	} else if width*a.Len != elements {
-		err = errUnequal
-	} else if elements > 0 {
-		_, err = backend.WithQueue(context.Background(), a.Device, func(q backend.Queue) (any, error) { return nil, checkLengths(q, a, width) })
-	}
-	d.shape = []int64{a.Len, width}
-	return d, err
-}
-
-func checkLengths(q backend.Queue, a *column.Array, width int64) error {
-	var plan backend.Plan
-	var status kernel.Ptr[pages.Code]
-	backend.ReserveZeroed(&plan, &status, 1)
-	block, err := plan.Commit(q)
-	if err != nil {
-		return err
-	}
-	defer block.Release()
-	offsets := nesting.Offsets{Data: a.Buffers[column.ValuesBuffer].Data, Large: column.Storage(a.Type).ID() == arrow.LARGE_LIST}
-	backend.Run(q, nesting.Check, nesting.AppendCheck(nil, nesting.CheckJob{
-		Offsets: offsets, Twin: offsets, Status: status, Lists: uint64(a.Len), Children: uint64(a.Len * width), Size: uint64(width),
-	}))
-	code := backend.Read(q, status, 1)
-	if err := q.Wait(); err != nil || code[0] == pages.OK {
-		return err
-	}
-	return errUnequal
-}
-
-// hostDense takes data that may be a slice.
-func hostDense(data arrow.ArrayData) (dense, error) {
-	if err := checkDense(data.DataType(), hostNulls(data)); err != nil {
-		return dense{}, err
-	}
-	t, rows := column.Storage(data.DataType()), int64(data.Len())
-	if !isList(t) {
-		d := dense{uintptr(unsafe.Pointer(zeros)), t, []int64{rows}}
-		if rows > 0 {
-			d.address = uintptr(unsafe.Pointer(&data.Buffers()[1].Bytes()[data.Offset()*t.(arrow.FixedWidthDataType).Bytes()]))
-		}
-		return d, nil
-	}
-	storage := array.NewData(t, data.Len(), data.Buffers(), data.Children(), 0, data.Offset())
-	defer storage.Release()
-	lists := array.MakeFromData(storage).(array.ListLike)
-	defer lists.Release()
-	var first, width int64
-	for i := range rows {
-		start, end := lists.ValueOffsets(int(i))
-		if i == 0 {
-			first, width = start, end-start
-		} else if end-start != width {
-			return dense{}, errUnequal
-		}
-	}
-	elements := array.NewSliceData(data.Children()[0], first, first+rows*width)
-	defer elements.Release()
-	d, err := hostDense(elements)
-	d.shape = []int64{rows, width}
-	return d, err
-}
-
-// ExportTensor returns an array as a tensor, and takes the data over.
-func ExportTensor(data *Data) (*Tensor, error) {
-	defer data.release()
+// ExportTensor returns a tensor for a consumer, with a reference of its own.
+func ExportTensor(t *tensor.Tensor) (*Tensor, error) {
 	if err := available(); err != nil {
 		return nil, err
 	}
-	root, err := data.describe(Options{})
-	if err != nil {
-		return nil, err
-	}
-	return data.tensor(&root)
+	d := ofTensor(t)
+	defer d.release()
+	return d.tensor(t, flagReadOnly), nil
 }
 
-// TensorOf returns a tensor that shares the memory of an array, or of any child, that this package has exported.
-func TensorOf(a *Array) (*Tensor, error) {
-	o, err := exportOf(a)
-	if err != nil {
-		return nil, err
+func ofTensor(t *tensor.Tensor) *Data {
+	d := newData(arrow.Field{}, gpuOf(t.Device), t.Block.Retain().Release)
+	if d.size = t.Size; d.gpu == nil && t.Data != 0 {
+		d.pins.Pin(t.HostPointer())
 	}
-	return o.data.tensor(o.tree)
+	return d
 }
 
-func (d *Data) tensor(t *tree) (*Tensor, error) {
-	if t.dense == nil {
-		return nil, fmt.Errorf("%w: a tensor is one column, and not a batch", errors.ErrUnsupported)
+// TensorOptions add where a tensor is to lie.
+type TensorOptions struct {
+	tensor.Options
+	Device backend.Device // or nil for that of the columns
+	Copy   *bool          // whether it has memory of its own, or nil for only if it must
+}
+
+// TensorOf returns the tensor of some arrays, or children, that this package has exported.
+func TensorOf(o TensorOptions, arrays ...*Array) (*Tensor, error) {
+	var first *Data
+	columns := make([]tensor.Column, len(arrays))
+	for i, a := range arrays {
+		owner, err := exportOf(a)
+		if err != nil {
+			return nil, err
+		}
+		if columns[i], first = owner.tree.column(), owner.data; columns[i].Array == nil {
+			return nil, fmt.Errorf("%w: a tensor is made of columns, and not of a batch or a slice", errors.ErrUnsupported)
+		}
+		defer columns[i].Block.Release()
 	}
-	values, err := t.dense()
+	t, err := tensor.Of(context.Background(), o.Options, columns...)
 	if err != nil {
 		return nil, err
 	}
+	defer t.Block.Release()
+	if o.Device == nil {
+		o.Device = t.Device
+	}
+	mayShare := t.Shared && o.Device == t.Device
+	switch {
+	case o.Copy != nil && !*o.Copy && !mayShare:
+		return nil, errors.New("the tensor cannot be had without a copy")
+	case mayShare && (o.Copy == nil || !*o.Copy): // One release then serves the batch and its tensors.
+		return first.tensor(t, flagReadOnly), nil
+	case t.Shared || o.Device != t.Device:
+		if t, err = t.CopyTo(context.Background(), o.Device); err != nil {
+			return nil, err
+		}
+		defer t.Block.Release()
+	}
+	d := ofTensor(t)
+	defer d.release()
+	return d.tensor(t, flagCopied), nil
+}
+
+// tensor exports one whose memory the data keeps.
+func (d *Data) tensor(t *tensor.Tensor, flags uint64) *Tensor {
 	o := newOwner()
 	d.refs.Add(1)
 	d.exported.Store(true)
 	o.onRelease(d.release)
-	dimensions := len(values.shape)
-	shape, strides, out := alloc[int64](o, dimensions), alloc[int64](o, dimensions), &alloc[Tensor](o, 1)[0]
-	copy(shape, values.shape)
-	if strides[dimensions-1] = 1; dimensions == 2 {
-		strides[0] = max(shape[1], 1)
-	}
+	dimensions := len(t.Shape)
+	sizes, out := alloc[int64](o, 2*dimensions), &alloc[Tensor](o, 1)[0]
+	copy(sizes[copy(sizes, t.Shape):], t.Strides)
 	*out = Tensor{
-		Major: 1, Context: o.id, Deleter: callbacks.DeleteTensor, Flags: flagReadOnly,
-		Data: values.address, DeviceType: d.deviceType(), Dimensions: int32(dimensions), Shape: &shape[0], Strides: &strides[0],
-		Code: codeFloat, Bits: uint8(values.numbers.(arrow.FixedWidthDataType).BitWidth()), Lanes: 1,
+		Major: 1, Context: o.id, Deleter: callbacks.DeleteTensor, Flags: flags,
+		Data: t.Address(t.Device), DeviceType: d.deviceType(), Dimensions: int32(dimensions), Shape: &sizes[0], Strides: &sizes[dimensions],
+		Code: codeFloat, Bits: uint8(max(t.Type.(arrow.FixedWidthDataType).BitWidth(), 8)), Lanes: 1,
 	}
-	if id := values.numbers.ID(); arrow.IsSignedInteger(id) {
+	switch id := t.Type.ID(); {
+	case arrow.IsSignedInteger(id):
 		out.Code = codeInt
-	} else if arrow.IsUnsignedInteger(id) {
+	case arrow.IsUnsignedInteger(id):
 		out.Code = codeUint
+	case id == arrow.BOOL:
+		out.Code = codeBool
 	}
 	if d.gpu != nil {
 		out.DeviceID = int32(d.gpu.Ordinal())
 	}
-	return out, nil
+	return out
 }
 
 func deleteTensor(t *Tensor) { release(t.Context) }

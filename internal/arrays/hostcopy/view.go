@@ -1,6 +1,8 @@
 package hostcopy
 
 import (
+	"slices"
+
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
@@ -16,6 +18,11 @@ func View(record arrow.RecordBatch) *column.Batch {
 		batch.Columns = append(batch.Columns, ViewArray(host.Data(), batch.Block))
 	}
 	return batch
+}
+
+// CanView reports whether ViewArray takes an array.
+func CanView(data arrow.ArrayData) bool {
+	return data.Offset() == 0 && data.NullN() >= 0 && !slices.ContainsFunc(data.Children(), func(c arrow.ArrayData) bool { return !CanView(c) })
 }
 
 // ViewArray is View for one array, whose buffers a block is to keep.

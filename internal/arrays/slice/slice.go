@@ -13,6 +13,7 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 	"github.com/pqgpu/parquet-gpu/internal/device/transfer"
 	"github.com/pqgpu/parquet-gpu/internal/stages/bits"
+	"github.com/pqgpu/parquet-gpu/internal/stages/dense"
 	"github.com/pqgpu/parquet-gpu/internal/stages/gather"
 )
 
@@ -123,12 +124,14 @@ type slicer struct {
 	afterRead []func() error
 	counted   []*column.Array // that need a null count
 
-	copies  []transfer.Job
-	repacks []bits.RepackJob
-	rebases []bits.RebaseJob
-	gathers []gather.FixedJob
-	views   []gather.JoinViewsJob
-	ones    *kernel.Ptr[byte] // or nil
+	copies   []transfer.Job
+	repacks  []bits.RepackJob
+	rebases  []bits.RebaseJob
+	gathers  []gather.FixedJob
+	views    []gather.JoinViewsJob
+	measures []dense.MeasureJob
+	lengths  map[*column.Array][]dense.Lengths // that those find
+	ones     *kernel.Ptr[byte]                 // or nil
 }
 
 // run waits once for each level of offsets, and once more for all of the kernels.
@@ -145,7 +148,15 @@ func (s *slicer) run() (*backend.Block, error) {
 			}
 		}
 	}
+	defer func() {
+		for a, parts := range s.lengths {
+			if all := dense.Merge(parts); all.Least == all.Most {
+				a.ListSize = int64(all.Most)
+			}
+		}
+	}()
 	return s.FinishCounting(s.counted, func() {
+		backend.Run(s.Queue, dense.Measure, s.measures)
 		backend.Run(s.Queue, transfer.Copy, s.copies)
 		backend.Run(s.Queue, bits.Rebase, s.rebases)
 		backend.Run(s.Queue, bits.Repack, s.repacks)
@@ -226,8 +237,25 @@ func (s *slicer) variable(a, src *column.Array, l column.Layout, from, to int64)
 		if l.Kind == column.BinaryKind {
 			a.Buffers[column.BytesBuffer] = part(src.Buffers[column.BytesBuffer], first, last)
 		}
+		if l.Kind == column.ListKind && last > first && (last-first)%a.Len == 0 {
+			s.findListSize(a, dense.Level{Offsets: offsets.Data, Width: uint32(l.Width)})
+		}
 		a.Children, err = s.all(src.Children, first, last)
 		return err
+	})
+}
+
+// findListSize spares each of many slices a wait of its own when it becomes a tensor.
+func (s *slicer) findListSize(a *column.Array, level dense.Level) {
+	var found kernel.Ptr[dense.Lengths]
+	backend.Reserve(&s.Plan, &found, dense.Tiles(a.Len))
+	if s.lengths == nil {
+		s.lengths = map[*column.Array][]dense.Lengths{}
+	}
+	s.Later(func() error {
+		s.measures = dense.AppendMeasure(s.measures, level, a.Len, found)
+		s.lengths[a] = backend.Read(s.Queue, found, int(dense.Tiles(a.Len)))
+		return nil
 	})
 }
 

@@ -148,6 +148,9 @@ func (g *gpu) recycle(event *cuda.Event) {
 
 func (g *gpu) alloc(size int64) (allocation, error) {
 	start, err := g.memory.Alloc(size)
+	if errors.Is(err, cuda.ErrOutOfMemory) && g.device.AwaitFrees() {
+		start, err = g.memory.Alloc(size)
+	}
 	if err != nil {
 		return allocation{}, err
 	}

@@ -21,6 +21,7 @@ type Array struct {
 	Buffers    []Buffer // as in the C data interface: validity first; none for the null type
 	Children   []*Array
 	Dictionary *Array
+	ListSize   int64 // of each of its lists, if they have offsets and are known to be of one size; or 0
 
 	Device backend.Device
 	Block  *backend.Block // keeps this array's buffers alive, and those of the arrays below it

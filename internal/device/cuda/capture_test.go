@@ -131,13 +131,13 @@ func TestAFreeIsPostponedWhileTheContextCannotBeWaitedFor(t *testing.T) {
 	freed := 0
 	free := func() { freed++ }
 	err := duringCapture(t, func(*Stream) {
-		d.SyncAndFree(free)
-		d.SyncAndFree(free)
+		d.FreeAfterWork(0, free)
+		d.FreeAfterWork(0, free)
 	})
 	if err == nil || freed != 0 {
 		t.Errorf("%d frees ran during the capture, which ended with %v", freed, err)
 	}
-	if d.SyncAndFree(free); freed != 3 {
+	if d.FreeAfterWork(0, free); freed != 3 {
 		t.Errorf("%d frees ran after the capture, want 3", freed)
 	}
 }

@@ -33,11 +33,7 @@ type Device struct {
 
 	kernels sync.Map // name -> CUfunction
 	lost    atomic.Bool
-
-	postponed struct { // see SyncAndFree
-		sync.Mutex
-		frees []func()
-	}
+	lent    lent
 }
 
 var (

@@ -55,6 +55,7 @@ var (
 	cuCtxPushCurrent          = declare("cuCtxPushCurrent_v2")
 	cuCtxPopCurrent           = declare("cuCtxPopCurrent_v2")
 	cuCtxSynchronize          = declareOptional("cuCtxSynchronize")
+	cuCtxRecordEvent          = declareOptional("cuCtxRecordEvent") // from CUDA 12.5
 
 	cuModuleLoadData    = declare("cuModuleLoadData")
 	cuModuleUnload      = declare("cuModuleUnload")

@@ -26,32 +26,3 @@ func (d *Device) Do(work func() error) (err error) {
 	}()
 	return work()
 }
-
-// SyncAndFree waits for the work queued so far on every stream of the primary context, and then
-// calls free. No capture mode allows that wait while one of those streams is being captured: it
-// invalidates the capture, and waits for nothing. Free is then left to the next SyncAndFree.
-func (d *Device) SyncAndFree(free func()) {
-	d.postponed.Lock()
-	frees := d.postponed.frees
-	d.postponed.frees = nil
-	d.postponed.Unlock()
-	frees = append(frees, free)
-
-	// After any other failure there is no better time to come, and nobody to report to.
-	if r := resultOf(d.sync()); r >= resultCaptureUnsupported && r <= resultCaptureWrongThread {
-		d.postponed.Lock()
-		defer d.postponed.Unlock()
-		d.postponed.frees = append(d.postponed.frees, frees...)
-		return
-	}
-	for _, free := range frees {
-		free()
-	}
-}
-
-func (d *Device) sync() error {
-	if cuCtxSynchronize.address == 0 {
-		return newDriverError(cuCtxSynchronize, resultNotSupported)
-	}
-	return d.call(cuCtxSynchronize)
-}

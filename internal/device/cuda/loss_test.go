@@ -47,7 +47,7 @@ func cleanUpAfterAFault(t *testing.T) {
 		}
 	}
 	freed := false
-	if d.SyncAndFree(func() { freed = true }); !freed || !event.Done() {
+	if d.FreeAfterWork(0, func() { freed = true }); !freed || !event.Done() {
 		t.Errorf("freed is %t, and Done is %t", freed, event.Done())
 	}
 	t.Log(s.Free(addr), d.Trim(0), d.FreePinned(pinned), event.Close(), s.Close()) // They need only return.

@@ -38,6 +38,7 @@ const (
 	WithDecryption   = "pqgpu.WithDecryption"
 	WithInt96Unit    = "pqgpu.WithInt96Unit"
 	WithLargeOffsets = "pqgpu.WithLargeOffsets"
+	WithMemoryLimit  = "pqgpu.WithMemoryLimit"
 
 	WithoutCalendarRebase = "pqgpu.WithoutCalendarRebase"
 )

@@ -126,12 +126,15 @@ func (r reading) summarize(ctx context.Context, files []*file) error {
 	})
 }
 
-// begin keeps the files of a new read in the cache, in place of any others.
-func (r reading) begin(files []*file) {
+// begin keeps the files of a new read in the cache, in place of any others. It returns how many are there.
+func (r reading) begin(files []*file) (hits int64) {
 	r.cache.Begin(slices.ContainsFunc(files, func(f *file) bool { return r.kept(f) == nil }))
 	for _, f := range files {
-		r.kept(f)
+		if r.kept(f) != nil {
+			hits++
+		}
 	}
+	return hits
 }
 
 func (r reading) key(f *file) cache.Key {

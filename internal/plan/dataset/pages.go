@@ -26,7 +26,7 @@ func (p *Plan) narrow(ctx context.Context, excerpts []excerpt) ([]plan.Range, er
 		if r.File.Filter == nil {
 			return nil
 		}
-		return r.File.Source.Blame(narrow(r, meter.Of(r.File.Source.At(ctx)), &p.Stats))
+		return r.File.Source.Blame(narrow(r, meter.Of(r.File.Source.At(ctx)), p.Stats))
 	})
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package dataset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"math"
@@ -15,7 +16,7 @@ import (
 // Plan is the work of one read. It is a plan.Ranges.
 type Plan struct {
 	Filter *predicate.Bound // or nil
-	Stats  plan.Stats       // of the whole read
+	Stats  *plan.Stats      // of the whole read
 
 	dataset *Dataset // or nil for one file
 	footers reading
@@ -24,6 +25,11 @@ type Plan struct {
 	tested      *arrow.Schema // the fields that the filter tests, without views
 	testedNames string
 	paths       *predicate.Bound // as predicate.BindPaths gives them, or nil
+
+	arranged bool          // its rows have been counted, and cut to those of its shard
+	limit    plan.Limit    // if so
+	windows  *plan.Windows // or nil
+	drawing  *drawing      // of those
 
 	excerpts    []excerpt // those that Next has not reached
 	unopened    unopened
@@ -37,6 +43,7 @@ type Plan struct {
 	err         error
 
 	rows, rowsSeen, rowsKept float64 // of all excerpts, of those that Next has reached, and of its ranges
+	rowsGiven                float64 // that those ranges have, without the gaps between
 }
 
 // PlanFile plans a read of one file, whose tree is that of a read with no options.
@@ -45,7 +52,7 @@ func PlanFile(ctx context.Context, file plan.File, name string, shapes *Shapes, 
 	if err != nil {
 		return nil, err
 	}
-	p, in := &Plan{query: q}, &input{File: file, name: name}
+	p, in := &Plan{query: q, Stats: cmp.Or(q.Stats, new(plan.Stats))}, &input{File: file, name: name}
 	if err := p.reuse(shapes, "", func() error { return p.shapeByFile(&file) }); err != nil {
 		return nil, err
 	}
@@ -77,7 +84,15 @@ func PlanFile(ctx context.Context, file plan.File, name string, shapes *Shapes, 
 func (p *Plan) Schema() *arrow.Schema { return p.schema }
 
 // Limit returns which of the rows that pass the filter the read wants. Next gives them all.
-func (p *Plan) Limit() plan.Limit { return plan.Limit{Offset: p.query.Offset, Rows: p.query.Limit} }
+func (p *Plan) Limit() plan.Limit {
+	if p.arranged {
+		return p.limit
+	}
+	return plan.Limit{Offset: p.query.Offset, Rows: p.query.Limit}
+}
+
+// Windows returns how the rows are to be mixed, or nil.
+func (p *Plan) Windows() *plan.Windows { return p.windows }
 
 // UsesIndexes reports whether the read may believe offset indexes.
 func (p *Plan) UsesIndexes() bool { return !p.query.NoStatistics }
@@ -85,7 +100,7 @@ func (p *Plan) UsesIndexes() bool { return !p.query.NoStatistics }
 // Plan plans a read within a memory limit. It opens only the files whose partitions may match,
 // and with a caller's or a table's schema none until it gets to them, unless the query counts rows or rearranges them.
 func (d *Dataset) Plan(ctx context.Context, asked *Query, memory int64) (*Plan, error) {
-	p := &Plan{dataset: d, footers: d.within(memory)}
+	p := &Plan{dataset: d, footers: d.within(memory), Stats: cmp.Or(asked.Stats, new(plan.Stats))}
 	if d.split != nil && !asked.selectsAll() {
 		return nil, errors.New("a split's columns, types, rows and filter are settled: give those options to Dataset.Splits")
 	} else if d.split != nil {

@@ -32,7 +32,9 @@ type Query struct {
 	Deleted   func(ctx context.Context, file string) ([]int64, error) // or nil
 	Filters   []filter.Predicate
 
-	Seed          *uint64 // that shuffles the row groups, or nil
+	Seed          *uint64 // that shuffles the row groups or the rows, or nil
+	Window        *int64  // the most rows that are shuffled together, or nil if row groups are
+	Multiple      int64   // the rows of all shards are cut to the same multiple of this, unless it is 0
 	Shard, Shards int64   // which part of the rows to read, of how many
 	Offset, Limit int64   // in the rows that pass
 
@@ -40,6 +42,8 @@ type Query struct {
 
 	Paths       []predicate.PathColumn // which it generates too
 	StrictPaths bool
+
+	Stats *plan.Stats // where the read is to count its work, or nil
 
 	NoStatistics bool // nothing is skipped by what a file says of its values
 	Views        bool // all strings and binaries of the batches are views
@@ -71,7 +75,7 @@ func (q *Query) selectsAll() bool {
 	return q.Schema.AreDefault() && g.Schema == nil && !g.IgnoreCase && g.Names == nil && g.Defaults == nil &&
 		q.Choose == nil && q.Positions == "" && q.FileNames == "" && q.Paths == nil && !q.StrictPaths && !q.Views &&
 		!q.countsRows() && q.Deleted == nil && q.Filters == nil &&
-		q.Seed == nil && q.Shard == 0 && q.Shards == 1 && q.Offset == 0 && q.Limit == plan.All
+		q.Seed == nil && q.Multiple == 0 && q.Shard == 0 && q.Shards == 1 && q.Offset == 0 && q.Limit == plan.All
 }
 
 // checked returns a copy of a query that is sound, with the Matching of any given schema.
@@ -91,6 +95,8 @@ func (q Query) checked() (_ *Query, err error) {
 		err = fmt.Errorf("the limit is %d, and must not be negative", q.Limit)
 	case q.Offset < 0:
 		err = fmt.Errorf("the offset is %d, and must not be negative", q.Offset)
+	case q.Window != nil && *q.Window < 1:
+		err = fmt.Errorf("the shuffle window has %d rows, and must have some", *q.Window)
 	case q.Shard < 0 || q.Shard >= q.Shards:
 		err = fmt.Errorf("there is no shard of rank %d in a world of %d: ranks count from 0", q.Shard, q.Shards)
 	case q.Positions != "" && q.Positions == q.FileNames:

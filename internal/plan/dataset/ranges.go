@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan"
@@ -24,6 +25,10 @@ type excerpt struct {
 // Next returns the next rows to decode, as a plan.Ranges does. For a filter it reads bloom
 // filters, page indexes and dictionaries. It repeats an error.
 func (p *Plan) Next(ctx context.Context, rows int64) (ranges []plan.Range, _ error) {
+	if len(p.excerpts) == 0 && p.drawing.hasMore() {
+		p.excerpts = p.drawing.window()
+		p.rowsSeen += float64(countOf(p.excerpts)) - reachOf(p.excerpts) // The gaps between its pieces are no part of p.rows.
+	}
 	for len(ranges) == 0 && len(p.excerpts)+len(p.unopened.files) > 0 && p.err == nil {
 		var excerpts []excerpt
 		if excerpts, p.err = p.nextExcerpts(ctx, rows); p.err == nil {
@@ -31,7 +36,22 @@ func (p *Plan) Next(ctx context.Context, rows int64) (ranges []plan.Range, _ err
 		}
 	}
 	p.rowsKept += plan.Rows(ranges)
+	p.expect(ranges)
 	return ranges, p.err
+}
+
+// expect tells the read's Stats what the plan knows of its rows, once it has given some more ranges.
+func (p *Plan) expect(ranges []plan.Range) {
+	for i := range ranges {
+		p.rowsGiven += float64(ranges[i].Count())
+	}
+	limit := p.Limit()
+	if p.windows != nil {
+		limit = p.windows.Limit
+	}
+	p.Stats.RowsPlanned.Store(int64(min(math.Round(p.rowsGiven+p.RowsLeft()), 1<<62)))
+	p.Stats.Offset.Store(limit.Offset)
+	p.Stats.Limit.Store(limit.Rows)
 }
 
 // RowsLeft takes the unopened files to be like the others, and a filter to rule out as much of
@@ -39,6 +59,13 @@ func (p *Plan) Next(ctx context.Context, rows int64) (ranges []plan.Range, _ err
 func (p *Plan) RowsLeft() float64 {
 	rows := p.rows * (1 + p.unopened.bytes/max(p.unopened.opened, 1))
 	return max(rows-p.rowsSeen, 0) * (p.rowsKept + 1) / (p.rowsSeen + 1)
+}
+
+func reachOf(excerpts []excerpt) (rows float64) {
+	for _, s := range excerpts {
+		rows += float64(s.to - s.from)
+	}
+	return rows
 }
 
 // mostExcerpts bounds the row groups whose indexes are read before any of them is decoded.

@@ -16,9 +16,7 @@ func (q *Query) countsRows() bool {
 // selectExcerpts leaves a plan that has all row groups of a file or a dataset with the selected rows.
 func (p *Plan) selectExcerpts(whole string) (err error) {
 	p.excerpts, err = p.query.selectExcerpts(p.excerpts, whole)
-	for _, s := range p.excerpts {
-		p.rows += float64(s.to - s.from)
-	}
+	p.rows += reachOf(p.excerpts)
 	return err
 }
 

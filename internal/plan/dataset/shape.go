@@ -63,7 +63,7 @@ func (p *Plan) shapeAs(ctx context.Context, q *Query, declared *arrow.Schema) (_
 	}
 	typed := p.dataset.typedAs(schema.WithoutViews(p.decoded), q)
 	files, err := typed.candidates(ctx, q)
-	if p.footers.begin(files); err != nil || len(files) == len(typed.files) || typed.declared {
+	if p.Stats.CacheHits.Store(p.footers.begin(files)); err != nil || len(files) == len(typed.files) || typed.declared {
 		return files, err
 	}
 	// A folder may misspell what its files store, so see if one of them does.
@@ -94,7 +94,7 @@ func (p *Plan) shapeByFiles(ctx context.Context, q *Query) ([]*file, error) {
 	d := p.dataset
 	p.query = d.withStringTests(q)
 	files, unbound := d.candidates(ctx, p.query) // The filter may yet fit the types that files store.
-	p.footers.begin(files)
+	p.Stats.CacheHits.Store(p.footers.begin(files))
 	files, err := p.footers.forLimit(ctx, q, files)
 	if err != nil {
 		return nil, err

@@ -46,6 +46,9 @@ type splitRange struct {
 // of one row group. An offset or a limit in the rows that pass a filter takes one split for all. It leaves
 // bloom filters and page indexes to their readers.
 func (d *Dataset) Splits(ctx context.Context, size int64, q *Query) (splits []*Split, err error) {
+	if q.countsPassingRows() {
+		return nil, errors.New("splits neither shuffle rows nor have batches: use pqgpu.WithShard to part such a read")
+	}
 	p, err := d.Plan(ctx, q, math.MaxInt64)
 	if err != nil {
 		return nil, err
@@ -157,7 +160,7 @@ func (p *Plan) ofSplit(noStatistics bool) error {
 	split := p.dataset.split
 	p.shape, p.query = &shape{output: split.output, decoded: split.decoded}, new(split.query)
 	p.finishShape()
-	p.footers.begin(p.dataset.files)
+	p.Stats.CacheHits.Store(p.footers.begin(p.dataset.files))
 	p.query.NoStatistics = p.query.NoStatistics || noStatistics
 	for i, f := range p.dataset.files {
 		for _, r := range split.files[i].ranges {

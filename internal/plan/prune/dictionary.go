@@ -49,13 +49,13 @@ func (c *column) dictionaryMayPass(t *predicate.Test, r io.ReaderAt, requestCost
 	}
 	// The pages' own headers are surer than the footer's account of them.
 	if c.inList() {
-		h, err := readHeaders(r, &c.chunk, c.chunk.Values, func() int64 { return requestCost })
+		h, err := readHeaders(r, &c.chunk, c.chunk.Values, func() int64 { return requestCost }, nil)
 		return h == nil && !c.stored.OnlyDictionary || h != nil && slices.Contains(h.indexed, false), err
 	}
 	key := chunkKey{c.rowGroup, c.leaf.Column}
 	h := notedPages(c.file, key, c.rows)
 	if h == nil || h.indexed == nil {
-		if h, err = readHeaders(r, &c.chunk, c.rows, func() int64 { return requestCost }); h == nil {
+		if h, err = readHeaders(r, &c.chunk, c.rows, func() int64 { return requestCost }, nil); h == nil {
 			return !c.stored.OnlyDictionary, err
 		}
 		notePages(c.file, key, h)

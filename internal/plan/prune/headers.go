@@ -19,7 +19,7 @@ const (
 	leastPageSize, fewPages = 4 << 10, 32
 )
 
-// headers is where a flat chunk's first pages are, by their own headers.
+// headers is where a chunk's first pages are.
 type headers struct {
 	dictionary footer.Bytes
 	locations  []location
@@ -29,9 +29,10 @@ type headers struct {
 // rows returns how many the pages have.
 func (h *headers) rows() int64 { return h.locations[len(h.locations)-1].rows.To }
 
-// readHeaders goes from one page header to the next, until it has passed some rows. It returns nil
-// if that does not pay, or if anything is amiss: the read of the whole chunk then reports that.
-func readHeaders(r io.ReaderAt, chunk *footer.Chunk, rows int64, requestCost func() int64) (*headers, error) {
+// readHeaders goes from one page header to the next, until it has passed some values, each of which it takes for a row.
+// It returns nil if that does not pay, or if anything is amiss: the read of the whole chunk then reports that.
+// It appends the data pages to a list, unless that is nil.
+func readHeaders(r io.ReaderAt, chunk *footer.Chunk, rows int64, requestCost func() int64, all *[]dataPage) (*headers, error) {
 	h, buffer := new(headers), make([]byte, firstHeaderRead)
 	for at, row, end := chunk.Offset, int64(0), chunk.Offset+chunk.Size; row < rows; {
 		if n := int64(len(h.locations)); at == end || !paysToWalk(chunk, requestCost()) || n >= fewPages && at-chunk.Offset < n*leastPageSize {
@@ -57,6 +58,9 @@ func readHeaders(r io.ReaderAt, chunk *footer.Chunk, rows int64, requestCost fun
 		default:
 			h.locations, row = append(h.locations, location{page, Range{row, row + int64(header.Values)}}), row+int64(header.Values)
 			h.indexed = append(h.indexed, header.Encoding == parquet.Encodings.RLEDict || header.Encoding == parquet.Encodings.PlainDict)
+			if all != nil {
+				*all = append(*all, dataPage{header, at + int64(size)})
+			}
 		}
 		at = page.End()
 	}

@@ -2,6 +2,7 @@ package prune
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"sync/atomic"
@@ -12,7 +13,7 @@ import (
 )
 
 // Locator is the step that narrows chunks to the pages that hold their ranges' rows, where that seems
-// to pay. It goes by a chunk's offset index, and otherwise by the page headers of a column outside lists.
+// to pay. It goes by a chunk's offset index, and otherwise by the pages' headers and repetition levels.
 type Locator struct {
 	UseIndexes bool // offset indexes may be believed
 	Stats      *plan.Stats
@@ -137,35 +138,50 @@ func (s *search) byIndexes(ctx context.Context) error {
 }
 
 func (s *search) wantsHeaders(i int) bool {
-	c := &s.chunks[i]
-	return s.Pages[i] == nil && s.File.Leaves()[i].MaxRep() == 0 && c.Size > 2*leastPageSize &&
-		s.mayLackPages(c) && paysToWalk(&c.Chunk, s.File.Source.Link.RequestCost())
+	c, leaf := &s.chunks[i], s.File.Leaves()[i]
+	// In lists it takes a look into every page, where a read without them stops soon after its last row.
+	if leaf.MaxRep() > 0 && (s.To-s.Count() < s.rows/8 || isNotedWhole(s.File.Footer, chunkKey{s.RowGroup, leaf.Column})) {
+		return false
+	}
+	return s.Pages[i] == nil && c.Size > 2*leastPageSize && s.mayLackPages(c) && paysToWalk(&c.Chunk, s.File.Source.Link.RequestCost())
 }
 
 func (s *search) byHeaders(ctx context.Context, i int) error {
-	c := &s.chunks[i]
+	c, leaf := &s.chunks[i], s.File.Leaves()[i]
+	key := chunkKey{s.RowGroup, leaf.Column}
 	var h *headers
 	err := s.File.Source.Several(ctx, func(file io.ReaderAt) (err error) {
-		counted := &counted{ReaderAt: file}
-		h, err = readHeaders(counted, &c.Chunk, s.To, s.File.Source.Link.RequestCost)
-		s.meter.bytes.Add(counted.bytes)
+		file, cost := counted{file, s.meter.bytes}, s.File.Source.Link.RequestCost
+		if leaf.MaxRep() == 0 {
+			h, err = readHeaders(file, &c.Chunk, s.To, cost, nil)
+			return err
+		}
+		var all []dataPage
+		if h, err = readHeaders(file, &c.Chunk, c.Values, cost, &all); h == nil || all == nil {
+			h = nil
+			return err
+		}
+		if err = h.countRows(ctx, file, &c.Chunk, all, int(leaf.MaxRep())); errors.Is(err, errNoRows) || err == nil && h.rows() != s.rows {
+			h, err = nil, nil
+			noteWhole(s.File.Footer, key)
+		}
 		return err
 	})
-	if h != nil && h.rows() <= s.rows {
-		notePages(s.File.Footer, chunkKey{s.RowGroup, s.File.Leaves()[i].Column}, h)
+	if err == nil && h != nil && h.rows() <= s.rows {
+		notePages(s.File.Footer, key, h)
 		s.narrow(i, h)
 	}
 	return err
 }
 
-// counted is a file for one goroutine.
+// counted adds what is read of a file to a count.
 type counted struct {
 	io.ReaderAt
-	bytes int64
+	bytes *atomic.Int64
 }
 
-func (c *counted) ReadAt(data []byte, offset int64) (int, error) {
-	c.bytes += int64(len(data))
+func (c counted) ReadAt(data []byte, offset int64) (int, error) {
+	c.bytes.Add(int64(len(data)))
 	return c.ReaderAt.ReadAt(data, offset)
 }
 

@@ -16,6 +16,7 @@ type notes struct {
 	mu      sync.Mutex // for adding a column
 	columns atomic.Pointer[[]*notedColumn]
 	pages   sync.Map // of *headers, by chunkKey
+	whole   sync.Map // has the chunkKey of each chunk whose pages have turned out not to start with rows
 }
 
 type chunkKey struct{ rowGroup, column int }
@@ -138,6 +139,19 @@ func notedPages(f *footer.File, key chunkKey, rows int64) *headers {
 		}
 	}
 	return nil
+}
+
+func isNotedWhole(f *footer.File, key chunkKey) (noted bool) {
+	if n := footer.NotesOf[notes](f); n != nil {
+		_, noted = n.whole.Load(key)
+	}
+	return noted
+}
+
+func noteWhole(f *footer.File, key chunkKey) {
+	if n := footer.NotesOf[notes](f); n != nil && f.Notes.Reserve(128) {
+		n.whole.Store(key, true)
+	}
 }
 
 func notePages(f *footer.File, key chunkKey, h *headers) {

@@ -64,6 +64,7 @@ func (l *Link) request(ctx context.Context, size int, do func() error) error {
 		return err
 	}
 	defer l.leave()
+	requested(ctx)
 	start := time.Now()
 	err := do()
 	if err == nil {

@@ -126,6 +126,7 @@ func (l *Link) repeatLater(ctx context.Context, size int, cancel func(), read fu
 		if err != nil {
 			return
 		}
+		Retried(ctx)
 		// If this one fails, the first says why.
 		if r.free = free; parallel.Guard(func() error { return l.request(ctx, size, func() error { return read(buffer) }) }) == nil {
 			r.answered = buffer

@@ -9,6 +9,7 @@ package account
 import (
 	"context"
 	"errors"
+	"sync/atomic"
 	"time"
 )
 
@@ -17,6 +18,7 @@ type Account struct {
 	budget *Budget
 	limit  int64
 	used   int64
+	gauge  *atomic.Int64 // follows used, or is nil
 
 	// These are kept only under a shared budget.
 	active  time.Time // when the read last took or gave back memory, or its caller came or went
@@ -35,6 +37,9 @@ func Open(limit int64, budget *Budget) *Account {
 	budget.accounts++
 	return &Account{budget: budget, limit: limit}
 }
+
+// Report has an account that is not yet in use keep a gauge at the bytes that it holds.
+func (a *Account) Report(gauge *atomic.Int64) { a.gauge = gauge }
 
 // Close leaves the account's share of its budget to the others.
 func (a *Account) Close() {

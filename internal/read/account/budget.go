@@ -57,6 +57,9 @@ func (b *Budget) hasPlenty(bytes int64) bool { return len(b.line) == 0 && bytes 
 
 func (b *Budget) charge(a *Account, bytes int64) {
 	before := a.used
+	if a.gauge != nil {
+		a.gauge.Add(bytes)
+	}
 	if a.used, b.used = a.used+bytes, b.used+bytes; !b.isShared() {
 		return
 	}

@@ -34,6 +34,14 @@ type Passed struct {
 	From, To int64
 }
 
+// Rows returns those of a batch or a record.
+func (o Output) Rows() int64 {
+	if o.Record != nil {
+		return o.Record.NumRows()
+	}
+	return o.Batch.Rows
+}
+
 // Release drops the output's reference. The zero Output has none.
 func (o Output) Release() {
 	if o.Record != nil {

@@ -4,14 +4,17 @@ package rebatch
 
 import (
 	"context"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/pqgpu/parquet-gpu/internal/format/limit"
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/read/account"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
+	"github.com/pqgpu/parquet-gpu/pages"
 )
 
 // Source gives outputs in order.
@@ -25,7 +28,7 @@ type Source interface {
 type Rebatcher struct {
 	ctx     context.Context
 	source  Source
-	rows    int64
+	size    Size
 	account *account.Account
 	mem     memory.Allocator
 
@@ -47,10 +50,17 @@ type part struct {
 	from, to int64
 }
 
-// New returns a Rebatcher, which the caller must close. A batch that joins several outputs has
-// fewer rows if it would otherwise have over a quarter of the account's limit. A record that does comes from mem.
-func New(ctx context.Context, source Source, rows int64, a *account.Account, mem memory.Allocator) *Rebatcher {
-	return &Rebatcher{ctx: ctx, source: source, rows: rows, account: a, mem: mem}
+// Size is that of batches.
+type Size struct {
+	Rows int64
+	// A batch that joins several outputs has fewer rows if it would have over a quarter of the memory limit, or
+	// more than its offsets can count. If Exact is not "" that is an error instead, in which it names a batch.
+	Exact string
+}
+
+// New returns a Rebatcher, which the caller must close. A record that joins several comes from mem.
+func New(ctx context.Context, source Source, size Size, a *account.Account, mem memory.Allocator) *Rebatcher {
+	return &Rebatcher{ctx: ctx, source: source, size: size, account: a, mem: mem}
 }
 
 func (r *Rebatcher) mostBytes() float64 { return float64(r.account.MostLimit() / 4) }
@@ -71,6 +81,7 @@ func (r *Rebatcher) Next() (output decode.Output, err error) {
 		}
 		batches := r.plan()
 		if batches == nil {
+			r.Close(r.err)
 			return output, r.err
 		}
 		if r.ready, err = build(r.ctx, batches, r.mem); err != nil {
@@ -91,7 +102,7 @@ func (r *Rebatcher) gather() error {
 	const worthJoining = 8 << 20
 	var parts []part
 	var rows, size, dictionaries int64
-	for i := 0; rows < r.rows; i++ {
+	for i := 0; rows < r.size.Rows; i++ {
 		if i == len(r.held) && r.err == nil {
 			r.take()
 		}
@@ -106,7 +117,7 @@ func (r *Rebatcher) gather() error {
 		if float64(size-dictionaries) > r.mostBytes()/2 || size > math.MaxInt32 || 2*in.dictionaries < in.size && i > 0 {
 			return nil
 		}
-		if rows >= r.rows || float64(dictionaries) <= max(min(worthJoining, r.mostBytes()/4), float64(parts[0].size)) {
+		if rows >= r.size.Rows || float64(dictionaries) <= max(min(worthJoining, r.mostBytes()/4), float64(parts[0].size)) {
 			continue
 		}
 		joined, err := build(r.ctx, [][]part{parts}, r.mem)
@@ -151,7 +162,7 @@ func (r *Rebatcher) plan() (batches [][]part) {
 func (r *Rebatcher) parts(first int, mayWait bool) (parts []part) {
 	var bytes float64
 	var offsets []int64
-	for i, lacking := first, r.rows; lacking > 0; i++ {
+	for i, lacking := first, r.size.Rows; lacking > 0; i++ {
 		if i == len(r.held) && r.err == nil {
 			if !mayWait && !r.source.HasOutput() {
 				return nil
@@ -164,17 +175,35 @@ func (r *Rebatcher) parts(first int, mayWait bool) (parts []part) {
 		in := r.held[i]
 		p := part{in, in.next, in.next + min(lacking, in.rows-in.next)}
 		offsets = append(offsets, make([]int64, len(in.offsets)-len(offsets))...)
-		fits := bytes+p.bytes() <= r.mostBytes()
+		option := ""
 		for j, last := range in.offsets { // Those of the whole input are all that is known.
-			offsets[j] += last
-			fits = fits && offsets[j] <= math.MaxInt32
+			if offsets[j] += last; offsets[j] > math.MaxInt32 {
+				option = limit.WithLargeOffsets
+			}
 		}
-		if !fits && parts != nil {
+		if bytes+p.bytes() > r.mostBytes() {
+			option = limit.WithMemoryLimit
+		}
+		if option != "" && parts != nil && r.size.Exact != "" {
+			r.err = r.tooLarge(option, r.size.Rows-lacking)
+			return nil
+		} else if option != "" && parts != nil {
 			break
 		}
 		parts, bytes, lacking = append(parts, p), bytes+p.bytes(), lacking-(p.to-p.from)
 	}
 	return parts
+}
+
+func (r *Rebatcher) tooLarge(option string, fitting int64) error {
+	room := fmt.Sprintf("a quarter of the memory limit of %d bytes", r.account.MostLimit())
+	if option == limit.WithLargeOffsets {
+		room = "32-bit offsets"
+	}
+	return &pages.LimitError{
+		Place: pages.Place{RowGroup: -1, Page: -1, Offset: -1}, Option: option,
+		Detail: fmt.Sprintf("%s of %d rows does not fit in %s, and about %d would", r.size.Exact, r.size.Rows, room, fitting),
+	}
 }
 
 func (p part) bytes() float64 { return float64(p.size) * float64(p.to-p.from) / float64(p.rows) }
@@ -199,11 +228,11 @@ func (r *Rebatcher) dropFirst() {
 	r.held[0], r.held = nil, r.held[1:]
 }
 
-// Close releases what has not been returned, and makes Next fail with a cause. It does nothing to nil.
+// HasOutput reports whether Next would return a batch at once.
+func (r *Rebatcher) HasOutput() bool { return len(r.ready) > 0 }
+
+// Close releases what has not been returned, and makes Next fail with a cause.
 func (r *Rebatcher) Close(cause error) {
-	if r == nil {
-		return
-	}
 	for len(r.held) > 0 {
 		r.dropFirst()
 	}

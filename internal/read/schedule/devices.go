@@ -49,7 +49,7 @@ func Only(device backend.Device) Devices {
 }
 
 // Choose returns the devices for the backend "auto", "gpu" or "cpu". For host records,
-// PQGPU_BACKEND replaces "auto". Device batches need a GPU.
+// PQGPU_BACKEND replaces "auto". For device batches "auto" is "gpu".
 func Choose(name string, ordinal int, records bool) (Devices, error) {
 	from := ""
 	if override := os.Getenv("PQGPU_BACKEND"); override != "" && name == "auto" && records {
@@ -67,8 +67,8 @@ func Choose(name string, ordinal int, records bool) (Devices, error) {
 	return Devices{}, fmt.Errorf("%sunknown backend %q: use auto, gpu or cpu", from, name)
 }
 
-// DemandsGPU reports whether all pages are decoded on a GPU.
-func (d Devices) DemandsGPU() bool { return d.gpu != nil }
+// Demanded returns the GPU on which all pages are decoded, or nil.
+func (d Devices) Demanded() backend.Device { return d.gpu }
 
 // chooser returns what gives the device for each range of a read: by all of its bytes, or by those so far.
 func (d Devices) chooser(p *pace, soFar bool) func(pagegroup.Extent) backend.Device {
@@ -85,7 +85,7 @@ func (d Devices) chooser(p *pace, soFar bool) func(pagegroup.Extent) backend.Dev
 }
 
 // Sizes returns those for a read that has only begun.
-func (d Devices) Sizes() tuning.Sizes { return tuning.SizesFor(d.DemandsGPU(), false) }
+func (d Devices) Sizes() tuning.Sizes { return tuning.SizesFor(d.gpu != nil, false) }
 
 // deviceFor returns the device for the next rows of a read of so many stored bytes. It never waits for CUDA.
 func (d Devices) deviceFor(bytes float64) backend.Device {

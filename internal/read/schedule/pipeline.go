@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/read/account"
 	"github.com/pqgpu/parquet-gpu/internal/read/pagegroup"
 )
@@ -177,6 +178,11 @@ func (p *pipeline) look() (next *made, stopped *task, err error) {
 		return nil, nil, cmp.Or(first.err, ErrEnd)
 	}
 	p.window.awaited = true
+	if len(p.groups) > 0 { // A group is made once its pages have arrived.
+		p.Stats.Clock.Blame(plan.ForDevice)
+	} else {
+		p.Stats.Clock.Blame(plan.ForStore)
+	}
 	if p.advance(); first.running {
 		return nil, nil, nil
 	}

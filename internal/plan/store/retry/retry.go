@@ -104,6 +104,7 @@ func (p *Policy) Do(ctx context.Context, request func(*Attempt) error) error {
 		} else if asked > 0 {
 			p.pauseAll(asked)
 		}
+		store.Retried(ctx)
 		pause = cmp.Or(p.FirstPause, 100*time.Millisecond) << (failures - 1)
 		pause = pause/2 + rand.N(pause/2) // This parts the requests that one fault stopped together.
 	}

@@ -61,6 +61,16 @@ EXPORT Result cuEventRecord(Handle event, Handle stream) {
   });
 }
 
+// The copies that it stands for happen at once, as they may on a GPU.
+EXPORT Result cuCtxRecordEvent(Device* context, Handle event) {
+  return call_in_context([&](Device& device) {
+    if (context != &device || !state().events.belongs(event, device)) return kInvalidHandle;
+    if (Result refusal = check_context_wait(device)) return refusal;
+    state().copies.finish_all();
+    return kSuccess;
+  });
+}
+
 EXPORT Result cuEventSynchronize(Handle event) {
   return call_in_context([&](Device&) { return wait_for(event); });
 }

@@ -1,0 +1,57 @@
+package plan
+
+import (
+	"sync"
+	"time"
+)
+
+// Wait is what a read is waiting for.
+type Wait int
+
+// A new Clock waits for the store.
+const (
+	ForStore Wait = iota
+	ForDevice
+	ForCaller
+	Ended
+)
+
+// Clock divides a read's time among what it waits for. Any goroutine may use it.
+type Clock struct {
+	mu    sync.Mutex
+	state Wait
+	since time.Time // or zero before Start
+	spent [Ended + 1]time.Duration
+}
+
+// Start starts the clock at some time.
+func (c *Clock) Start(at time.Time) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.since = at
+}
+
+// Set says what the read waits for from now on, unless it has ended.
+func (c *Clock) Set(w Wait) { c.setUnless(Ended, w) }
+
+// Blame is Set while the caller is waiting, and otherwise does nothing.
+func (c *Clock) Blame(w Wait) { c.setUnless(ForCaller, w) }
+
+func (c *Clock) setUnless(from, w Wait) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state < from && c.state != w && !c.since.IsZero() {
+		now := time.Now()
+		c.spent[c.state] += now.Sub(c.since)
+		c.state, c.since = w, now
+	}
+}
+
+// Spent returns the time of each kind of wait, with the one that is going on.
+func (c *Clock) Spent() [Ended + 1]time.Duration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	spent := c.spent
+	spent[c.state] += time.Since(c.since)
+	return spent
+}

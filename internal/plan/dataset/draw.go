@@ -1,0 +1,116 @@
+package dataset
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/pqgpu/parquet-gpu/internal/host/shuffle"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
+)
+
+// strata is how many places a window is drawn from. More would mix better, and read more pages for only a part of their rows.
+const strata = 64
+
+// drawing chooses the rows of each shuffle window. Runs resume by it, so it must stay the same in every version.
+//
+// Row groups are cut into pieces of at most a 64th of a window, and the pieces, in file order, into 64 strata. The strata
+// take turns to give one of theirs at random. So each window has about its share of every part of sorted data.
+type drawing struct {
+	excerpts []excerpt
+	firsts   []int64 // the number of each excerpt's first piece, and of all pieces
+	seed     uint64
+	turn     int64
+	rest     piece // what is left of the last one drawn
+
+	windowRows, left int64
+}
+
+// piece is an excerpt's rows of ranks [from, to).
+type piece struct {
+	excerpt  int
+	from, to int64
+}
+
+// drawWindows has the plan give a window at a time, of a shard's rows. Those that the query's offset and limit leave nothing of are left out.
+func (p *Plan) drawWindows(all int64, shard plan.Limit) {
+	q := p.query
+	largest := max(ceilDiv(all, q.Shards), 1) // All ranks must cut the same pieces.
+	size := ceilDiv(largest, ceilDiv(largest, *q.Window))
+	d := &drawing{excerpts: p.excerpts, firsts: []int64{0}, seed: *q.Seed, windowRows: size}
+	for i := range d.excerpts {
+		d.firsts = append(d.firsts, d.firsts[i]+ceilDiv(d.excerpts[i].count(), ceilDiv(size, strata)))
+	}
+	first := p.limit.Offset / size
+	if p.limit.Rows > 0 {
+		d.left = min(ceilDiv(p.limit.Offset+p.limit.Rows, size)*size, shard.Rows) - first*size
+		d.draw(shard.Offset+first*size, func(piece) {})
+	}
+	p.limit.Offset -= first * size
+	p.windows = &plan.Windows{Rows: size, Left: d.left, Seed: shuffle.Key(d.seed, -1, q.Shard), First: first, Limit: p.limit}
+	p.drawing, p.excerpts, p.limit, p.rows = d, nil, plan.NoLimit, float64(d.left)
+}
+
+func ceilDiv(a, b int64) int64 { return a/b + min(a%b, 1) }
+
+// draw visits the pieces of the next rows.
+func (d *drawing) draw(rows int64, visit func(piece)) {
+	for rows > 0 {
+		for d.rest.from == d.rest.to {
+			d.rest = d.nextPiece()
+		}
+		taken := d.rest
+		taken.to = taken.from + min(rows, taken.to-taken.from)
+		visit(taken)
+		d.rest.from, rows = taken.to, rows-(taken.to-taken.from)
+	}
+}
+
+// nextPiece returns that of the next stratum, which is empty if it has none left.
+func (d *drawing) nextPiece() piece {
+	at := func(i, size int64, key uint64) int64 {
+		return int64(shuffle.Permutation{Size: uint64(size), Key: key}.At(uint64(i)))
+	}
+	round, stratum := d.turn/strata, at(d.turn%strata, strata, shuffle.Key(d.seed, -2))
+	d.turn++
+	pieces := d.firsts[len(d.excerpts)]
+	first, end := part(pieces, stratum, strata), part(pieces, stratum+1, strata)
+	if round >= end-first {
+		return piece{}
+	}
+	number := first + at(round, end-first, shuffle.Key(d.seed, stratum))
+	i := sort.Search(len(d.excerpts), func(i int) bool { return d.firsts[i+1] > number })
+	rows, own, of := d.excerpts[i].count(), number-d.firsts[i], d.firsts[i+1]-d.firsts[i]
+	return piece{i, part(rows, own, of), part(rows, own+1, of)}
+}
+
+// hasMore reports whether there is another window. The drawing may be nil.
+func (d *drawing) hasMore() bool { return d != nil && d.left > 0 }
+
+// window returns the rows of the next one in file order, with one excerpt for each row group.
+func (d *drawing) window() (excerpts []excerpt) {
+	var pieces []piece
+	rows := min(d.windowRows, d.left)
+	d.left -= rows
+	d.draw(rows, func(p piece) { pieces = append(pieces, p) })
+	slices.SortFunc(pieces, func(a, b piece) int { return cmp.Or(cmp.Compare(a.excerpt, b.excerpt), cmp.Compare(a.from, b.from)) })
+	for i, p := range pieces {
+		whole := d.excerpts[p.excerpt]
+		before := whole.rows.Rank(whole.from)
+		from, to := whole.rows.Row(before+p.from), whole.rows.Row(before+p.to-1)+1
+		if i == 0 || p.excerpt != pieces[i-1].excerpt {
+			own := whole
+			own.from, own.rows = from, new(rowset.Set)
+			excerpts = append(excerpts, own)
+		}
+		excerpts[len(excerpts)-1].add(whole.rows, from, to)
+	}
+	return excerpts
+}
+
+// add gives an excerpt a set's rows in [from, to), which come after its own.
+func (s *excerpt) add(rows *rowset.Set, from, to int64) {
+	s.rows.Add(rows, from, to)
+	s.to = to
+}
