@@ -162,8 +162,9 @@ api: $(BUILD)/apidiff libpqgpu
 
 # Benchmarks --------------------------------------------------------------------------------------
 
-# PYTHON needs numpy and pyarrow, and Polars and DuckDB if they are to be timed too. WORKLOADS names
-# some of those in bench/make_workloads.py, or "cliffs" or "sweep". The tables cover every file in BENCH_DIR.
+# Measures the tables of docs/performance.md, and writes them there with BENCHFLAGS="--write docs/performance.md".
+# PYTHON needs numpy and pyarrow, and the peers that are to be timed. The loaders' tables need PyTorch and the wheel.
+# WORKLOADS names some of those in bench/make_workloads.py.
 PYTHON ?= python3
 BENCH_DIR ?= $(BUILD)/workloads
 SCALE ?= 1

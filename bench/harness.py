@@ -48,6 +48,11 @@ def python_peers(packages: Iterable[str]) -> list[Peer]:
     ]
 
 
+def on_cores(count: int, command: list[str]) -> list[str]:
+    cores = sorted(os.sched_getaffinity(0))[:count]
+    return ["taskset", "--cpu-list", ",".join(map(str, cores)), *command]
+
+
 def run(command: list[str]) -> Result:
     """Return the JSON that a command prints, with its peak memory added."""
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:

@@ -1,18 +1,19 @@
-"""Time shuffled loaders into PyTorch on a GPU, and what they add to a training loop.
+"""The tables of shuffled loaders into PyTorch on a GPU, and of what they add to a training loop.
 
-Needs the wheel of "make wheel", pyarrow, and a folder of the workloads that LOADS names. Hugging
-Face's datasets is timed too if it is installed.
+They need the wheel of "make wheel". Hugging Face's datasets is timed too if it is installed.
 """
 
-import argparse
 import importlib
 import importlib.util
+import json
 import statistics
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import asdict, replace
 from functools import partial
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from typing import Any
 
@@ -23,13 +24,16 @@ import torch
 
 import pqgpu
 import pqgpu.torch
-from harness import Table, number
+from harness import FAILED, Table, number, on_cores, run
+from reads import named
 
-BATCH, TOKENS = 1024, 32
+warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+
+BATCH, TOKENS = 1024, 1024
 # For each kind of data: its workload, its columns or all, and the rows of a shuffle window.
 LOADS = {
     "embeddings": ("embeddings-snappy", ["embedding"], 100_000),
-    "tokens": ("nested-snappy", ["tokens"], 3_000_000),
+    "tokens": ("tokens-snappy", ["tokens"], 100_000),
     "features": ("features-1000-columns", None, 200_000),
 }
 TRAININGS = [(256, 2, 1024), (1024, 4, 4096), (8192, 4, 4096)]  # rows, layers and their width
@@ -94,10 +98,9 @@ def drain(load: Callable[[], Iterable[Any]], batches: int | None = None) -> None
         pass
 
 
-def loading(folder: Path, runs: int) -> Table:
+def loading(paths: list[Path], runs: int) -> Table:
     rows, sampled = [], 8
-    for kind, (workload, _, _) in LOADS.items():
-        file = folder / f"{workload}.parquet"
+    for kind, file in [(kind, p) for kind, load in LOADS.items() for p in named(paths, load[:1])]:
         ordered, ours = (partial(with_pqgpu, kind, file, shuffled=on) for on in (False, True))
         theirs = partial(with_pyarrow, kind, file)
         start = time.perf_counter()
@@ -132,47 +135,42 @@ def train(model: torch.nn.Module, load: Callable[[], Iterable[torch.Tensor]]) ->
         optimizer.step()
 
 
-def embeddings(file: Path, rows: int) -> Iterator[torch.Tensor]:
-    _, columns, window = LOADS["embeddings"]
-    dataset = pqgpu.torch.Dataset(file, columns, batch_size=rows, shuffle_window=window)
+def embeddings(file: Path, rows: int, window: int | None) -> Iterator[torch.Tensor]:
+    dataset = pqgpu.torch.Dataset(file, ["embedding"], batch_size=rows, shuffle_window=window)
     return (batch["embedding"] for batch in dataset)
 
 
-def training(folder: Path, runs: int) -> Table:
-    file, rows = folder / "embeddings-snappy.parquet", []
-    everything = torch.cat(list(with_pqgpu("embeddings", file)))
-    for size, depth, width in TRAININGS:
+def training(paths: list[Path], runs: int) -> Table:
+    rows = []
+    for file, (size, depth, width) in product(named(paths, ["embeddings-snappy"]), TRAININGS):
+        everything = torch.cat(list(embeddings(file, size, None)))
         linear = map(
             torch.nn.Linear, [everything.shape[1], *[width] * (depth - 1)], [width] * depth
         )
         model = torch.nn.Sequential(
             *(m for layer in linear for m in (layer, torch.nn.GELU()))
         ).cuda()
-        loads = partial(everything.split, size), partial(embeddings, file, size)
-        base, ours = milliseconds(*(partial(train, model, load) for load in loads), runs=runs)
-        rows.append(
-            [
-                f"{size:,}",
-                f"{depth} of {width:,}",
-                number(base),
-                number(ours),
-                f"{ours / base - 1:+.1%}",
-            ]
+        windows = None, LOADS["embeddings"][2]
+        loads = (
+            partial(everything.split, size),
+            *(partial(embeddings, file, size, w) for w in windows),
         )
-    header = ["Rows in a batch", "Layers", "Data on the GPU", "pqgpu, shuffled", "Difference"]
+        base, *ours = milliseconds(
+            *(partial(train, model, load) for load in loads), runs=min(runs, 3)
+        )
+        rows.append([f"{size:,}", f"{depth} of {width:,}", number(base)])
+        rows[-1] += [f"{number(ms)} ({ms / base - 1:+.0%})" for ms in ours]
+    header = ["Rows in a batch", "Layers", "Data on the GPU", "pqgpu, in order", "pqgpu, shuffled"]
     return Table(header, rows, "Milliseconds for an epoch of an MLP on embeddings.", labels=2)
 
 
-def main() -> None:
-    tables = {table.__name__: table for table in (loading, training)}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("table", choices=tables)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--runs", type=int, default=3)
-    args = parser.parse_args()
-    warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-    print(tables[args.table](args.folder, args.runs).markdown())
+def training_on_four_cores(paths: list[Path], runs: int) -> Table:
+    """Go counts its cores when it starts, so this takes a new process."""
+    command = on_cores(4, [sys.executable, __file__, str(runs), *map(str, paths)])
+    result = run(command)
+    return Table(**result["table"]) if result else Table([""], [[FAILED]], "", labels=0)
 
 
 if __name__ == "__main__":
-    main()
+    table = training(list(map(Path, sys.argv[2:])), int(sys.argv[1]))
+    print(json.dumps({"table": asdict(replace(table, caption="The same on 4 cores."))}))

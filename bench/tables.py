@@ -200,6 +200,13 @@ def embeddings(rng: Rng, n: int) -> pa.Table:
     return pa.table({"id": rng.integers(0, 1 << 40, n), "embedding": vectors})
 
 
+def tokens(rng: Rng, n: int) -> pa.Table:
+    """Token ids of documents that have been cut at 1,024."""
+    offsets = np.concatenate([[0], np.cumsum(np.minimum(rng.lognormal(6, 1, n), 1024), dtype=int)])
+    ids = zipf(rng, pa.array(np.arange(50_000, dtype=np.int32)), int(offsets[-1]))
+    return pa.table({"tokens": pa.ListArray.from_arrays(offsets.astype(np.int32), ids)})
+
+
 def media(rng: Rng, n: int) -> pa.Table:
     """Incompressible values of about 100 KB, as images are."""
     offsets = np.concatenate([[0], np.cumsum(rng.integers(40_000, 160_000, n))]).astype(np.int32)

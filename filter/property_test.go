@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -139,7 +140,8 @@ func filterCorpusFile(t *testing.T, path string) (filtered int) {
 		return 0 // The corpus has damaged and encrypted files too.
 	}
 	defer f.Close()
-	if f.NumRows() < 3 || f.NumRows() > 10000 {
+	// The generator would take a VARIANT for the struct that stores it.
+	if f.NumRows() < 3 || f.NumRows() > 10000 || strings.Contains(f.Schema().String(), "variant") {
 		return 0
 	}
 	rows, err := scan(t, f, pqgpu.WithBackend(pqgpu.CPU))

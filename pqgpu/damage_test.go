@@ -240,7 +240,7 @@ func TestDamagedFiles(t *testing.T) {
 }
 
 func TestEveryCodeHasACase(t *testing.T) {
-	tested := map[pages.Code]bool{pages.OK: true}
+	tested := map[pages.Code]bool{pages.OK: true, pages.BadVariant: true} // TestMalformedVariants has the second.
 	for _, c := range damagedPages() {
 		tested[c.code] = true
 	}

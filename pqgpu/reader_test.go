@@ -30,13 +30,15 @@ func TestStatsCountPagesBytesAndWorkOnTheHost(t *testing.T) {
 		if t.backend == pqgpu.GPU {
 			want.GPUPages, want.HostDecompressed = 18, 6
 		}
-		if got := t.read(f).stats; got != want {
+		got := t.read(f).stats
+		want.Rows, want.RowsExpected = f.NumRows(), f.NumRows()
+		if got.WaitedForStore, got.WaitedForDevice, got.WaitedForCaller = 0, 0, 0; got != want {
 			t.Errorf("\n got %+v\nwant %+v", got, want)
 		}
 		if got := t.read(f, pqgpu.WithRows(6, 9)).stats; got.Pages != 3 {
 			t.Errorf("%d pages were decoded for rows in one page of each column", got.Pages)
 		}
-		got := t.expectEncrypted().stats
+		got = t.expectEncrypted().stats
 		if got.Pages != 1 || got.HostDecrypted != got.GPUPages {
 			t.Errorf("an encrypted page gives %+v", got)
 		}
@@ -92,8 +94,8 @@ func TestNoGPUIsAClearError(t *testing.T) {
 
 func TestDeviceBatchesFromTheCPUOrAMissingDevice(t *testing.T) {
 	f := open(t, grid().Bytes())
-	_, err := f.Batches(t.Context(), pqgpu.WithBackend(pqgpu.CPU))
-	mentions(t, err, "File.Records")
+	cpu := rig{t, pqgpu.CPU, backend.CPU()}
+	cpu.same(cpu.tryBatches(f), cpu.read(f))
 	if _, err := f.Batches(t.Context(), pqgpu.WithDevice(999)); !errors.Is(err, pqgpu.ErrNoGPU) {
 		t.Errorf("device 999 gives %v, want ErrNoGPU", err)
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/decimal128"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
 
+	"github.com/pqgpu/parquet-gpu/arrowdev"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
@@ -119,7 +120,7 @@ func TestFieldsOfEveryKind(t *testing.T) {
 		refuses[time.Time](t, p.Int64, "1", "int64")
 		refuses[[3]byte](t, &arrow.FixedSizeBinaryType{ByteWidth: 2}, `"AQI="`, "fixed_size_binary[2]")
 		refuses[map[string]int](t, arrow.ListOf(p.Int8), "[1]", "list")
-		refuses[any](t, p.Int8, "1", "int8")
+		refuses[error](t, p.Int8, "1", "int8")
 	})
 }
 
@@ -166,7 +167,7 @@ func TestTagsAndNamesChooseTheColumns(t *testing.T) {
 	_, err = rowsOf[struct{ Other *int }](r, f)
 	mentions(t, err, "no field")
 	_, err = rowsOf[int](r, f)
-	mentions(t, err, "int is not one")
+	mentions(t, err, "int is none of those")
 	_, err = rowsOf[struct {
 		At int64 `parquet:"at,timestamp"`
 	}](r, open(t, fromJSON(`[{"at":1}]`, nullable("at", timestampIn(arrow.Microsecond)))))
@@ -274,7 +275,7 @@ func TestLeavingALoopEndsItsRead(t *testing.T) {
 			rows += columntest.Must(record, err).NumRows()
 		}
 		for batch, err := range pqgpu.Batches(t.Context(), f, options...) {
-			if (batch == nil) != (t.backend == pqgpu.CPU) || (err == nil) == (batch == nil) {
+			if err != nil || (batch.Device() == arrowdev.CPU()) != (t.backend == pqgpu.CPU) {
 				t.Errorf("got %v, %v", batch, err)
 			}
 			break

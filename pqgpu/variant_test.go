@@ -1,6 +1,7 @@
 package pqgpu_test
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -375,6 +376,18 @@ func TestMistakesAboutVariants(t *testing.T) {
 		} {
 			mentions(t, t.try(t.dataset(b, "."), option).err, words)
 			mentions(t, t.try(open(t, b.objects["3.parquet"]), option).err, words)
+		}
+	})
+}
+
+func TestMalformedVariants(t *testing.T) {
+	data := variantFile(nil, []*variant.Value{variantOf(map[string]any{"a": "needle"})}, parquet.WithStats(false))
+	data[bytes.Index(data, []byte("needle"))-1] |= 0xf0 // The string now ends after its object.
+	eachBackend(t, func(t rig) {
+		for _, option := range all(pqgpu.WithVariantPath("v.a", arrow.BinaryTypes.String), where("v.a = 'x'")) {
+			if err := as[*pqgpu.CorruptError](t, t.try(open(t, data), option).err); err.Code != pages.BadVariant || err.Column != "v.value" {
+				t.Error(err)
+			}
 		}
 	})
 }

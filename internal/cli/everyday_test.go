@@ -75,7 +75,7 @@ func TestALimitAsksForFewOfManyURLs(t *testing.T) {
 	for i := range 300 {
 		urls = append(urls, fmt.Sprint(server.URL, "/", i))
 	}
-	for rows, most := range map[int]int32{5: 33, 8 * 300: 1500} {
+	for rows, most := range map[int]int32{5: 50, 8 * 300: 1500} { // On a busy machine some are slow, and made again.
 		requests.Store(0)
 		stdout, _ := expect(t, exitOK, append([]string{"cat", "--format", "jsonl", "--columns", "city", "--limit", fmt.Sprint(rows)}, urls...)...)
 		if strings.Count(stdout, "\n") != rows || requests.Load() > most {

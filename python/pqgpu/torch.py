@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import hashlib
 import re
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 import torch.distributed
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from pqgpu._batch import Batch
     from pqgpu._column import Column, Length
 
+T = TypeVar("T")
 # The formats of Booleans, integers, floats, decimals, dates, times, timestamps and durations.
 _NUMBERS = re.compile(r"[bcCsSiIlLefg]$|d:|t[dtsD]")
 # The options that decide which rows come, and in which order.
@@ -30,6 +32,30 @@ def _holds_numbers(column: Column) -> bool:
     while column.format[:2] in ("+l", "+L", "+w"):
         column = column.children[0]
     return column.dictionary is None and _NUMBERS.match(column.format) is not None
+
+
+def _in_bursts(items: Iterator[T]) -> Iterator[T]:
+    """Take items some at a time, and let go of them together. An error still follows those before it.
+
+    Between two steps of training the library's threads have gone to sleep and its code has left
+    the cache, so a batch alone costs several times what one of many does.
+    """
+    most, seconds = 64, 0.005
+    size = 1
+    while True:
+        burst: list[T] = []
+        end = time.perf_counter() + seconds
+        try:
+            while not burst or (len(burst) < size and time.perf_counter() < end):
+                burst.append(next(items))
+        except StopIteration:
+            yield from burst
+            return
+        except Exception:
+            yield from burst
+            raise
+        yield from burst
+        size = min(4 * size, most)
 
 
 class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
@@ -150,12 +176,20 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         return self._batches(self._latest)
 
     def _batches(self, scan: Scan) -> Iterator[Any]:
-        convert = self._transform
+        if self._transform is not None:
+            for batch in _in_bursts(iter(scan)):
+                self._rows += batch.num_rows
+                yield self._transform(batch)
+            return
+        for rows, item in _in_bursts(self._converted(scan)):
+            self._rows += rows
+            yield dict(item)
+
+    def _converted(self, scan: Scan) -> Iterator[tuple[int, dict[str, Any]]]:
+        convert = None
         for batch in scan:
             convert = convert or self._converter(batch)
-            item = convert(batch)
-            self._rows += batch.num_rows
-            yield item
+            yield batch.num_rows, convert(batch)
 
     def _converter(self, first: Batch) -> Callable[[Batch], dict[str, Any]]:
         numbers = {name for name, column in first.items() if _holds_numbers(column)}

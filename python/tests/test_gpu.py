@@ -107,7 +107,7 @@ class TestCuPy(unittest.TestCase):
         copy_late((1,), (256,), (self.cupy.asarray(batch["n"].values), np.int64(length), copy))
         self.assertFalse(self.stream.done)
         del batch
-        self.assertTrue(self.stream.done)
+        self.assertFalse(self.stream.done, "the release has waited for the kernel")
         list(pqgpu.Scan(paths[1], backend="gpu"))
         np.testing.assert_array_equal(copy.get(), np.arange(length))
 

@@ -50,7 +50,11 @@ class TestHeader(unittest.TestCase):
             list(pqgpu.Scan(SAMPLE, nope=1))
         self.assertEqual(raised.exception.errno, errno.EINVAL)
         known = str(raised.exception).partition(": use ")[2].split(", ")
-        self.assertCountEqual(known, re.findall(r'^//   "(\w+)"', self.header, re.MULTILINE))
+        of_scans = self.header.partition("struct pqgpu_option {")[0]
+        self.assertCountEqual(known, re.findall(r'^//   "(\w+)"', of_scans, re.MULTILINE))
+        self.assertCountEqual(known, ["path", "monitor", *pqgpu.Options.__annotations__])
+        for name in pqgpu.Options.__annotations__:
+            self.assertIn(f" {name}: ", pqgpu.Scan.__doc__)
 
 
 class TestC(unittest.TestCase):

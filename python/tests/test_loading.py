@@ -104,7 +104,7 @@ class TestDLPack(unittest.TestCase):
             np.testing.assert_array_equal(fixed, VECTORS.astype(np.uint16), strict=True)
 
     def test_a_consumer_from_before_version_1(self) -> None:
-        column = next(iter(pqgpu.Scan(embeddings(), backend="cpu")))["vector"]
+        column = next(iter(pqgpu.Scan(embeddings(), backend="cpu", batch_size=ROWS)))["vector"]
 
         class Old:
             def __dlpack__(self, **_: object) -> object:
@@ -121,9 +121,9 @@ class TestDLPack(unittest.TestCase):
             (batch["holes"], "null"),
             (other["real"], "null"),
             (other["text"], "not utf8"),
-            (other["flag"], "not bool"),
+            (other["flag"], "null"),
         ):
-            with self.assertRaisesRegex(BufferError, f"'{column.name}'.*{words}"):
+            with self.assertRaisesRegex(BufferError, f'"{column.name}".*{words}'):
                 column.__dlpack__()
 
     def test_what_is_no_tensor_on_the_cpu(self) -> None:

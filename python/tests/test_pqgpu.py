@@ -201,7 +201,7 @@ class TestBuffers(unittest.TestCase):
         scan = pqgpu.Scan(SAMPLE, backend="cpu")
         for convert in (pd.DataFrame, np.asarray):
             self.assertRaisesRegex(TypeError, "to_pandas", convert, scan)
-            self.assertRaisesRegex(TypeError, "record_batch", convert, next(iter(scan)))
+            self.assertRaisesRegex(TypeError, "to_pyarrow", convert, next(iter(scan)))
         self.assertEqual(len(pa.table(scan).to_pandas()), 8)
 
     def test_a_buffer_that_the_type_lacks(self) -> None:

@@ -43,18 +43,12 @@ func (d *Data) export(options Options, out *DeviceArray) error {
 	exported := DeviceArray{DeviceID: noID, DeviceType: d.deviceType()}
 	root.name(d.field)
 	d.options = options
-	d.slab = calloc[uintptr](root.words())
+	d.slab = calloc[uintptr](root.words() + 1) // The last is for an event.
 	slab := d.slab
-	o := d.exportTree(&root, &exported.Array, &slab)
+	d.exportTree(&root, &exported.Array, &slab)
 	if d.gpu != nil {
-		event, err := d.gpu.NewEvent() // Arrays are complete, and so is an event that is never recorded.
-		if err != nil {
-			release(o.id)
-			return err
-		}
-		o.onRelease(func() { _ = event.Close() }) // A release has no way to report.
-		exported.DeviceID, exported.SyncEvent = int64(d.gpu.Ordinal()), &alloc[uintptr](o, 1)[0]
-		*exported.SyncEvent = event.Handle()
+		exported.DeviceID, exported.SyncEvent = int64(d.gpu.Ordinal()), &d.slab[len(d.slab)-1]
+		*exported.SyncEvent = d.gpu.DoneEvent().Handle() // Arrays are complete.
 	}
 	d.exported.Store(true)
 	store(out, &exported)
@@ -83,7 +77,7 @@ func carve[T any](slab *[]uintptr, n int) []T {
 }
 
 // exportTree fills a zeroed struct.
-func (d *Data) exportTree(t *tree, out *Array, slab *[]uintptr) *owner {
+func (d *Data) exportTree(t *tree, out *Array, slab *[]uintptr) {
 	o := newOwner()
 	o.data, o.tree = d, t
 	d.refs.Add(1)
@@ -106,7 +100,6 @@ func (d *Data) exportTree(t *tree, out *Array, slab *[]uintptr) *owner {
 		out.Dictionary = &o.below[0]
 		d.exportTree(t.dictionary, out.Dictionary, slab)
 	}
-	return o
 }
 
 // releaseArray takes a struct that may lie in the memory that its release frees.
@@ -138,7 +131,7 @@ func ToHost(a *Array, out *Array, schema *Schema) error {
 	if err != nil {
 		return err
 	}
-	d := newData(o.tree.field, nil, host.Release)
+	d := onHost(o.tree.field, host.Release)
 	d.describe = func(Options) (tree, error) { return d.hostTree(host), nil }
 	var exported DeviceArray
 	err = Export(d, Options{}, &exported, schema)

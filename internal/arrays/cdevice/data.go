@@ -31,10 +31,10 @@ type Data struct {
 	exported atomic.Bool // a consumer has had the buffers
 	refs     atomic.Int64
 	pins     runtime.Pinner
-	frees    []func()
-	options  Options   // of its export
-	size     int64     // of its buffers on a device
-	slab     []uintptr // the C memory of all its structs but the first, or nil
+	blocks   []*backend.Block // that it has references to
+	host     func()           // releases its host arrays, or is nil
+	options  Options          // of its export
+	slab     []uintptr        // the C memory of all its structs but the first, or nil
 }
 
 // tree is an Array in Go memory.
@@ -92,15 +92,18 @@ func (t *tree) toHost() (arrow.ArrayData, error) {
 	return array.NewData(t.field.Type, int(t.length), []*memory.Buffer{nil}, columns, 0, 0), nil
 }
 
-func newData(field arrow.Field, gpu *cuda.Device, free func()) *Data {
-	d := &Data{field: field, gpu: gpu, frees: []func(){free}}
+// inBlock returns data with a reference to a block of a device.
+func inBlock(field arrow.Field, device backend.Device, block *backend.Block) *Data {
+	d := &Data{field: field, blocks: []*backend.Block{block.Retain()}}
+	d.gpu, _ = backend.CUDA(device)
 	d.refs.Store(1)
 	return d
 }
 
-func gpuOf(device backend.Device) *cuda.Device {
-	gpu, _ := backend.CUDA(device)
-	return gpu
+func onHost(field arrow.Field, release func()) *Data {
+	d := &Data{field: field, host: release}
+	d.refs.Store(1)
+	return d
 }
 
 // OfArray returns an array, as a field with no name.
@@ -115,7 +118,7 @@ func OfBatch(b *column.Batch) *Data {
 }
 
 func ofArray(field arrow.Field, a *column.Array) *Data {
-	d := newData(field, gpuOf(a.Device), a.Block.Retain().Release)
+	d := inBlock(field, a.Device, a.Block)
 	d.describe = func(options Options) (tree, error) {
 		if options.CuDF {
 			return d.sanitizedTree(a)
@@ -128,7 +131,7 @@ func ofArray(field arrow.Field, a *column.Array) *Data {
 // OfRecord returns a host record, as a struct array.
 func OfRecord(record arrow.RecordBatch) *Data {
 	record.Retain()
-	d := newData(batchField(record.Schema()), nil, record.Release)
+	d := onHost(batchField(record.Schema()), record.Release)
 	d.describe = func(options Options) (root tree, err error) {
 		root = tree{length: record.NumRows(), buffers: []uintptr{0}, children: make([]tree, record.NumCols())}
 		for i, c := range record.Columns() {
@@ -146,7 +149,7 @@ func OfRecord(record arrow.RecordBatch) *Data {
 func (d *Data) deviceTree(a *column.Array) tree {
 	t := tree{length: a.Len, nulls: a.Nulls, device: a, buffers: make([]uintptr, 0, len(a.Buffers))}
 	for _, buffer := range a.Buffers {
-		if d.size += buffer.Size; d.gpu == nil && buffer.Data != 0 {
+		if d.gpu == nil && buffer.Data != 0 {
 			d.pins.Pin(buffer.HostPointer())
 		}
 		t.buffers = append(t.buffers, buffer.Address(a.Device))
@@ -277,15 +280,13 @@ func (d *Data) release() {
 	if d.slab != nil {
 		free(d.slab)
 	}
-	if d.gpu != nil && d.exported.Load() {
-		d.gpu.FreeAfterWork(d.size, d.free)
-	} else {
-		d.free()
+	for _, block := range d.blocks {
+		if d.gpu != nil && d.exported.Load() {
+			block.Lend(d.gpu)
+		}
+		block.Release()
 	}
-}
-
-func (d *Data) free() {
-	for _, free := range d.frees {
-		free()
+	if d.host != nil {
+		d.host()
 	}
 }

@@ -21,7 +21,7 @@ func (d *Data) sanitizedTree(a *column.Array) (tree, error) {
 	if err != nil {
 		return tree{}, err
 	}
-	d.frees = append(d.frees, sanitized.Block.Release)
+	d.blocks = append(d.blocks, sanitized.Block)
 	return d.deviceTree(sanitized), nil
 }
 

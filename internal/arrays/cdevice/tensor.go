@@ -45,8 +45,8 @@ func ExportTensor(t *tensor.Tensor) (*Tensor, error) {
 }
 
 func ofTensor(t *tensor.Tensor) *Data {
-	d := newData(arrow.Field{}, gpuOf(t.Device), t.Block.Retain().Release)
-	if d.size = t.Size; d.gpu == nil && t.Data != 0 {
+	d := inBlock(arrow.Field{}, t.Device, t.Block)
+	if d.gpu == nil && t.Data != 0 {
 		d.pins.Pin(t.HostPointer())
 	}
 	return d

@@ -5,6 +5,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
 )
 
@@ -12,8 +13,10 @@ import (
 type Block struct {
 	refs        atomic.Int64
 	allocations []allocation
+	size        int64 // of those on a GPU
 	hosts       map[kernel.Ptr[byte]]*memory.Buffer
 	kept        []*Block
+	lentOn      atomic.Pointer[cuda.Device] // or nil
 }
 
 type allocation struct {
@@ -51,7 +54,7 @@ func (b *Block) hold(buffer *memory.Buffer, data []byte) kernel.Ptr[byte] {
 func (b *Block) grow(q Queue, size int64) (kernel.Ptr[byte], error) {
 	a, err := q.alloc(size)
 	if err == nil {
-		b.allocations = append(b.allocations, a)
+		b.allocations, b.size = append(b.allocations, a), b.size+size
 	}
 	return a.start, err
 }
@@ -68,14 +71,29 @@ func (b *Block) Release() {
 	if b == nil || b.refs.Add(-1) != 0 {
 		return
 	}
-	for _, a := range b.allocations {
-		a.free()
+	allocations, gpu := b.allocations, b.lentOn.Load()
+	free := func() {
+		for _, a := range allocations {
+			a.free()
+		}
+	}
+	if gpu != nil && allocations != nil {
+		gpu.FreeAfterWork(b.size, free)
+	} else {
+		free()
 	}
 	for _, other := range b.kept {
+		if gpu != nil {
+			other.Lend(gpu)
+		}
 		other.Release()
 	}
 	b.allocations, b.hosts, b.kept = nil, nil, nil
 }
+
+// Lend says that another library's kernels, on any stream of a GPU, may read the block's memory and what it keeps.
+// That is then freed only after their work. Slices share their memory, so most releases cost no call to the driver.
+func (b *Block) Lend(gpu *cuda.Device) { b.lentOn.Store(gpu) }
 
 // Keep makes another block live as long as this one, which is not yet shared.
 func (b *Block) Keep(other *Block) {

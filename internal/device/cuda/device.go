@@ -32,6 +32,7 @@ type Device struct {
 	pool    uintptr // CUmemoryPool
 
 	kernels sync.Map // name -> CUfunction
+	done    *Event   // see DoneEvent
 	lost    atomic.Bool
 	lent    lent
 }
@@ -87,7 +88,7 @@ func open(ordinal int) (*Device, error) {
 			ErrUnavailable, ordinal, count-1)
 	}
 	d := &Device{ordinal: ordinal}
-	for _, step := range []func() error{d.identify, d.checkVersions, d.retainContext, d.loadModule, d.createPool} {
+	for _, step := range []func() error{d.identify, d.checkVersions, d.retainContext, d.loadModule, d.createPool, d.createDoneEvent} {
 		if err := step(); err != nil {
 			return nil, errors.Join(d.explainOpen(err), d.release())
 		}
@@ -127,6 +128,9 @@ func (d *Device) retainContext() error {
 // release gives back whatever open has acquired so far.
 func (d *Device) release() error {
 	var errs []error
+	if d.done != nil {
+		errs = append(errs, d.done.Close())
+	}
 	if d.pool != 0 {
 		errs = append(errs, d.call(cuMemPoolDestroy, d.pool))
 	}

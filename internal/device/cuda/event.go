@@ -32,6 +32,14 @@ func (d *Device) NewSleepingEvent() (*Event, error) {
 // NewTimer returns an event that can also be used with [Event.Since].
 func (d *Device) NewTimer() (*Event, error) { return d.newEvent(eventDefault) }
 
+// DoneEvent returns one that is never recorded, and so always done. It is the device's, and must not be closed.
+func (d *Device) DoneEvent() *Event { return d.done }
+
+func (d *Device) createDoneEvent() (err error) {
+	d.done, err = d.NewEvent()
+	return err
+}
+
 func (d *Device) newEvent(flags uintptr) (*Event, error) {
 	var handle uintptr
 	if err := d.call(cuEventCreate, uintptr(unsafe.Pointer(&handle)), flags); err != nil {

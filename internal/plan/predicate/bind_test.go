@@ -56,7 +56,7 @@ func TestMismatchesNameTheColumnAndTheCause(t *testing.T) {
 		"N = 1":                        `column "N": there is no field "N"; did you mean "n"?`,
 		"s.c is null":                  `column "s.c": there is no field "c"`,
 		"twin = 1":                     `several fields are called "twin"`,
-		"list.element = 1":             "only inside structs",
+		"list.element = 1":             "takes with exists",
 		"list = 1":                     `a list can be tested only with "is null"`,
 		"n = '1'":                      "type int32 cannot be compared with '1'",
 		"n = nan":                      "type int32 cannot be compared with nan",

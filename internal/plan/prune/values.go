@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -14,12 +13,11 @@ import (
 
 // values is a decoded column, by its rows in the row group.
 type values struct {
-	domain   predicate.Domain
-	leaf     arrow.Array
-	lists    []array.ListLike // around it, from the outermost
-	nullable []arrow.Array    // those of the leaf and the structs around it, within the lists, that have nulls
-	shift    int64            // from a row to its index
-	at       func(i int) []byte
+	domain predicate.Domain
+	leaf   arrow.Array
+	arrays []arrow.Array // the lists and structs around it from the outermost, and then the leaf
+	shift  int64         // from a row to its index
+	at     func(i int) []byte
 }
 
 func valuesOf(record arrow.RecordBatch, path []int, shift int64, domain predicate.Domain) *values {
@@ -28,16 +26,14 @@ func valuesOf(record arrow.RecordBatch, path []int, shift int64, domain predicat
 		if depth == 0 {
 			v.leaf = record.Column(field)
 		} else if lists, ok := v.leaf.(array.ListLike); ok {
-			v.leaf, v.lists, v.nullable = lists.ListValues(), append(v.lists, lists), nil
+			v.leaf = lists.ListValues()
 		} else {
 			v.leaf = v.leaf.(*array.Struct).Field(field)
 		}
 		if extension, ok := v.leaf.(array.ExtensionArray); ok {
 			v.leaf = extension.Storage()
 		}
-		if v.leaf.NullN() > 0 {
-			v.nullable = append(v.nullable, v.leaf)
-		}
+		v.arrays = append(v.arrays, v.leaf)
 	}
 	v.at = v.raw()
 	return v
@@ -46,26 +42,33 @@ func valuesOf(record arrow.RecordBatch, path []int, shift int64, domain predicat
 // runs yields the indices of some rows that are not null, as ranges.
 func (v *values) runs(rows Range) iter.Seq2[int, int] {
 	return func(yield func(from, to int) bool) {
-		from, to := int(rows.From+v.shift), int(rows.To+v.shift)
-		for _, lists := range v.lists {
-			if from < to {
-				start, _ := lists.ValueOffsets(from)
-				_, end := lists.ValueOffsets(to - 1)
-				from, to = int(start), int(end)
-			}
-		}
-		for i := from; i < to && v.nullable != nil; i++ {
-			if slices.ContainsFunc(v.nullable, func(a arrow.Array) bool { return a.IsNull(i) }) {
-				if from < i && !yield(from, i) {
-					return
-				}
-				from = i + 1
-			}
-		}
-		if from < to {
-			yield(from, to)
-		}
+		descend(v.arrays, int(rows.From+v.shift), int(rows.To+v.shift), yield)
 	}
+}
+
+// descend yields what some slots of the first array have in the last, leaving out all that is within a null.
+func descend(arrays []arrow.Array, from, to int, yield func(from, to int) bool) bool {
+	if len(arrays) == 0 {
+		return from == to || yield(from, to)
+	}
+	for a := arrays[0]; from < to; {
+		end := to
+		if a.NullN() > 0 {
+			for end = from; end < to && a.IsValid(end); {
+				end++
+			}
+		}
+		first, last := int64(from), int64(end)
+		if lists, ok := a.(array.ListLike); ok && from < end {
+			first, _ = lists.ValueOffsets(from)
+			_, last = lists.ValueOffsets(end - 1)
+		}
+		if !descend(arrays[1:], int(first), int(last), yield) {
+			return false
+		}
+		from = end + 1
+	}
+	return true
 }
 
 // raw returns a function that gives a value as Arrow holds it, and a boolean as a byte.
