@@ -20,7 +20,7 @@ test: emulator $(BUILD)/gotestsum
 	$(WITH_EMULATOR) $(GO_TEST) $(TESTFLAGS) ./pqgpu/... ./...
 	@if nvidia-smi -L >/dev/null 2>&1; then set -x; $(GO_TEST) $(TESTFLAGS) ./...; \
 	else echo 'Skipped: a real GPU, since there is none. The kernels ran on the emulator.'; fi
-	@echo 'Not part of this target: make test-large test-writers race test-handoffs test-stores'
+	@echo 'Not part of this target: make test-large test-writers race test-handoffs test-stores test-manual'
 
 # The tests of strings beyond 2 and 4 GiB. They need about 9 GB of memory.
 .PHONY: test-large
@@ -67,7 +67,7 @@ platforms:
 		CGO_ENABLED=0 GOOS=$${platform%/*} GOARCH=$${platform#*/} go build ./cmd/pqgpu ./bitmaps ./stringoffsets; \
 	done
 
-# Fuzzing (see docs/errors.md) --------------------------------------------------------------------
+# Fuzzing (see docs/testing.md) -------------------------------------------------------------------
 
 FUZZTIME ?= 1m
 FUZZ := $(abspath $(BUILD))/fuzz.test
@@ -107,8 +107,8 @@ wheel: libpqgpu
 # CUDA is a toolkit of version 12. Unlike CGO_CFLAGS, these variables leave Go's cache in use.
 CUDA ?= /usr/local/cuda
 
-pqcu api: export CPATH := $(CUDA)/include
-pqcu api: export LIBRARY_PATH := $(CUDA)/lib64/stubs:$(CUDA)/lib/stubs
+pqcu api test-manual: export CPATH := $(CUDA)/include
+pqcu api test-manual: export LIBRARY_PATH := $(CUDA)/lib64/stubs:$(CUDA)/lib/stubs
 pqcu:
 	go -C pqcu vet ./...
 	go -C pqcu build -o $(abspath $(BUILD))/contains ./contains
@@ -133,7 +133,7 @@ MODULES := pqblob pqbeam pqiceberg
 HEAVY := cloud.google.com github.com/Azure github.com/AzureAD github.com/apache/beam github.com/aws github.com/google/s2a-go github.com/moby \
 	github.com/antlr4-go github.com/apache/iceberg-go github.com/stretchr github.com/substrait-io github.com/twmb \
 	go.opentelemetry.io gocloud.dev google.golang.org/api google.golang.org/genproto/googleapis/api
-lint-stores test-stores test-handoffs api: export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules \
+lint-stores test-stores test-manual test-handoffs api: export GOFLAGS := $(shell go env GOFLAGS) -tags=disable_grpc_modules \
 	$(HEAVY:%='-gcflags=%/...=-N -l -dwarf=false')
 lint-stores test-stores test-handoffs api: export GOGC := 400
 
@@ -147,6 +147,19 @@ test-stores: emulator
 	for module in $(MODULES); do go -C $$module list -deps -test ./... >/dev/null || exit; done
 	printf '%s\n' $(MODULES) | $(WITH_EMULATOR) .ci/isolated \
 		xargs -P2 -I{} go -C {} test -count=1 -vet=off $(TESTFLAGS) ./...
+
+# The manual, and installing ----------------------------------------------------------------------
+
+.PHONY: test-manual pin
+
+test-manual:
+	$(PYTHON) testdata/manual.py
+	.ci/install
+
+# A module that is installed ignores its replace lines, so it must require a commit of the others that exists.
+pin:
+	set -e; version=v0.0.0-$$(TZ=UTC0 git log -1 --abbrev=12 --date=format-local:%Y%m%d%H%M%S --format=%cd-%h); \
+	sed -i -E "s|^(\tgithub.com/pqgpu/parquet-gpu[a-z/]*) v[^ ]*|\1 $$version|" $$(git ls-files '*/go.mod')
 
 # The released interface (see docs/architecture.md) -----------------------------------------------
 

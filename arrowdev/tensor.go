@@ -66,7 +66,10 @@ func newTensor(ctx context.Context, options TensorOptions, columns ...tensor.Col
 	return &Tensor{t}, nil
 }
 
-// Release drops the reference.
+// Retain adds a reference.
+func (t *Tensor) Retain() { t.inner.Block.Retain() }
+
+// Release drops a reference.
 func (t *Tensor) Release() { t.inner.Block.Release() }
 
 // DataType returns the type of the elements. A Boolean takes a byte.

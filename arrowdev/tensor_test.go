@@ -82,6 +82,7 @@ func TestTensorsOfAllThatHoldsNumbers(t *testing.T) {
 			want    string
 		}{
 			{other.Boolean, "[true,null,false]", TensorOptions{Fill: new(1.0)}, "bool [3] [1 1 0]"},
+			{other.Boolean, "[true]", TensorOptions{Fill: new(-1.0)}, "bool [1] [1]"},
 			{p.Int8, "[-3,null]", TensorOptions{Fill: new(-1.0), Type: p.Int64}, "int64 [2] [-3 -1]"},
 			{p.Uint32, "[4294967295]", TensorOptions{Type: p.Int64}, "int64 [1] [4294967295]"},
 			{p.Uint64, `["18446744073709551615"]`, TensorOptions{Type: p.Float32}, "float32 [1] [1.8446744e+19]"},

@@ -25,7 +25,16 @@ var errCapturing = errors.New("the stream is being captured into a graph; " +
 // A stream that is being captured is refused, and its capture goes on: the graph
 // would read the batch at times that Use cannot know.
 func (b *Batch) Use(stream uintptr, launch func() error) error {
-	gpu, ok := backend.CUDA(b.inner().Device)
+	return use(b.inner().Device, b.inner().Block, stream, launch)
+}
+
+// Use is [Batch.Use] for a tensor, which may have memory of its own.
+func (t *Tensor) Use(stream uintptr, launch func() error) error {
+	return use(t.inner.Device, t.inner.Block, stream, launch)
+}
+
+func use(device backend.Device, block *backend.Block, stream uintptr, launch func() error) error {
+	gpu, ok := backend.CUDA(device)
 	if !ok {
 		return launch()
 	}
@@ -34,15 +43,15 @@ func (b *Batch) Use(stream uintptr, launch func() error) error {
 		if capturing, err := borrowed.Capturing(); capturing || err != nil {
 			return cmp.Or(err, errCapturing)
 		}
-		b.Retain()
+		block.Retain()
 		// Even a launch that fails may have queued work.
-		defer func() { err = errors.Join(err, b.releaseAfter(gpu, borrowed)) }()
+		defer func() { err = errors.Join(err, releaseAfter(block, gpu, borrowed)) }()
 		return launch()
 	})
 }
 
 // releaseAfter drops a reference once the work queued on a stream so far is done.
-func (b *Batch) releaseAfter(gpu *cuda.Device, stream *cuda.Stream) error {
+func releaseAfter(b *backend.Block, gpu *cuda.Device, stream *cuda.Stream) error {
 	done, err := gpu.NewSleepingEvent()
 	if err == nil {
 		if err = stream.Record(done); err != nil {

@@ -254,7 +254,7 @@ def traces(rng: Rng, n: int) -> pa.Table:
         offsets = np.concatenate([[0], np.cumsum(rng.integers(1, 2 * mean, count))])
         return pa.ListArray.from_arrays(offsets.astype(np.int32), items(int(offsets[-1])))
 
-    def struct(**fields: Any) -> pa.Array:
+    def struct(**fields: object) -> pa.Array:
         return pa.StructArray.from_arrays(list(fields.values()), list(fields))
 
     def attributes(k: int) -> pa.Array:

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
@@ -69,7 +70,7 @@ func TestADamagedDictionaryOutlivesItsPageGroup(t *testing.T) {
 	file.RowGroups[0][0].Pages = all(bad, indices)
 	eachBackend(t, func(t rig) {
 		for _, limit := range all[int64](1<<30, 16<<10, 1) {
-			as[*pqgpu.CorruptError](t, t.try(open(t, file.Bytes()), pqgpu.WithMemoryLimit(limit)).err)
+			_ = as[*pqgpu.CorruptError](t, t.try(open(t, file.Bytes()), pqgpu.WithMemoryLimit(limit)).err)
 		}
 	})
 }

@@ -1,14 +1,37 @@
 // Package pqgpu reads Parquet files into Arrow, on an NVIDIA GPU or on the CPU.
 //
 // Open a [File], and read it as Go structs with [Rows] or as ordinary arrow-go records with
-// [Records], which work everywhere, or as batches in GPU memory with [Batches]. Both
+// [Records], which work everywhere, or as batches on a device with [Batches]. Both
 // backends give the same values and the same errors.
 // A [Dataset] reads many files as one, from disk or from a [Store], and can be cut into
 // [Split]s for other GPUs and machines. [WithFilter] selects rows in both.
 //
 // A file is never trusted. Damage gives a [CorruptError] with a code and a place,
-// a feature that is not implemented an [UnsupportedError], and a file that needs
-// other options a [LimitError].
+// a feature that is not implemented an [UnsupportedError], a file that needs
+// other options a [LimitError], and a value that does not fit the caller's type a [SchemaError].
+//
+// # Options that choose rows
+//
+// These apply in this order, whatever order they are given in. Each sees the rows that those before it have left.
+//
+//  1. [WithRowGroups] leaves some row groups.
+//  2. [WithRows] and [WithRowIndices] leave rows of those by their numbers.
+//  3. [WithDeletedRows] leaves those that a table has not deleted.
+//  4. [WithFilter] leaves those that pass.
+//  5. [WithShuffledRows] or [WithShuffledRowGroups] gives them another order.
+//  6. [WithShard] leaves one rank's part. It comes before the filter's test of
+//     each row, unless rows are shuffled or the last batch is dropped.
+//  7. [WithDropLast] leaves whole batches, and as many for each rank.
+//  8. [WithOffset] and then [WithLimit] leave some consecutive rows.
+//
+// # Other read options
+//
+//   - Columns: [WithColumns], [WithVariantPath], [WithRowPositions], [WithFileNames]
+//   - A schema of your own: [WithSchema], [WithDefault], [WithNameMapping], [WithCaseInsensitiveNames]
+//   - The form of batches: [WithBatchSize], [WithDictionaries], [WithLargeOffsets], [WithStringViews]
+//   - Old timestamps: [WithInt96Unit], [WithColumnInt96Unit], [WithoutCalendarRebase]
+//   - Checks: [WithUTF8Validation], [WithStrictVariantPaths], [WithoutChecksums], [WithoutStatistics]
+//   - Resources: [WithBackend], [WithDevice], [WithMemoryLimit], [WithMemoryBudget], [WithAllocator], [WithMonitor]
 package pqgpu
 
 import (

@@ -40,7 +40,7 @@ func Records(ctx context.Context, source Source, options ...ReadOption) iter.Seq
 	return each(func() (*RecordReader, error) { return source.Records(ctx, options...) }, (*RecordReader).RecordBatch)
 }
 
-// Batches is like [Records] for batches in GPU memory.
+// Batches is like [Records] for batches that stay on the device: see [File.Batches].
 func Batches(ctx context.Context, source Source, options ...ReadOption) iter.Seq2[*arrowdev.Batch, error] {
 	return each(func() (*BatchReader, error) { return source.Batches(ctx, options...) }, (*BatchReader).Batch)
 }

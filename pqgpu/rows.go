@@ -18,7 +18,8 @@ import (
 const rowsMemory, farRowsMemory = 32 << 20, 512 << 20
 
 // Rows reads rows as values of a struct type T, or of a pointer to one, and reads only the columns
-// that T has fields for. An error comes last, with a zero T. Values stay valid for good, and
+// that T has fields for. If T is map[string]any or any, each row is a map of all columns.
+// An error comes last, with a zero T. Values stay valid for good, and
 // leaving the loop ends the read. Unless an option changes it, the memory limit is 32 MiB, or 512 MiB for a distant store.
 //
 // A field takes the column that its `parquet:"name"` tag or else its name gives, in any case if

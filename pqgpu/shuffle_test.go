@@ -156,4 +156,7 @@ func TestMistakesAboutShuffling(t *testing.T) {
 	if _ = as[*pqgpu.CorruptError](t, cut.err); !slices.Equal(cut.firstColumn(), whole.firstColumn()[:cut.numRows()]) {
 		t.Error("the rows before the damage came in another order")
 	}
+	if cut = r.try(open(t, damaged), pqgpu.WithBatchSize(999), pqgpu.WithDropLast()); cut.err == nil || cut.numRows()%999 != 0 {
+		t.Errorf("batches of %v came before %v", cut.sizes(), cut.err)
+	}
 }

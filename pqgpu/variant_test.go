@@ -73,6 +73,14 @@ func splitVariant(data []byte) *variant.Value {
 	return new(columntest.Must(variant.New(data[:size], data[size:])))
 }
 
+func (t rig) failsAsCaseSays(name string, err error, message string) {
+	if strings.HasPrefix(message, "Unsupported") {
+		_ = as[*pqgpu.UnsupportedError](t, err)
+	} else if message != "" && as[*pqgpu.CorruptError](t, err).Code != pages.BadVariant || message == "" && err != nil {
+		t.Errorf("%s: %v", name, err)
+	}
+}
+
 func TestCorpusShreddedVariants(t *testing.T) {
 	folder := testenv.Shared(t, "corpus", "shredded_variant")
 	file := func(name string) []byte { return columntest.Must(os.ReadFile(filepath.Join(folder, name))) }
@@ -90,12 +98,7 @@ func TestCorpusShreddedVariants(t *testing.T) {
 			}
 			f := open(t, file(c.Parquet))
 			got := t.try(f, pqgpu.WithColumns("var"))
-			if strings.HasPrefix(c.Error, "Unsupported") {
-				as[*pqgpu.UnsupportedError](t, got.err)
-			} else if c.Error != "" && as[*pqgpu.CorruptError](t, got.err).Code != pages.BadVariant || c.Error == "" && got.err != nil {
-				t.Errorf("%s: %v", c.Parquet, got.err)
-			}
-			if c.Error != "" || got.err != nil {
+			if t.failsAsCaseSays(c.Parquet, got.err, c.Error); c.Error != "" || got.err != nil {
 				continue
 			}
 			if c.One != "" {

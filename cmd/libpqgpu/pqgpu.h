@@ -200,14 +200,14 @@ struct DLManagedTensorVersioned;
 // fixed_shape_tensor has. The tensor is read-only if it shares the column's memory. The columns are
 // left as they were, and may be released first. The tensor's deleter is like their release.
 //
-//   "type"     of the elements, such as float32; by default the columns', or one that holds them
-//   all "fill"     the number that takes the place of nulls, and pads lists in place of 0 "length"
-//   what the outermost lists are padded or cut to: a number, or longest "matrix"   true to make
-//   each row one dimension, as it always is for several columns "mask"     true for Booleans in
-//   place of the values, which are false for nulls and padding "offsets"  true for those of one
-//   column of lists or strings, in place of the values "copy"     true for memory of its own, false
-//   to refuse that; by default only where needed "device"   cpu or a CUDA ordinal; by default that
-//   of the columns
+//   "type"     of the elements, such as float32; by default one that holds all of the columns'
+//   "fill"     the number that takes the place of nulls, and pads lists in place of 0
+//   "length"   what the outermost lists are padded or cut to: a number, or longest
+//   "matrix"   true to make each row one dimension, as it always is for several columns
+//   "mask"     true for Booleans in place of the values, which are false for nulls and padding
+//   "offsets"  true for those of one column of lists or strings, in place of the values
+//   "copy"     true for memory of its own, false to refuse that; by default only where needed
+//   "device"   cpu or a CUDA ordinal; by default that of the columns
 //
 // Returns as pqgpu_scan does: EINVAL for a null with no fill or lists of unequal lengths with no
 // length, ENOSYS for other types.
@@ -225,8 +225,8 @@ int pqgpu_to_host(const struct ArrowArray* column, struct ArrowArray* out,
                   struct ArrowSchema* schema, char* error, size_t error_size);
 
 // Fills `out` with the type of such an array, which may have outlived its stream.
-int pqgpu_schema(const struct ArrowArray* column, struct ArrowSchema* out, char* error,
-                 size_t error_size);
+int pqgpu_array_schema(const struct ArrowArray* column, struct ArrowSchema* out, char* error,
+                       size_t error_size);
 
 // Sets `*out` to the bytes in the data buffer of a column of strings or binaries with offsets,
 // which Arrow's structs leave to the last offset, in the device's memory. The column is as for

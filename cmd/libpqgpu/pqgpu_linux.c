@@ -33,8 +33,8 @@ int pqgpu_to_host(const struct ArrowArray* column, struct ArrowArray* out,
   return goToHost((struct ArrowArray*)column, out, schema, error, error_size);
 }
 
-int pqgpu_schema(const struct ArrowArray* column, struct ArrowSchema* out, char* error,
-                 size_t error_size) {
+int pqgpu_array_schema(const struct ArrowArray* column, struct ArrowSchema* out, char* error,
+                       size_t error_size) {
   if (out != NULL) out->release = NULL;
   if (is_forked()) return fail(EPERM, kForkedMessage, error, error_size);
   return goSchema((struct ArrowArray*)column, out, error, error_size);

@@ -6,9 +6,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/spf13/pflag"
+
 	"github.com/pqgpu/parquet-gpu/internal/cli/render"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
-	"github.com/spf13/pflag"
 )
 
 const (

@@ -172,7 +172,7 @@ func (o *Options) start(ctx context.Context, ranges plan.Ranges, windows *plan.W
 	}
 	if size := (rebatch.Size{Rows: o.BatchRows}); size.Rows > 0 {
 		if o.ExactBatches {
-			size.Exact = "a batch"
+			size.Exact, size.DropShort = "a batch", true
 		}
 		r.steps = append(r.steps, rebatch.New(ctx, r.last(), size, options.Account, o.Allocator))
 	}

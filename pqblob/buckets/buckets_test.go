@@ -65,7 +65,7 @@ func eachServer(t *testing.T, test func(t *testing.T, root string, put put)) {
 	for scheme, variable := range map[string]string{"s3": "PQGPU_TEST_S3", "azblob": "AZURE_STORAGE_IS_LOCAL_EMULATOR", "gs": "STORAGE_EMULATOR_HOST"} {
 		t.Run(scheme, func(t *testing.T) {
 			if os.Getenv("PQGPU_TEST_S3") == "" || os.Getenv(variable) == "" {
-				t.Skip("there is no such server: see docs/stores.md")
+				t.Skip("there is no such server: see docs/testing.md")
 			}
 			name := fmt.Sprintf("b%x", rand.Uint64())
 			test(t, scheme+"://"+name, create(t.Context(), scheme, name))

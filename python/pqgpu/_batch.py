@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes
 import importlib
-import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -29,7 +28,7 @@ class Batch(Mapping[str, Column]):
     def __init__(self, fields: Fields, array: Owned) -> None:
         self._fields, struct = fields, array.struct
         self._array: Owned | None = array
-        self._columns: list[weakref.ref[Column]] = []
+        self._columns = 0  # that are in use
         self.num_rows: int = struct.length
         self.on_gpu: bool = struct.device_type != CPU
         self._device: tuple[int, int] = (struct.device_type, max(struct.device_id, 0))
@@ -85,10 +84,10 @@ class Batch(Mapping[str, Column]):
         raise TypeError("a batch is not an array: take a column, matrix() or to_pyarrow()")
 
     def _move(self) -> tuple[Owned, Owned]:
-        if any(column() is not None for column in self._columns):
+        if self._columns:
             raise BufferError("the batch cannot be moved while its columns or buffers are in use")
         array, schema = self._held(), Owned(Schema)
-        call("pqgpu_schema", array.address, schema.address)
+        call("pqgpu_array_schema", array.address, schema.address)
         self._array = None
         return schema, array
 

@@ -6,7 +6,6 @@ import ctypes
 import errno
 import importlib
 import operator
-import weakref
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -104,7 +103,10 @@ class Column:
 
     def __init__(self, batch: Batch, schema: ctypes.Structure, array: ctypes.Structure) -> None:
         self._batch, self._schema, self._array = batch, schema, array
-        batch._columns.append(weakref.ref(self))
+        batch._columns += 1
+
+    def __del__(self) -> None:
+        self._batch._columns -= 1
 
     @property
     def name(self) -> str:

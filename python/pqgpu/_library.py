@@ -96,7 +96,7 @@ def _library() -> ctypes.CDLL:
         "count": (c_char_p, c_void_p, c_size_t, c_void_p),
         "tensor": (*(c_void_p, c_size_t) * 2, c_void_p),
         "to_host": (c_void_p,) * 3,
-        "schema": (c_void_p,) * 2,
+        "array_schema": (c_void_p,) * 2,
         "string_data_size": (c_void_p,) * 2,
         "monitor_stats": (c_int64, c_char_p, c_size_t),
     }.items():

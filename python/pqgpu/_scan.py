@@ -168,11 +168,11 @@ class Scan:
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_monitor": None}
 
-    def _open(self, kind: type[Stream | DeviceStream], *, watched: bool = True) -> Owned:
-        names, options, stream = self._columns, self._options, Owned(kind)
-        if watched:
+    def _open(self, kind: type[Stream | DeviceStream], options: list[bytes] | None = None) -> Owned:
+        names, stream = self._columns, Owned(kind)
+        if options is None:
             self._monitor = monitor = Monitor()
-            options = [*options, b"monitor", b"%d" % monitor.number]
+            options = [*self._options, b"monitor", b"%d" % monitor.number]
         columns = (None, 0) if names is None else (strings(names), len(names))
         arguments = (self._path, *columns, strings(options), len(options) // 2)
         call("pqgpu_scan_host" if kind is Stream else "pqgpu_scan", *arguments, stream.address)
@@ -222,7 +222,12 @@ class Scan:
         raise TypeError("a scan is not an array: for a frame, use pyarrow.table(scan).to_pandas()")
 
     def __arrow_c_schema__(self) -> object:
-        return _get(self._open(Stream, watched=False), "get_schema", Schema).capsule
+        # Those two would have the filter test all rows first.
+        pairs = zip(self._options[::2], self._options[1::2], strict=True)
+        options = [
+            x for pair in pairs if pair[0] not in (b"shuffle_window", b"drop_last") for x in pair
+        ]
+        return _get(self._open(Stream, options), "get_schema", Schema).capsule
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Gives the batches in host memory, whichever backend decodes them."""

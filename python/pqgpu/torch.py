@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import torch
 import torch.distributed
 import torch.utils.data
 
-from pqgpu._scan import Options, Scan, StrPath
+from pqgpu._scan import Options, Scan, StrPath, _texts
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -25,7 +27,7 @@ T = TypeVar("T")
 _NUMBERS = re.compile(r"[bcCsSiIlLefg]$|d:|t[dtsD]")
 # The options that decide which rows come, and in which order.
 _ORDER = ["table_version", "row_groups", "rows", "row_indices", "where", "shuffle_seed"]
-_ORDER += ["shuffle_window", "shard", "drop_last", "offset", "limit"]
+_ORDER += ["shuffle_window", "shard", "drop_last", "offset", "limit", "statistics"]
 
 
 def _holds_numbers(column: Column) -> bool:
@@ -35,7 +37,7 @@ def _holds_numbers(column: Column) -> bool:
 
 
 def _in_bursts(items: Iterator[T]) -> Iterator[T]:
-    """Take items some at a time, and let go of them together. An error still follows those before it.
+    """Take items some at a time, and let go of them together. An error follows those before it.
 
     Between two steps of training the library's threads have gone to sleep and its code has left
     the cache, so a batch alone costs several times what one of many does.
@@ -88,13 +90,17 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
             raise TypeError("a Dataset needs a batch_size")
         if transform is not None and (pad or fill is not None):
             raise TypeError("a transform takes the place of pad and fill")
-        self._path, self._columns, self._options = path, columns, options
+        self._path = path if isinstance(path, str | os.PathLike) else list(path)
+        self._columns, self._options = columns, options
+        for name, value in options.items():
+            if isinstance(value, Iterator):  # Each epoch needs it again.
+                options[name] = list(value)  # type: ignore[literal-required]
         self._pad, self._fill, self._transform = dict(pad or {}), fill, transform
         self._epoch = 0
         self._rows = 0  # that have been given of this epoch
         self._resumes = False
         self._counted: tuple[str, Scan] | None = None
-        self._latest = Scan(path, columns, **options)
+        self._latest = Scan(self._path, columns, **options)
 
     def _given(self) -> Options:
         """Return the options, with those that follow from torch.distributed."""
@@ -114,10 +120,11 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         """
         options: dict[str, Any] = {**self._given()}
         options["shard"] = options.get("shard", (0, 1))[1]
-        options["drop_last"] = options.get("drop_last") and options["batch_size"]
-        return hashlib.sha256(
-            repr([options.get(name) or None for name in _ORDER]).encode()
-        ).hexdigest()
+        options["drop_last"] = options["batch_size"] if options.get("drop_last") else None
+        paths = self._path if isinstance(self._path, list) else [self._path]
+        names = [Path(path).name for path in paths]  # Their folder may have moved.
+        texts = [_texts("world_size" if n == "shard" else n, options.get(n)) for n in _ORDER]
+        return hashlib.sha256(repr((names, texts)).encode()).hexdigest()
 
     def _scan(self, done: int) -> Scan:
         options = self._given()
@@ -149,8 +156,8 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         """Make the next loop go on from a state, with the batches that would have followed it."""
         if state["order"] != self._order():
             raise ValueError(
-                "the state is of another order of rows: it needs the same seed, window, filter "
-                "and world size, and with drop_last the same batch size"
+                "the state is of another order of rows: it needs the same paths, seed, window, "
+                "filter and world size, and with drop_last the same batch size"
             )
         self._epoch, self._rows, self._resumes = state["epoch"], state["rows"], True
 

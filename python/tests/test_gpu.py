@@ -40,7 +40,7 @@ extern "C" __global__ void copy_late(const long long* from, long long length, lo
 """
 
 
-def need(module: str) -> Any:  # noqa: ANN401
+def need(module: str) -> Any:
     need_gpu()
     try:
         return importlib.import_module(module)

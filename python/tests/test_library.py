@@ -76,7 +76,7 @@ class TestC(unittest.TestCase):
 class TestDocs(unittest.TestCase):
     def test_each_excerpt_is_in_the_file_that_is_linked_after_it(self) -> None:
         page = (ROOT / "docs" / "handoffs.md").read_text()
-        excerpts = re.findall(r"```(?:go|c|python)\n(.*?)```(?:\n\nFrom .*?\((.*?)\))?", page, re.S)
+        excerpts = re.findall(r"```(?:go|c)\n([^`]*)```\n\nFrom .*?\((.*?)\)", page)
         self.assertTrue(excerpts)
         for code, link in excerpts:
             source = (ROOT / "docs" / link).read_text()

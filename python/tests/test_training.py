@@ -1,10 +1,14 @@
 """Tests shuffled rows, tensors and the loader for PyTorch."""
 
+import contextlib
 import datetime
 import decimal
 import functools
 import importlib.util
+import io
 import pickle
+import re
+import types
 import unittest
 from collections.abc import Mapping
 
@@ -13,7 +17,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import pqgpu
-from fixtures import FOLDER, REAL_GPU, mixed, need_driver
+from fixtures import FOLDER, REAL_GPU, ROOT, mixed, need_driver
 
 ROWS = 3000
 IMAGES = np.arange(ROWS * 6, dtype=np.float32).reshape(ROWS, 2, 3)
@@ -127,7 +131,7 @@ class Loader(unittest.TestCase):
     def dataset(self, **options):
         import pqgpu.torch
 
-        options = {"batch_size": 256, "shuffle_window": 1000, "fill": 0, **options}
+        options = {"batch_size": 256, "shuffle_window": 1000, "fill": -1, **options}
         backend = "gpu" if REAL_GPU else "cpu"
         return pqgpu.torch.Dataset(folder(), pad={"tokens": 2}, backend=backend, **options)
 
@@ -151,6 +155,12 @@ class Loader(unittest.TestCase):
         self.assertEqual((ids(resumed), ids(resumed)), (second[5:], second))
         with self.assertRaisesRegex(ValueError, "another order"):
             self.dataset(shuffle_seed=1).load_state_dict(dataset.state_dict())
+        by_groups = self.dataset(shuffle_window=None, shuffle_seed=0, row_groups=iter([0, 1]))
+        self.assertEqual(len(ids(by_groups)), 4)
+        with self.assertRaisesRegex(ValueError, "another order"):
+            self.dataset(shuffle_window=None, row_groups=[0, 1]).load_state_dict(
+                by_groups.state_dict()
+            )
 
     def test_the_rank_comes_from_torch_distributed(self):
         import torch.distributed
@@ -171,3 +181,37 @@ class Loader(unittest.TestCase):
         self.assertAlmostEqual(loss["pqgpu"], loss["in memory"], delta=0.01)
         self.assertAlmostEqual(loss["pqgpu"], loss["pqgpu, resumed"], places=5)
         self.assertGreater(loss["in label order"], 1.5 * loss["pqgpu"])
+
+
+class Manual(unittest.TestCase):
+    def examples(self):
+        return re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "python.md").read_text(), re.S)
+
+    def run_example(self, code, **names):
+        here = FOLDER / "manual"
+        (here / "train").mkdir(parents=True, exist_ok=True)
+        rows = table().append_column("x", table()["image"].combine_chunks().storage)
+        rows = rows.set_column(1, "label", rows["label"].cast(pa.int64()))
+        pq.write_table(rows, here / "train" / "0.parquet")
+        code = code.replace('"train/"', repr(f"{here}/train/"))
+        with contextlib.redirect_stdout(io.StringIO()):
+            exec(code, names := {"pqgpu": pqgpu, "pyarrow": pa, **names})
+        return names
+
+    def test_scans_and_tensors(self):
+        _, scans, tensors = self.examples()
+        self.assertEqual(len(self.run_example(scans)["table"]), ROWS // 2)
+        names = self.run_example(tensors, torch=types.SimpleNamespace(from_dlpack=host))
+        self.assertEqual([names[n].shape[1] for n in ("x", "mask", "features")], [6, 512, 2])
+
+    @unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
+    def test_the_training_loop(self):
+        import torch
+
+        model = torch.nn.Linear(6, 10).to("cuda" if REAL_GPU else "cpu")
+        before, optimizer = model.bias.tolist(), torch.optim.Adam(model.parameters())
+        code = self.examples()[0].replace("256,", f"256, backend={'gpu' if REAL_GPU else 'cpu'!r},")
+        self.run_example(
+            code, EPOCHS=2, model=model, optimizer=optimizer, loss=torch.nn.CrossEntropyLoss()
+        )
+        self.assertNotEqual(model.bias.tolist(), before)

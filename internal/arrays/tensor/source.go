@@ -116,8 +116,12 @@ func (s *source) rowSize() float64 {
 // isDense reports whether the numbers already are a tensor of some type.
 func (s *source) isDense(t arrow.DataType) bool {
 	own := column.Storage(s.numbers.Type)
-	return s.numbers.Nulls == 0 && own.ID() != arrow.BOOL && !arrow.IsDecimal(own.ID()) && elementOf(own).ID() == t.ID() &&
-		!slices.ContainsFunc(s.levels, func(l level) bool { return !l.equal || l.array.Nulls > 0 })
+	return !s.hasGaps() && own.ID() != arrow.BOOL && !arrow.IsDecimal(own.ID()) && elementOf(own).ID() == t.ID()
+}
+
+// hasGaps reports whether there are nulls, or lists to pad or to cut.
+func (s *source) hasGaps() bool {
+	return s.numbers.Nulls > 0 || slices.ContainsFunc(s.levels, func(l level) bool { return !l.equal || l.array.Nulls > 0 })
 }
 
 // measure gives each level its size. It asks the device for those that are not known.

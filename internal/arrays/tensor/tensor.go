@@ -55,6 +55,7 @@ func Of(ctx context.Context, o Options, columns ...Column) (*Tensor, error) {
 	if o.Offsets {
 		return offsets(columns[0])
 	}
+	o.Matrix = o.Matrix || len(columns) > 1
 	sources := make([]source, len(columns))
 	for i, c := range columns {
 		if err := sources[i].describe(c, &o); err != nil {
@@ -68,7 +69,7 @@ func Of(ctx context.Context, o Options, columns ...Column) (*Tensor, error) {
 	if err := measure(ctx, t.Device, sources); err != nil {
 		return nil, err
 	}
-	if err := t.shape(sources, o.Matrix || len(columns) > 1); err != nil {
+	if err := t.shape(sources, o.Matrix); err != nil {
 		return nil, err
 	}
 	if s := &sources[0]; len(sources) == 1 && !o.Mask && s.isDense(t.Type) {
@@ -148,7 +149,7 @@ func product(sizes []int64) int64 {
 func (t *Tensor) write(q backend.Queue, sources []source, o *Options) (*Tensor, error) {
 	job := dense.WriteJob{Stride: uint64(t.Strides[0]), OutWidth: uint32(widthOf(t.Type))}
 	var err error
-	if o.Fill != nil && !o.Mask {
+	if o.Fill != nil && !o.Mask && slices.ContainsFunc(sources, func(s source) bool { return s.hasGaps() }) {
 		if job.Fill, err = bitsOf(*o.Fill, t.Type); err != nil {
 			return nil, err
 		}

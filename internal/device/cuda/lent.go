@@ -8,13 +8,14 @@ type lent struct {
 	postponed []func() // that have no event yet
 	queue     []pendingFree
 	bytes     int64         // of the queue
-	drained   chan struct{} // closed when the queue is empty; nil if it is
+	last      chan struct{} // that of the queue's last entry, or nil once all are freed
 }
 
 type pendingFree struct {
 	after *Event
 	frees []func()
 	bytes int64
+	freed chan struct{}
 }
 
 // mostPendingBytes bounds how far a caller may run ahead of its kernels.
@@ -74,10 +75,11 @@ func (p pendingFree) finish() {
 func (l *lent) add(p pendingFree) int64 {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.queue, l.bytes = append(l.queue, p), l.bytes+p.bytes; l.drained == nil {
-		l.drained = make(chan struct{})
+	if l.last == nil {
 		go l.drain()
 	}
+	p.freed = make(chan struct{})
+	l.queue, l.bytes, l.last = append(l.queue, p), l.bytes+p.bytes, p.freed
 	return l.bytes
 }
 
@@ -92,18 +94,18 @@ func (l *lent) drain() {
 		p.finish()
 		l.mu.Lock()
 		l.bytes -= p.bytes
+		close(p.freed)
 	}
-	close(l.drained)
-	l.drained = nil
+	l.last = nil
 }
 
-// AwaitFrees returns once no call to [Device.FreeAfterWork] waits for an event, and reports whether any did.
+// AwaitFrees returns once the calls to [Device.FreeAfterWork] so far that wait for an event are done, and reports whether there were any.
 func (d *Device) AwaitFrees() bool {
 	d.lent.mu.Lock()
-	drained := d.lent.drained
+	last := d.lent.last
 	d.lent.mu.Unlock()
-	if drained != nil {
-		<-drained
+	if last != nil {
+		<-last
 	}
-	return drained != nil
+	return last != nil
 }

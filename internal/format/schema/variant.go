@@ -247,7 +247,7 @@ func (v *variants) stored(f *field, tiers []Tier) *Node {
 	if f.kind == leafKind {
 		leaf, err := v.addLeaf(f, tiers)
 		t, unknown := leafType(f.primitive, arrow.FixedWidthTypes.Timestamp_s)
-		if n.Leaf, n.Field.Type, v.err = leaf, cmp.Or(t, arrow.DataType(arrow.Null)), cmp.Or(v.err, err, unknown); f.filePath != VariantTyped && f.isBytes() {
+		if n.Leaf, n.Field.Type, v.err = leaf, cmp.Or[arrow.DataType](t, arrow.Null), cmp.Or(v.err, err, unknown); f.filePath != VariantTyped && f.isBytes() {
 			n.Field.Type = arrow.BinaryTypes.Binary
 		} else if f.isUUID() {
 			n.Field.Type = extensions.NewUUIDType()

@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"sort"
 
@@ -34,7 +35,7 @@ type piece struct {
 }
 
 // drawWindows has the plan give a window at a time, of a shard's rows. Those that the query's offset and limit leave nothing of are left out.
-func (p *Plan) drawWindows(all int64, shard plan.Limit) {
+func (p *Plan) drawWindows(ctx context.Context, all int64, shard plan.Limit) error {
 	q := p.query
 	largest := max(ceilDiv(all, q.Shards), 1) // All ranks must cut the same pieces.
 	size := ceilDiv(largest, ceilDiv(largest, *q.Window))
@@ -45,11 +46,14 @@ func (p *Plan) drawWindows(all int64, shard plan.Limit) {
 	first := p.limit.Offset / size
 	if p.limit.Rows > 0 {
 		d.left = min(ceilDiv(p.limit.Offset+p.limit.Rows, size)*size, shard.Rows) - first*size
-		d.draw(shard.Offset+first*size, func(piece) {})
+		for skipped := shard.Offset + first*size; skipped > 0 && ctx.Err() == nil; skipped -= size {
+			d.draw(min(skipped, size), func(piece) {})
+		}
 	}
 	p.limit.Offset -= first * size
 	p.windows = &plan.Windows{Rows: size, Left: d.left, Seed: shuffle.Key(d.seed, -1, q.Shard), First: first, Limit: p.limit}
 	p.drawing, p.excerpts, p.limit, p.rows = d, nil, plan.NoLimit, float64(d.left)
+	return context.Cause(ctx)
 }
 
 func ceilDiv(a, b int64) int64 { return a/b + min(a%b, 1) }

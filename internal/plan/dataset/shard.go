@@ -43,7 +43,7 @@ func (p *Plan) rearrange(ctx context.Context) error {
 	if p.AwaitsFilter() {
 		return nil
 	}
-	return p.cut()
+	return p.cut(ctx)
 }
 
 // AwaitsFilter reports whether the plan needs a call to Arrange. Until then its ranges are those of all shards.
@@ -78,7 +78,7 @@ func (p *Plan) Arrange(ctx context.Context, passing plan.Ranges) error {
 	}
 	p.excerpts, p.Filter, p.testedNames, p.lastInput, p.rowsKept = kept, nil, "", nil, 0
 	p.rowsGiven = float64(p.Stats.RowsRejected.Load()) // which Stats takes off again
-	return p.cut()
+	return p.cut(ctx)
 }
 
 // countOf returns the rows of some excerpts, or a negative number if they are too many.
@@ -90,7 +90,7 @@ func countOf(excerpts []excerpt) (rows int64) {
 }
 
 // cut leaves the plan with the rows of its shard.
-func (p *Plan) cut() error {
+func (p *Plan) cut(ctx context.Context) error {
 	q, all := p.query, countOf(p.excerpts)
 	if all < 0 {
 		return ErrTooManyRows
@@ -107,8 +107,7 @@ func (p *Plan) cut() error {
 		p.limit.Rows = whole(min(q.Limit, shard.Rows-p.limit.Offset))
 	}
 	if q.Window != nil {
-		p.drawWindows(all, shard)
-		return nil
+		return p.drawWindows(ctx, all, shard)
 	}
 	p.rows = float64(shard.Rows)
 	for i := range p.excerpts {

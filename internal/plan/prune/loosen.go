@@ -28,7 +28,7 @@ func loosen(b *predicate.Bound, tree *schema.Tree, from []string) *predicate.Bou
 	case node == nil || t.Length || e != nil && (e.None || t.Null || len(node.Children) != 1):
 		return predicate.Constant(true)
 	case e != nil:
-		element := append(path, node.Children[0].Field.Name)
+		element := append(slices.Clip(path), node.Children[0].Field.Name)
 		loose := &predicate.Bound{Operands: []*predicate.Bound{loosen(e.Where, tree, element)}}
 		if e.Last != nil {
 			loose.Operands = append(loose.Operands, loosen(e.Last, tree, element))

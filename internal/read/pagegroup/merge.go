@@ -133,8 +133,8 @@ func (m *merge) fill(ctx context.Context) (done bool, err error) {
 		m.group.parts, m.group.load = append(m.group.parts, part{m.progress, at, at, false}), m.group.load.Plus(baseLoad(m.r.Range))
 		m.inGroup, m.since = true, m.frontier()
 	}
-	for full := false; len(m.behind) > 0; {
-		if full, err = m.step(ctx, m.behind[0]); full || err != nil {
+	for len(m.behind) > 0 {
+		if full, err := m.step(ctx, m.behind[0]); full || err != nil {
 			return false, err
 		}
 	}

@@ -56,6 +56,8 @@ type Size struct {
 	// A batch that joins several outputs has fewer rows if it would have over a quarter of the memory limit, or
 	// more than its offsets can count. If Exact is not "" that is an error instead, in which it names a batch.
 	Exact string
+	// DropShort leaves out a last batch that has fewer rows, as one before an error may.
+	DropShort bool
 }
 
 // New returns a Rebatcher, which the caller must close. A record that joins several comes from mem.
@@ -169,7 +171,9 @@ func (r *Rebatcher) parts(first int, mayWait bool) (parts []part) {
 			}
 			r.take()
 		}
-		if i == len(r.held) {
+		if i == len(r.held) && r.size.DropShort {
+			return nil
+		} else if i == len(r.held) {
 			break
 		}
 		in := r.held[i]

@@ -82,9 +82,9 @@ func (p *program) elements(e *predicate.Elements, lists *column.Array, pass, fai
 	} else if elements.Len > math.MaxInt32 {
 		return 0, fmt.Errorf("filter: a row has over %d elements", math.MaxInt32)
 	}
-	where, last := p.newProgram(elements.Len), (*program)(nil)
+	where := p.newProgram(elements.Len)
 	if where.first, err = where.filter(e.Where, elements, filter.Accept, filter.Reject); err == nil && e.Last != nil {
-		last = p.newProgram(elements.Len)
+		last := p.newProgram(elements.Len)
 		last.first, err = last.filter(e.Last, elements, filter.Accept, filter.Reject)
 		some = p.some(lists, where, last, fail, some)
 	}

@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/pqgpu/parquet-gpu/internal/device/backend"
 	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"

@@ -30,8 +30,9 @@ func (all *dictionaries) of(entry int, names map[string]int) (*dictionary, error
 	} else if (*place).entry == entry {
 		return *place, nil
 	}
-	d, ok := *place, false
+	d := *place
 	d.entry, d.encoded = entry, all.entries.Value(entry)
+	var ok bool
 	d.Metadata, ok = variant.ParseMetadata(d.encoded)
 	clear(d.ids)
 	for id := 0; ok && id < d.Len(); id++ {

@@ -126,7 +126,9 @@ func scan(job *ScanJob) {
 		Table: on.Table.Slice(int(on.TableSize)), Ranges: on.Ranges.Slice(int(on.RangeCount)), Bytes: [256]uint16(on.Bytes.Slice(256)),
 		Required: on.Required.Slice(int(on.RequiredSize)), Start: on.Start, Matched: on.Matched,
 	}
-	startingFrom := func(at uint64) int { return sort.Search(texts.count, func(i int) bool { return texts.offset(i) >= int(at) }) }
+	startingFrom := func(at uint64) int {
+		return sort.Search(texts.count, func(i int) bool { return texts.offset(i) >= int(at) })
+	}
 	first := startingFrom(job.From)
 	a.Each(startingFrom(job.To)-first,
 		func(i int) []byte { return texts.data[texts.offset(first+i):texts.offset(first+i+1)] },

@@ -1,4 +1,4 @@
-package hostcodec_test
+package fuzz
 
 import (
 	"bytes"
@@ -10,8 +10,8 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/format/hostcodec"
 )
 
-// FuzzPrefix compresses some text, and holds any prefix of that to the text's. It also takes the text for compressed bytes.
-func FuzzPrefix(f *testing.F) {
+// FuzzPagePrefix compresses some text, and holds any prefix of that to the text's. It also takes the text for compressed bytes.
+func FuzzPagePrefix(f *testing.F) {
 	r, text := rand.New(rand.NewPCG(1, 1)), []byte(nil)
 	for range 3000 {
 		text = append(text, bytes.Repeat([]byte{byte(r.Int()), byte(r.IntN(3))}, 1+r.IntN(1<<r.IntN(7)))...)
