@@ -58,15 +58,23 @@ def program(module: str, code: str) -> str:
     imports = [
         f'import "{path}"'
         for path in dict.fromkeys(IMPORTS["."] + IMPORTS[module])
-        if f'"{path}"' not in code
+        if f'"{path}"\n' not in code
     ]
     # A name that is declared twice, as reader or err may be, is only shadowed in a block of its own.
     body = re.sub(
-        r"^(\w[\w, ]* :=)", r"{\n\1", re.sub(declared, "", code, flags=re.MULTILINE), flags=re.MULTILINE
+        r"^(\w[\w, ]* :=)",
+        r"{\n\1",
+        re.sub(declared, "", code, flags=re.MULTILINE),
+        flags=re.MULTILINE,
     )
     end = "}" * len(re.findall(r"^\w[\w, ]* :=", body, re.MULTILINE))
     given = [GIVEN.get(each, "") for each in dict.fromkeys([".", module])]
-    parts = ["package manual", *imports, *re.findall(declared, code, re.MULTILINE), *given]
+    parts = [
+        "package manual",
+        *imports,
+        *re.findall(declared, code, re.MULTILINE),
+        *given,
+    ]
     return "\n".join([*parts, f"func _() error {{\n{body}\n{end}\nreturn nil\n}}\n"])
 
 
@@ -75,7 +83,9 @@ def compile_errors(folder: Path) -> Iterator[str]:
     for page in PAGES:
         # The others are excerpts of programs that are compiled, which test-handoffs checks.
         for i, code in enumerate(
-            re.findall(r"```go\n((?:(?!```).)*)```(?!\n\nFrom)", page.read_text(), re.DOTALL)
+            re.findall(
+                r"```go\n((?:(?!```).)*)```(?!\n\nFrom)", page.read_text(), re.DOTALL
+            )
         ):
             module = next((m for m in list(IMPORTS)[1:] if m in code), ".")
             (source := folder / f"{page.stem}{i}.go").write_text(program(module, code))
