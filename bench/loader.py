@@ -36,6 +36,7 @@ LOADS = {
     "tokens": ("tokens-snappy", ["tokens"], 100_000),
     "features": ("features-1000-columns", None, 200_000),
 }
+MOST_STEPS = 400
 TRAININGS = [(256, 2, 1024), (1024, 4, 4096), (8192, 4, 4096)]  # rows, layers and their width
 
 
@@ -127,7 +128,7 @@ def loading(paths: list[Path], runs: int) -> Table:
 
 def train(model: torch.nn.Module, load: Callable[[], Iterable[torch.Tensor]]) -> None:
     optimizer = torch.optim.AdamW(model.parameters())
-    for x in load():
+    for x in islice(load(), MOST_STEPS):
         optimizer.zero_grad()
         with torch.autocast("cuda", torch.bfloat16):
             loss = model(x).square().mean()
@@ -161,7 +162,8 @@ def training(paths: list[Path], runs: int) -> Table:
         rows.append([f"{size:,}", f"{depth} of {width:,}", number(base)])
         rows[-1] += [f"{number(ms)} ({ms / base - 1:+.0%})" for ms in ours]
     header = ["Rows in a batch", "Layers", "Data on the GPU", "pqgpu, in order", "pqgpu, shuffled"]
-    return Table(header, rows, "Milliseconds for an epoch of an MLP on embeddings.", labels=2)
+    caption = f"Milliseconds to train an MLP on embeddings, for an epoch or {MOST_STEPS} steps."
+    return Table(header, rows, caption, labels=2)
 
 
 def training_on_four_cores(paths: list[Path], runs: int) -> Table:
