@@ -27,6 +27,9 @@ test: emulator $(BUILD)/gotestsum
 test-large: $(BUILD)/gotestsum
 	PQGPU_LARGE_TESTS=1 $(GO_TEST) $(TESTFLAGS) ./pqgpu -run 'Over[24]GiB|LargeStringMap'
 
+# golangci-lint caches its findings with their paths, so checkouts cannot share a cache.
+lint lint-stores: export GOLANGCI_LINT_CACHE := $(abspath $(BUILD))/lint-cache
+
 lint:
 	golangci-lint run
 	git ls-files '*.cu' '*.cuh' '*.cc' '*.c' '*.h' | xargs clang-format --dry-run --Werror
