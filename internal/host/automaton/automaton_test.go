@@ -49,12 +49,34 @@ func TestRandomExpressionsAgreeWithRegexp(t *testing.T) {
 	for i := range expressions {
 		texts := make([][]byte, each)
 		for k := range texts {
-			texts[k] = randomfilter.Text(r, r.IntN(1<<r.IntN(8)))
+			texts[k] = randomfilter.Text(r, r.IntN(1<<r.IntN(10)))
 		}
 		matches += check(t, []string{randomfilter.Expression(r), randomfilter.Expression(r)}[:1+i%5/4], texts)
 	}
 	if all := expressions * each; matches < all/10 || matches > all*9/10 {
 		t.Errorf("%d of %d texts match, so one answer is hardly tested", matches, all)
+	}
+}
+
+func TestTheAssemblyTakesThePlainSteps(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 4))
+	a, err := compile(`\d[a-m]{3}[n-z]+\d`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for size := range stretch + 1 {
+		var got abreast
+		for i := range lanes {
+			got.states[i] = a.Matched * uint32(r.IntN(len(a.Table)/int(a.Matched)))
+			for at := range stretch {
+				got.bytes[i][at] = "1az "[r.IntN(4)]
+			}
+		}
+		want := got
+		steps(a.Table, &a.Bytes, &got, size)
+		if plainSteps(a.Table, &a.Bytes, &want, size); got != want {
+			t.Fatalf("%d bytes give the states %v, want %v", size, got.states, want.states)
+		}
 	}
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"unicode/utf8"
-	"unsafe"
 )
 
 // Matches reports whether a text has a match.
@@ -44,8 +43,15 @@ func (a *Automaton) classOf(r rune) uint32 {
 	return ranges[0] % MaxClasses
 }
 
-// A step waits for the load of the one before, so the CPU goes through several texts at once, a word of each at a time.
-const lanes, word = 6, 8
+// A step waits for the load of the one before, so the CPU goes through several texts at once.
+const (
+	lanes = 8
+	word  = 8
+	// stretch is the bytes after which it looks for texts that are settled.
+	stretch = 32 * word
+	// All lanes stop when one ends, so a shorter text goes alone, as does a shorter end of one.
+	shortText, shortEnd = 16 * word, 2 * word
+)
 
 type lane struct {
 	rest   []byte
@@ -55,71 +61,87 @@ type lane struct {
 
 // Each calls matches with the numbers of those of some texts that do, in any order.
 func (a *Automaton) Each(count int, text func(int) []byte, matches func(int)) {
-	var all [lanes]lane
-	busy := 0
-	for number := range count {
-		own := text(number)
-		if len(a.Required) > 0 && !bytes.Contains(own, a.Required) {
-			continue
-		}
-		all[busy], busy = lane{own, a.Start, number}, busy+1
-		for busy == lanes {
-			a.advance(&all)
-			for i := busy - 1; i >= 0; i-- {
-				if l := &all[i]; len(l.rest) < word || l.state <= a.Matched {
+	staged := new(abreast)
+	busy := make([]lane, 0, lanes)
+	work := func(least int) {
+		for len(busy) >= least {
+			a.advance(busy, staged)
+			for i := len(busy) - 1; i >= 0; i-- {
+				if l := &busy[i]; len(l.rest) < shortEnd || l.state <= a.Matched {
 					if a.finish(l.state, l.rest) {
 						matches(l.number)
 					}
-					*l, busy = all[busy-1], busy-1
+					*l, busy = busy[len(busy)-1], busy[:len(busy)-1]
 				}
 			}
 		}
 	}
-	for _, l := range all[:busy] {
-		if a.finish(l.state, l.rest) {
-			matches(l.number)
+	for number := range count {
+		switch own := text(number); {
+		case len(a.Required) > 0 && !bytes.Contains(own, a.Required):
+		case len(own) >= shortText:
+			busy = append(busy, lane{own, a.Start, number})
+			work(lanes)
+		case a.finish(a.Start, own):
+			matches(number)
+		}
+	}
+	work(1)
+}
+
+// advance takes some whole words of all busy lanes, if each has one.
+func (a *Automaton) advance(busy []lane, staged *abreast) {
+	size := stretch
+	for i := range busy {
+		size = min(size, len(busy[i].rest)/word*word)
+	}
+	plain := size
+	if a.Bytes[0xff] == Wide {
+		for i := range busy {
+			plain = asciiWords(busy[i].rest[:plain])
+		}
+	}
+	for i := range busy {
+		staged.states[i] = busy[i].state
+		copy(staged.bytes[i][:], busy[i].rest[:plain])
+	}
+	steps(a.Table, &a.Bytes, staged, plain)
+	for i := range busy {
+		l := &busy[i]
+		if l.state, l.rest = staged.states[i], l.rest[plain:]; plain < size && asciiWords(l.rest[:word]) == 0 {
+			l.state, l.rest = a.run(l.state, l.rest, min(len(l.rest), 4*word))
 		}
 	}
 }
 
-// advance takes some whole words of all lanes, if each has one.
-func (a *Automaton) advance(all *[lanes]lane) {
-	const most = 16 * word // after which it looks for texts that are settled
-	size := most
-	for i := range all {
-		size = min(size, len(all[i].rest)/word*word)
+// asciiWords returns the bytes of the words of ASCII that a text of whole words starts with.
+func asciiWords(text []byte) int {
+	const high = 0x8080808080808080
+	size, load := len(text), func(text []byte) uint64 { return binary.LittleEndian.Uint64(text) }
+	for len(text) >= 4*word && (load(text)|load(text[word:])|load(text[2*word:])|load(text[3*word:]))&high == 0 {
+		text = text[4*word:]
 	}
-	var texts [lanes * most]byte
-	var wide uint64
-	if a.Bytes[0xff] == Wide {
-		wide = 0x8080808080808080
+	for len(text) >= word && load(text)&high == 0 {
+		text = text[word:]
 	}
-	plain := size
-	for i := range all {
-		own := all[i].rest[:plain]
-		for at := 0; at < len(own); at += word {
-			if binary.LittleEndian.Uint64(own[at:])&wide != 0 {
-				plain = at
-				break
-			}
-		}
-		copy(texts[i*most:], own)
-	}
-	table, classes := unsafe.Pointer(unsafe.SliceData(a.Table)), &a.Bytes
-	// The table has a column for every class, and only states in its entries.
-	step := func(state uint32, b byte) uint32 {
-		return *(*uint32)(unsafe.Add(table, 4*(uintptr(state)+uintptr(classes[b]))))
-	}
-	s0, s1, s2, s3, s4, s5 := all[0].state, all[1].state, all[2].state, all[3].state, all[4].state, all[5].state
-	for at := range texts[:plain] {
-		at &= most - 1
-		s0, s1, s2 = step(s0, texts[at]), step(s1, texts[most+at]), step(s2, texts[2*most+at])
-		s3, s4, s5 = step(s3, texts[3*most+at]), step(s4, texts[4*most+at]), step(s5, texts[5*most+at])
-	}
-	for i, state := range [lanes]uint32{s0, s1, s2, s3, s4, s5} {
-		l := &all[i]
-		if l.state, l.rest = state, l.rest[plain:]; plain < size && binary.LittleEndian.Uint64(l.rest)&wide != 0 {
-			l.state, l.rest = a.run(l.state, l.rest, min(len(l.rest), 4*word))
+	return size - len(text)
+}
+
+// abreast has the next bytes of all lanes in one place, which spares a register for each.
+// No byte in it is ever Wide, so an idle lane can step through what it had before.
+type abreast struct {
+	bytes  [lanes][stretch]byte
+	states [lanes]uint32
+}
+
+// steps is plainSteps, or the same in assembly.
+var steps = plainSteps
+
+// plainSteps takes some bytes of each lane.
+func plainSteps(table []uint32, classes *[256]uint16, staged *abreast, size int) {
+	for at := range size {
+		for i := range lanes {
+			staged.states[i] = table[staged.states[i]+uint32(classes[staged.bytes[i][at]])]
 		}
 	}
 }
