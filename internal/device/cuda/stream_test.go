@@ -52,6 +52,30 @@ func TestAnEventIsDoneOnlyAfterItsCopy(t *testing.T) {
 	must(t, errors.Join(copied.Close(), s.Free(addr), d.FreePinned(pinned)))
 }
 
+func TestFreesComeAfterTheWorkOfAnyStream(t *testing.T) {
+	const size = 8 << 20
+	d, s := openStream(t)
+	pinned, pinnedErr := d.AllocPinned(size)
+	addr, addrErr := s.Alloc(size)
+	must(t, errors.Join(pinnedErr, addrErr, s.Zero(addr, size)))
+	for _, bytes := range []int64{0, mostPendingBytes + 1} {
+		seen := make(chan byte, 1)
+		pinned[size-1] = 1
+		must(t, s.Download(pinned, addr))
+		d.FreeAfterWork(bytes, func() { seen <- pinned[size-1] })
+		if bytes <= mostPendingBytes { // Beyond that the call itself waits.
+			d.AwaitFrees()
+		}
+		if len(seen) == 0 {
+			t.Errorf("%d bytes are not freed yet", bytes)
+		}
+		if <-seen != 0 {
+			t.Errorf("%d bytes were freed before the copy", bytes)
+		}
+	}
+	must(t, errors.Join(s.Free(addr), d.FreePinned(pinned)))
+}
+
 func TestNoBytesAndNoBlocks(t *testing.T) {
 	d, s := openStream(t)
 	addr, addrErr := s.Alloc(0)

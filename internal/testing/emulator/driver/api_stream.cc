@@ -16,6 +16,13 @@ Result wait_for(Handle event) {
   return kSuccess;
 }
 
+void record(Handle event, uintptr_t stream) {
+  Object* found = state().events.find(event);
+  found->recorded = std::chrono::steady_clock::now();
+  found->mark = state().copies.mark(stream);
+  found->queried = false;
+}
+
 }  // namespace
 
 EXPORT Result cuStreamCreate(Handle* stream, unsigned /*flags*/) {
@@ -54,19 +61,16 @@ EXPORT Result cuEventDestroy_v2(Handle event) {
 EXPORT Result cuEventRecord(Handle event, Handle stream) {
   return call_on_stream(stream, [&](Device& device) {
     if (!state().events.belongs(event, device)) return kInvalidHandle;
-    state().events.find(event)->recorded = std::chrono::steady_clock::now();
-    state().events.find(event)->mark = state().copies.mark(stream);
-    state().events.find(event)->queried = false;
+    record(event, stream);
     return kSuccess;
   });
 }
 
-// The copies that it stands for happen at once, as they may on a GPU.
 EXPORT Result cuCtxRecordEvent(Device* context, Handle event) {
   return call_in_context([&](Device& device) {
     if (context != &device || !state().events.belongs(event, device)) return kInvalidHandle;
     if (Result refusal = check_context_wait(device)) return refusal;
-    state().copies.finish_all();
+    record(event, CopyEngine::kAllStreams);
     return kSuccess;
   });
 }

@@ -13,12 +13,16 @@ namespace emulator {
 
 class CopyEngine {
  public:
+  static constexpr uintptr_t kAllStreams = UINTPTR_MAX;
+
   // The end of a stream's work at some moment.
   struct Mark {
     uintptr_t stream = 0;
     uint64_t copies = 0;  // queued until then, on all streams
 
-    bool covers(Mark earlier) const { return earlier.stream == stream && earlier.copies <= copies; }
+    bool covers(Mark earlier) const {
+      return (stream == kAllStreams || stream == earlier.stream) && earlier.copies <= copies;
+    }
   };
 
   Mark mark(uintptr_t stream) const { return {stream, queued_}; }
@@ -31,9 +35,7 @@ class CopyEngine {
     finish_if([&](Mark end) { return mark.covers(end); });
   }
   void finish_stream(uintptr_t stream) { finish(mark(stream)); }
-  void finish_all() {
-    finish_if([](Mark) { return true; });
-  }
+  void finish_all() { finish_stream(kAllStreams); }
 
   // Drops the waiting copies to and from a device's memory.
   void abandon(const Heap& heap) {
