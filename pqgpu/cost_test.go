@@ -155,19 +155,30 @@ func TestReadsUsedByTurnsInTheAdvisedBudgetFetchTheirBytesOnce(t *testing.T) {
 }
 
 func TestAVeryWideFileKeepsToTheLimit(t *testing.T) {
-	const limit = 64 << 20
+	const limit = 96 << 20 // One row group at a time takes about half of that.
 	r, f := onCPU(t), open(t, manyChunks(20_000, 8, 100))
 	r.pooled()
-	var most uint64
-	live := func() uint64 {
+	live := func() int64 {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.ReadMemStats(&stats)
-		return stats.HeapAlloc
+		return int64(stats.HeapAlloc)
 	}
+	var most int64
+	var held arrow.RecordBatch
 	before := live()
-	peak := r.stream(f, func(arrow.RecordBatch) { most = max(most, live()) }, pqgpu.WithMemoryLimit(limit))
-	if heap := int64(most) - int64(before); heap > limit || peak > limit {
+	peak := r.stream(f, func(record arrow.RecordBatch) {
+		if record.Retain(); held != nil {
+			held.Release()
+		}
+		held = record
+		most = max(most, live())
+	}, pqgpu.WithMemoryLimit(limit))
+	withRecord := live()
+	held.Release()
+	held = nil
+	callers := withRecord - live() // The limit does not count a record that the caller has.
+	if heap := most - before - callers; heap > limit || peak > limit {
 		t.Errorf("the read takes %d bytes in Go's heap, and %d of buffers", heap, peak)
 	}
 }
