@@ -73,15 +73,17 @@ def main() -> int:
         if not needed.exists():
             parser.error(f"{needed} does not exist")
 
-    print(machine(args))
+    print(here := machine(args))
     if args.write and not args.table:
-        write(args.write, "machine", machine(args))
+        write(args.write, "machine", here)
     failed = False
     for name, table in measured(args):
         failed |= table.failed()
         if table.rows:
             print(table.markdown(), flush=True)
         if table.rows and args.write and not table.failed():
+            if f"<!-- machine -->\n{here}" not in args.write.read_text():
+                table.caption += f" {here.strip()}"
             write(args.write, name, table.markdown())
     return int(failed)
 
