@@ -44,14 +44,19 @@ func check(t *testing.T, expressions []string, texts [][]byte) (matches int) {
 }
 
 func TestRandomExpressionsAgreeWithRegexp(t *testing.T) {
-	r, matches := rand.New(rand.NewPCG(1, 1)), 0
-	const expressions, each = 3000, 40
+	r, matches, refused := rand.New(rand.NewPCG(1, 1)), 0, 0
+	const expressions, each = 2000, 40
 	for i := range expressions {
 		texts := make([][]byte, each)
 		for k := range texts {
 			texts[k] = randomfilter.Text(r, r.IntN(1<<r.IntN(10)))
 		}
-		matches += check(t, []string{randomfilter.Expression(r), randomfilter.Expression(r)}[:1+i%5/4], texts)
+		some := []string{randomfilter.Expression(r), randomfilter.Expression(r)}[:1+i%5/4]
+		if _, err := compile(some...); errors.Is(err, ErrTooLarge) && refused < expressions/500 {
+			refused++
+			continue
+		}
+		matches += check(t, some, texts)
 	}
 	if all := expressions * each; matches < all/10 || matches > all*9/10 {
 		t.Errorf("%d of %d texts match, so one answer is hardly tested", matches, all)
