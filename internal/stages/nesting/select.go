@@ -43,6 +43,12 @@ func selectRows(job *SelectJob) {
 		levels: job.Levels.first(job.To), mask: job.Mask.Slice(int(job.Rows / block)), row: job.Row,
 		outRep: job.OutRep.Slice(int(job.Room)), outDef: job.OutDef.Slice(int(job.Room)), out: job.OutIndices.Slice(int(job.Room)),
 	}
+	if s.offsets = job.Offsets.Slice(int(job.Values) + 1); s.offsets != nil {
+		s.offsets, s.outOffsets = s.offsets[job.Value:], job.OutOffsets.Slice(int(job.Room)+1)
+	}
+	if s.indices = job.Indices.Slice(int(job.Values)); s.indices != nil {
+		s.indices = s.indices[job.Value:]
+	}
 	at := int(job.From)
 	if s.reps == nil && s.row < 0 {
 		at += int(min(-s.row, int64(job.To-job.From)))
@@ -51,35 +57,24 @@ func selectRows(job *SelectJob) {
 	for ; at < int(job.To) && s.row <= job.Rows; at += block {
 		s.block(at, min(int(job.To)-at, block))
 	}
-	out := s.out[:s.keptValues]
-	result := Selected{Page: kernel.Page{Values: uint32(len(out))}, Levels: uint32(s.keptLevels)}
-	if offsets := job.Offsets.Slice(int(job.Values) + 1); offsets != nil {
-		offsets, sums := offsets[job.Value:], job.OutOffsets.Slice(len(out)+1)
-		for i, value := range out {
-			sums[i] = uint32(result.Page.Bytes)
-			result.Page.Bytes += uint64(offsets[value+1] - offsets[value])
-		}
-		sums[len(out)] = uint32(result.Page.Bytes)
+	if s.offsets != nil {
+		s.outOffsets[s.keptValues] = uint32(s.keptBytes)
 	}
-	if indices := job.Indices.Slice(int(job.Values)); indices != nil {
-		indices = indices[job.Value:]
-		for i, value := range out {
-			out[i] = indices[value]
-		}
-	}
-	*job.Out.Get() = result
+	*job.Out.Get() = Selected{Page: kernel.Page{Values: uint32(s.keptValues), Bytes: s.keptBytes}, Levels: uint32(s.keptLevels)}
 }
 
 // selector goes through a page's levels a block at a time.
 type selector struct {
 	levels
-	mask           []uint64
-	outRep, outDef []uint8
-	out            []uint32
+	mask             []uint64
+	indices, offsets []uint32 // from the job's first value on
+	outRep, outDef   []uint8
+	out, outOffsets  []uint32
 
 	row                    int64 // the next to start
 	value                  uint32
 	keptLevels, keptValues int
+	keptBytes              uint64
 }
 
 // pass goes over levels [from, to) of a flat column, and keeps none.
@@ -128,7 +123,9 @@ func (s *selector) block(at, n int) {
 		kept = spreadRows(s.rows(s.row-1)&1, kept, starts) & all
 		s.row += int64(bits.OnesCount64(starts))
 	}
-	if kept != 0 {
+	if runs := bits.OnesCount64(kept &^ (kept << 1)); runs*longRun <= bits.OnesCount64(kept) {
+		s.keepRuns(at, kept, present)
+	} else {
 		s.keep(at, kept, present)
 	}
 	s.value += uint32(bits.OnesCount64(present))
@@ -143,21 +140,73 @@ func spreadRows(before, rows, starts uint64) (levels uint64) {
 	return levels
 }
 
+// longRun is the length from which kept levels are faster to copy together than one by one.
+const longRun = 8
+
+func (s *selector) keepRuns(at int, kept, present uint64) {
+	for kept != 0 {
+		run := kept &^ (kept + kept&-kept)
+		from, levels := at+bits.TrailingZeros64(run), bits.OnesCount64(run)
+		if s.reps != nil {
+			copy(s.outRep[s.keptLevels:], s.reps[from:][:levels])
+		}
+		if s.defs != nil {
+			copy(s.outDef[s.keptLevels:], s.defs[from:][:levels])
+		}
+		s.keptLevels += levels
+		s.keepValues(s.value+uint32(bits.OnesCount64(present&belowLowest(run))), bits.OnesCount64(present&run))
+		kept &^= run
+	}
+}
+
+func (s *selector) keepValues(first uint32, count int) {
+	if out := s.out[s.keptValues:][:count]; s.indices != nil {
+		copy(out, s.indices[first:])
+	} else {
+		for i := range out {
+			out[i] = first + uint32(i)
+		}
+	}
+	if s.offsets != nil {
+		sums, start, total := s.outOffsets[s.keptValues:][:count], s.offsets[first], s.keptBytes
+		for i, end := range s.offsets[first+1:][:count] { // Offsets wrap at 4 GiB, which a run may exceed.
+			sums[i] = uint32(total)
+			total, start = total+uint64(end-start), end
+		}
+		s.keptBytes = total
+	}
+	s.keptValues += count
+}
+
 func (s *selector) keep(at int, kept, present uint64) {
 	copyKept(s.outRep, s.keptLevels, s.reps, at, kept)
 	copyKept(s.outDef, s.keptLevels, s.defs, at, kept)
 	s.keptLevels += bits.OnesCount64(kept)
 	kept &= present
 	out, value := s.out[s.keptValues:][:bits.OnesCount64(kept)], s.value
-	if s.keptValues += len(out); present&(present+1) == 0 {
+	if present&(present+1) == 0 {
 		for i := range out {
 			out[i], kept = value+uint32(bits.TrailingZeros64(kept)), kept&(kept-1)
 		}
-		return
+	} else {
+		for i := range out {
+			out[i], kept = value+uint32(bits.OnesCount64(present&belowLowest(kept))), kept&(kept-1)
+		}
 	}
-	for i := range out {
-		out[i], kept = value+uint32(bits.OnesCount64(present&(kept-1)&^kept)), kept&(kept-1)
+	if offsets, total := s.offsets, s.keptBytes; offsets != nil {
+		sums := s.outOffsets[s.keptValues:][:len(out)]
+		for i, value := range out {
+			sums[i] = uint32(total)
+			total += uint64(offsets[value+1] - offsets[value])
+		}
+		s.keptBytes = total
 	}
+	if indices := s.indices; indices != nil {
+		for i, value := range out {
+			out[i] = indices[value]
+		}
+	}
+	s.keptValues += len(out)
 }
 
 func copyKept(out []uint8, to int, levels []uint8, from int, kept uint64) {

@@ -25,13 +25,14 @@ func TestSelectKeepsTheLevelsAndValuesOfItsRows(t *testing.T) {
 			job := SelectJob{Levels: Levels{MaxDef: uint32(maxDef)}, From: uint32(random.IntN(count) * (round / 8 % 2)), To: uint32(count)}
 			mask := make([]uint64, 1+random.IntN(count/64+1))
 			for i := range mask {
-				mask[i] = []uint64{0, ^uint64(0), random.Uint64(), random.Uint64() & random.Uint64()}[random.IntN(4)]
+				few := uint64(1)<<random.IntN(64) | 3<<random.IntN(64)
+				mask[i] = []uint64{0, ^uint64(0), ^few, random.Uint64(), random.Uint64() & random.Uint64()}[random.IntN(5)]
 			}
 			job.Mask, job.Rows, job.Row = kerneltest.Put(r, mask...), 64*int64(len(mask)), random.Int64N(100)-70
 
 			all, want := randomLevels(random, &job, mask, nested, nullable, indexed)
 			job.Values, job.Room, job.Offsets = uint32(len(all.indices)), uint32(len(want.def)), kerneltest.Put(r, all.offsets...)
-			job.OutIndices, job.OutOffsets = kerneltest.Alloc[uint32](r, len(want.def)), kerneltest.Alloc[uint32](r, len(want.offsets))
+			job.OutIndices, job.OutOffsets = kerneltest.Alloc[uint32](r, len(want.def)), kerneltest.Alloc[uint32](r, len(want.def)+1)
 			if job.Out = kerneltest.Zeros[Selected](r, 1); nested {
 				job.Levels.Rep, job.OutRep = kerneltest.Put(r, all.rep...), kerneltest.Alloc[uint8](r, len(want.def))
 			}
