@@ -38,13 +38,13 @@ class Peer:
         return self.name.format(self.version)
 
 
-def python_peers(packages: Iterable[str]) -> list[Peer]:
-    """Return those of the packages that are installed."""
+def python_peers(*names: str) -> list[Peer]:
+    """Return those of some packages that are installed."""
     script = str(Path(__file__).with_name("peers.py"))
     return [
-        Peer(package + " {}", [sys.executable, script, package])
-        for package in packages
-        if importlib.util.find_spec(package)
+        Peer(name + " {}", [sys.executable, script, name.lower()])
+        for name in names
+        if importlib.util.find_spec(name.lower())
     ]
 
 
@@ -68,7 +68,7 @@ def run(command: list[str]) -> Result:
 def number(value: float | None) -> str:
     if value is None:
         return "n/a"
-    return f"{value:,.{2 if value < 10 else 1 if value < 100 else 0}f}"
+    return f"{value:,.{0 if value >= 100 or isinstance(value, int) else 1 if value >= 10 else 2}f}"
 
 
 def cell(result: Result, key: str, *, memory: bool = False) -> str:

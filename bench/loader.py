@@ -36,7 +36,7 @@ LOADS = {
     "tokens": ("tokens-snappy", ["tokens"], 100_000),
     "features": ("features-1000-columns", None, 200_000),
 }
-MOST_STEPS = 400
+MOST_STEPS, SAMPLE_SECONDS = 400, 2
 TRAININGS = [(256, 2, 1024), (1024, 4, 4096), (8192, 4, 4096)]  # rows, layers and their width
 
 
@@ -99,8 +99,20 @@ def drain(load: Callable[[], Iterable[Any]], batches: int | None = None) -> None
         pass
 
 
+def scaled_up(load: Callable[[], Iterator[Any]], batches: int) -> float:
+    """Return the milliseconds that an epoch would take, at the rate of its start."""
+    drain(load, 1)
+    start = time.perf_counter()
+    times = []
+    for _ in load():
+        times.append(time.perf_counter() - start)
+        if times[-1] - times[0] > SAMPLE_SECONDS:
+            break
+    return 1e3 * (times[0] + (times[-1] - times[0]) * (batches - 1) / max(len(times) - 1, 1))
+
+
 def loading(paths: list[Path], runs: int) -> Table:
-    rows, sampled = [], 8
+    rows = []
     for kind, file in [(kind, p) for kind, load in LOADS.items() for p in named(paths, load[:1])]:
         ordered, ours = (partial(with_pqgpu, kind, file, shuffled=on) for on in (False, True))
         theirs = partial(with_pyarrow, kind, file)
@@ -111,17 +123,15 @@ def loading(paths: list[Path], runs: int) -> Table:
         if abs(got - want) > 1e-6 * abs(want):
             raise SystemExit(f"{kind}: the loaders' sums differ: {got} and {want}")
         if importlib.util.find_spec("datasets"):
-            load = partial(with_datasets, kind, file)
-            one, more = milliseconds(*(partial(drain, load, n) for n in (1, 1 + sampled)), runs=1)
-            peers[1] = number(
-                one + (more - one) / sampled * pq.read_metadata(file).num_rows / BATCH
-            )
+            batches = -(-pq.read_metadata(file).num_rows // BATCH)
+            peers[1] = number(scaled_up(partial(with_datasets, kind, file), batches))
         times = milliseconds(partial(drain, ordered), partial(drain, ours), runs=runs)
         rows.append([kind, *map(number, times), *peers])
     header = ["Data", "pqgpu, in order", "pqgpu, shuffled", "pyarrow", "datasets"]
     caption = (
         f"Milliseconds for an epoch of tensors on the GPU, in batches of {BATCH:,}. The peers "
-        f"shuffle too. pyarrow is run once, and datasets is scaled up from {sampled} batches."
+        "shuffle too. pyarrow is run once. datasets has converted the file beforehand, and its "
+        f"time is scaled up from its first {SAMPLE_SECONDS} s."
     )
     return Table(header, rows, caption)
 

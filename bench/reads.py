@@ -84,7 +84,7 @@ FIGURES_HEADER = ["Workload", "MB", "Floor", "To the GPU, in floors", *FIGURES.v
 
 
 def whole(paths: list[Path], args: argparse.Namespace) -> Table:
-    peers = [Peer(p.name, [*p.command, "--stream"]) for p in python_peers(["polars"])]
+    peers = [Peer(p.name, [*p.command, "--stream"]) for p in python_peers("Polars")]
     peers.append(Peer("arrow-go {}, in parallel", [str(args.programs / "arrowgo"), "--parallel"]))
     rows = []
     for path in paths:
@@ -107,7 +107,7 @@ def four_cores(paths: list[Path], args: argparse.Namespace) -> Table:
 
 
 def selective(paths: list[Path], args: argparse.Namespace) -> Table:
-    peers, rows = python_peers(["polars", "duckdb"]), []
+    peers, rows = python_peers("Polars", "DuckDB"), []
     for s in SELECTIONS:
         for path in named(paths, [s.workload]):
             columns = [f"--columns={s.columns}"] if s.columns else []
@@ -186,7 +186,7 @@ def distant(paths: list[Path], args: argparse.Namespace) -> Table:
 
 
 def web(paths: list[Path], args: argparse.Namespace) -> Table:
-    peers, rows = python_peers(["polars"]), []
+    peers, rows = python_peers("Polars"), []
     for path in named(paths, ["lineitem-snappy"]):
         command = [str(args.programs / "distant"), "-serve", str(path)]
         pipe = subprocess.PIPE

@@ -26,9 +26,9 @@ def machine(args: argparse.Namespace) -> str:
     gpu = re.search(r"0: (.*?),", devices.stdout.decode())
     cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     return (
-        f"Measured on {'an ' + gpu[1] if gpu else 'no GPU'}, with {len(os.sched_getaffinity(0))} "
-        f"cores of {cpu[1] if cpu else 'an unknown processor'}. Figures are medians of "
-        f"{args.runs} warm runs, and of {args.peer_runs} for peers.\n"
+        f"Measured with {gpu[1] if gpu else 'no GPU'} and {len(os.sched_getaffinity(0))} cores of "
+        f"{cpu[1] if cpu else 'an unknown processor'}, as medians of warm runs, with "
+        f"`--runs {args.runs} --peer-runs {args.peer_runs}`.\n"
     )
 
 
