@@ -8,7 +8,6 @@ package firstpass
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/rowset"
@@ -79,8 +78,9 @@ func (p *pass) step(ctx context.Context, rows int64) []plan.Range {
 		p.leaveAsTheyAre(plan.Rows(p.untested[:1]))
 		return nil
 	}
-	if head := p.head(sample); head > 0 {
-		p.onePass = head
+	isFirst := !p.begun
+	if p.begun = true; isFirst && !p.thorough && sample.isTooBrief(p.RowsLeft(), p.options.Devices.Sizes().OnePass) {
+		p.onePass = p.RowsLeft()
 		return nil
 	}
 	ranges := p.take(sample)
@@ -94,25 +94,6 @@ func (p *pass) step(ctx context.Context, rows int64) []plan.Range {
 		p.err = err
 	}
 	return done
-}
-
-// head returns how many rows to leave as they are before the first step. A GPU waits for a step as long as it
-// takes to upload many pages, so those rows cost nothing if few pass, and save that time if many do.
-func (p *pass) head(s sample) (rows float64) {
-	if p.begun || p.thorough || s.requestCost > 0 {
-		return 0
-	}
-	p.begun = true
-	const worthwhile = 32 << 20 // A smaller read takes a few milliseconds either way, and less from a cold disk in two passes.
-	size := s.filter + s.both + s.output
-	most := min(float64(p.options.Devices.Sizes().DuringStep)/size, p.RowsLeft())
-	if most < 1 || most*size < worthwhile {
-		return 0
-	}
-	if whole := p.untested[0]; float64(whole.To-whole.From) > 2*most {
-		p.untested = slices.Insert(p.untested, 0, p.splitOff(int64(most)))
-	}
-	return most
 }
 
 // splitOff returns the first rows of the next range, which then lacks them.

@@ -45,6 +45,13 @@ func (s sample) paysForTwoPasses(rows float64) bool {
 	return 2*s.output >= s.both+s.filter/2 && s.output*rows >= float64(max(leastSaving, requestsPerPass*s.requestCost))
 }
 
+// isTooBrief reports whether a local read of some rows, with up to so many bytes, ends too soon to wait for a first pass.
+func (s sample) isTooBrief(rows float64, most int64) bool {
+	const least = 32 << 20 // A smaller read takes a few milliseconds either way, and less from a cold disk in two passes.
+	size := rows * (s.filter + s.both + s.output)
+	return s.requestCost == 0 && size >= least && size <= float64(most)
+}
+
 // leastGap returns the rows between those that pass from which a column may have a page to skip.
 func (s sample) leastGap() float64 {
 	const smallPage = 16 << 10

@@ -32,7 +32,7 @@ type Sizes struct {
 	FirstAhead, MostAhead int64 // the stored bytes that are fetched ahead of page groups: at first, and later
 	Rate                  int64 // the stored bytes a second that are decoded, or else that a fast network brings
 	FirstPass             int64 // the memory of the columns that a filter's first pass takes in its first step
-	DuringStep            int64 // the stored bytes of a local file that could be read in the time of such a step [the shares]
+	OnePass               int64 // the stored bytes of a local read from which such a step adds under a third to its time [the shares]
 }
 
 // gpu gives a group about a millisecond of PCIe's time, and some hundreds of pages: a launch takes as
@@ -41,7 +41,7 @@ type Sizes struct {
 var gpu = Sizes{
 	Ends: 64 * mib, Largest: 256 * mib, PerStoredByte: 6, PerPage: 64 * kib, Widest: 384 * mib, Batch: 512 * mib, PerColumn: 128 * kib,
 	LeastGroups: 4, MostGroups: 24, MemoryAhead: math.MaxInt64, EighthsAhead: 5,
-	Fetch: 12 * mib, FirstAhead: 96 * mib, MostAhead: 192 * mib, Rate: 12_500e6, FirstPass: 192 * mib, DuringStep: 416 * mib,
+	Fetch: 12 * mib, FirstAhead: 96 * mib, MostAhead: 192 * mib, Rate: 12_500e6, FirstPass: 192 * mib, OnePass: 512 * mib,
 }
 
 // cpu keeps a group's pages in the cache from one stage to the next [lineitem-snappy]. It works ahead
