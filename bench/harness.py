@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 Result = dict[str, Any] | None  # None if the reader failed
-FAILED = "failed"
+FAILED, NONE = "failed", "n/a"
 
 
 def workloads(paths: Iterable[Path]) -> list[Path]:
@@ -67,7 +67,7 @@ def run(command: list[str]) -> Result:
 
 def number(value: float | None) -> str:
     if value is None:
-        return "n/a"
+        return NONE
     return f"{value:,.{0 if value >= 100 or isinstance(value, int) else 1 if value >= 10 else 2}f}"
 
 
@@ -85,8 +85,11 @@ class Table:
     labels: int = 1  # how many columns are text
 
     def markdown(self) -> str:
+        """Leave out the rows and columns that have no figure, as the GPU's have without one."""
         rule = ["---"] * self.labels + ["---:"] * (len(self.header) - self.labels)
-        lines = [f"| {' | '.join(row)} |" for row in [self.header, rule, *self.rows]]
+        rows = [row for row in self.rows if set(row[self.labels :]) != {NONE}]
+        kept = [i for i in range(len(rule)) if any(row[i] != NONE for row in rows)]
+        lines = [f"| {' | '.join(row[i] for i in kept)} |" for row in [self.header, rule, *rows]]
         return "\n".join([*lines, "", self.caption, ""])
 
     def failed(self) -> bool:

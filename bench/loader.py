@@ -118,7 +118,7 @@ def loading(paths: list[Path], runs: int) -> Table:
         theirs = partial(with_pyarrow, kind, file)
         start = time.perf_counter()
         want = float(sum(tensor.sum(dtype=torch.float64) for tensor in theirs()))
-        peers = [number((time.perf_counter() - start) * 1e3), "n/a"]
+        peers = [number((time.perf_counter() - start) * 1e3), number(None)]
         got = float(sum(tensor.sum(dtype=torch.float64) for tensor in ours()))
         if abs(got - want) > 1e-6 * abs(want):
             raise SystemExit(f"{kind}: the loaders' sums differ: {got} and {want}")

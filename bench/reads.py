@@ -125,7 +125,7 @@ def selective(paths: list[Path], args: argparse.Namespace) -> Table:
             for peer in peers:
                 where = (s.peers or {}).get(peer.command[-1], s.where)
                 flags = ["--runs", str(args.peer_runs), *columns, f"--where={where}", str(path)]
-                rows[-1].append("n/a" if where is None else cell(peer.run(*flags), "ms"))
+                rows[-1].append(number(None) if where is None else cell(peer.run(*flags), "ms"))
     header = ["Workload", "Columns", "Filter", FIGURES["device_ms"], FIGURES["cpu_ms"]]
     caption = "Milliseconds. Polars and DuckDB give their results on the host."
     return Table([*header, *(peer.title() for peer in peers)], rows, caption, labels=3)
