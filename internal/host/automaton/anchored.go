@@ -17,6 +17,8 @@ type anchored struct {
 	known  map[string]int32
 	alone  []int32 // for each instruction, the first state that has no other, or 0. Most of a trie's need no key.
 
+	gaps    []gap      // by instruction
+	widest  []uint32   // by a gap's last instruction, while a state is made
 	visited []int      // for each instruction, the last call of follow that reached it
 	calls   int        // of follow
 	next    [][]uint32 // by class, while a state's edges are made
@@ -43,6 +45,7 @@ func newAnchored(program *syntax.Prog, c *classes, work *budget) *anchored {
 	return &anchored{
 		program: program, classes: c, work: work, known: map[string]int32{},
 		states: make([]subset, 1, len(program.Inst)), alone: make([]int32, len(program.Inst)),
+		gaps: gapsOf(program), widest: make([]uint32, len(program.Inst)),
 		visited: make([]int, len(program.Inst)), next: make([][]uint32, len(c.samples)),
 	}
 }
@@ -53,7 +56,7 @@ func (a *anchored) root(last rune) int32 { return a.state([]uint32{uint32(a.prog
 // state does not keep the instructions.
 func (a *anchored) state(instructions []uint32, last rune) int32 {
 	slices.Sort(instructions)
-	instructions = slices.Compact(instructions)
+	instructions = a.withoutCovered(slices.Compact(instructions))
 	a.work.spend(8 + 4*len(instructions))
 	add := func() int32 {
 		a.states = append(a.states, subset{instructions: slices.Clone(instructions), last: last})

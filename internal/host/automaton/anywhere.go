@@ -18,7 +18,7 @@ const (
 )
 
 type searcher struct {
-	*anchored
+	*coverage
 	width   int
 	states  []attempts
 	numbers map[attempts]int32
@@ -31,7 +31,7 @@ func anywhere(a *anchored) (_ *Automaton, ok bool) {
 	most := min(MaxStates, MaxEntries/width)
 	usual := min(len(a.program.Inst), most) + matched + 1
 	s := searcher{
-		anchored: a, width: width, states: make([]attempts, matched+1, usual), numbers: make(map[attempts]int32, usual), fresh: make([]uint32, width),
+		coverage: newCoverage(a), width: width, states: make([]attempts, matched+1, usual), numbers: make(map[attempts]int32, usual), fresh: make([]uint32, width),
 	}
 	samples := a.classes.samples[End+1:]
 	if slices.ContainsFunc(samples, func(last rune) bool { return len(a.edges(a.root(last))) > 0 }) {
@@ -61,14 +61,14 @@ func anywhere(a *anchored) (_ *Automaton, ok bool) {
 	return &Automaton{Table: table, Start: start, Matched: uint32(matched * width)}, a.work.spend(0)
 }
 
-// with adds an attempt to a state, as its oldest.
+// with adds an attempt to a state, as its oldest, unless a younger one covers it.
 func (s *searcher) with(attempt int32, state uint32) uint32 {
 	younger := int32(state) / int32(s.width)
 	if attempt == found || younger == matched {
 		return uint32(matched * s.width)
 	}
 	for n := younger; n > matched; n = s.states[n].younger {
-		if s.work.spend(1); s.states[n].oldest == attempt {
+		if s.work.spend(1); s.covers(pair{s.states[n].oldest, attempt}) {
 			return state
 		}
 	}

@@ -4,6 +4,7 @@
 //	classes.go    sorts the characters into those that no expression tells apart
 //	anchored.go   follows an expression from one place in a text
 //	anywhere.go   follows it from all places at once, which gives the table
+//	covers.go     finds the places that need not be followed
 //	match.go      runs the table on the CPU
 package automaton
 
@@ -24,7 +25,7 @@ const (
 
 // ErrTooLarge is the error of expressions that go beyond a limit.
 var ErrTooLarge = fmt.Errorf("its automaton would have over %d states or %d MiB; a long counted repeat after a loose start, "+
-	"as in a.{30}, is the usual cause", MaxStates, 4*MaxEntries>>20)
+	"as in a.{30}, or many alternatives with .* are the usual causes", MaxStates, 4*MaxEntries>>20)
 
 // Automaton is compiled, and never changes.
 type Automaton struct {

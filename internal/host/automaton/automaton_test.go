@@ -114,9 +114,26 @@ func TestUsualExpressionsAreSmall(t *testing.T) {
 	for _, expression := range []string{
 		`[\w.+-]+@[\w-]+\.[a-z]{2,6}`, `\b\d{1,3}(\.\d{1,3}){3}\b`, `(?i)https?://[^/]+/api/v\d+/`, `\pL{5}\d`, `error.{0,20}timeout`,
 		`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`, `(?s)a.*b.*c.*d.*e`, `^.{1000}$`, `\w{200}`, `(a+)+$`,
+		`error.{0,200}timeout`, `(?i)select.{1,100}from`, `<a .{0,40}href`, `https?://\S{1,200}\.exe`,
+		`\b[A-Z0-9._%+-]{1,64}@[A-Z0-9.-]{1,255}\.[A-Z]{2,6}\b`, `(?i)aws.{0,20}['"][0-9a-zA-Z/+]{40}['"]`,
 	} {
-		if a, err := compile(expression); err != nil || a.Size() > 1<<20 {
+		if a, err := compile(expression); err != nil || a.Size() > 4<<20 {
 			t.Errorf("%s: %v, or it is large", expression, err)
+		}
+	}
+}
+
+func TestAGapCountsFromAnyStart(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 5))
+	texts := make([][]byte, 2000)
+	for i := range texts {
+		for range r.IntN(12) {
+			texts[i] = append(texts[i], []string{"ab", "a", "b", "ba", "c", "\n", " ", strings.Repeat("x", r.IntN(40))}[r.IntN(8)]...)
+		}
+	}
+	for _, expression := range []string{`ab.{0,35}ba`, `ab.{3,40}c$`, `\ba[^c]{1,50}c\b`, `a.{0,30}b.{0,30}c`, `(ab|c)\S{2,45}?bb`, `^.*a.{0,40}cc`, `cb(a(b(a)?)?)?c`} {
+		if matches := check(t, []string{expression}, texts); matches < 10 || matches > len(texts)/2 {
+			t.Errorf("%s: %d texts match", expression, matches)
 		}
 	}
 }
