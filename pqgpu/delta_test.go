@@ -236,8 +236,23 @@ func TestAPartitionsFolderGivesItsPartWhereverTheFilesLie(t *testing.T) {
 	}
 	columntest.Must(0, os.Symlink("t/y=a%20b/m=03", "link"))
 	r.givesOrRefuses(pqgpu.LocalStore(), "link", "[0,1]")
+	columntest.Must(0, errors.Join(os.Mkdir("links", 0o700), os.Symlink("../link", "links/part"), os.WriteFile("link/dead.parquet", ids(7, 8), 0o600)))
+	for _, path := range all("links", "li*s", "links/**") {
+		r.givesOrRefuses(pqgpu.LocalStore(), path, "[0,1]")
+	}
 	t.Chdir("t/y=a%20b")
 	r.givesOrRefuses(pqgpu.LocalStore(), "m=4", "[3]")
+}
+
+func TestAllBelowATablesFolderIsTheTable(t *testing.T) {
+	r, files := onCPU(t), table{}
+	old := files.add("a.parquet", ids(0, 2))
+	files.commit(0, plainProtocol, onlyIDs, old).commit(1, removal(old), files.add("b.parquet", ids(1, 2)))
+	for _, store := range everyStore(r, files) {
+		for _, path := range all("t/**", "*/**", "**") {
+			r.givesOrRefuses(store, path, "[1]")
+		}
+	}
 }
 
 func TestColumnMappingAtAnyDepth(t *testing.T) {

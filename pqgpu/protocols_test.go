@@ -46,6 +46,22 @@ func TestTablesThatAreNotFollowedAreRefusedByTheirMarkers(t *testing.T) {
 	}
 }
 
+func TestAPartitionOfDuckLakeIsRefusedIfItsTableHasDeletes(t *testing.T) {
+	r := onCPU(t)
+	for _, store := range everyStore(r, table{"t/k=1/ducklake-1.parquet": ids(0, 1), "t/ducklake-2-delete.parquet": {1}, "u/k=1/ducklake-1.parquet": ids(0, 1)}) {
+		r.givesOrRefuses(store, "t/k=1", "t/ is a DuckLake table", "deleted")
+		r.givesOrRefuses(store, "t/k=1/*.parquet", "[0]")
+		r.givesOrRefuses(store, "u/k=1", "[0]")
+	}
+}
+
+func TestAPartitionsValueMayLookLikeAnUnfinishedFile(t *testing.T) {
+	r := onCPU(t)
+	for _, store := range everyStore(r, table{"t/from=a.parquet.tmp/0.parquet": ids(0, 1), "t/from=b/0.parquet": ids(1, 2), "t/from=b/1.parquet.tmp": {1}}) {
+		r.givesOrRefuses(store, "t", "[0,1]")
+	}
+}
+
 func TestFoldersThatOnlyLookLikeTablesRead(t *testing.T) {
 	r := onCPU(t)
 	objects := table{

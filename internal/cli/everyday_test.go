@@ -84,6 +84,20 @@ func TestALimitAsksForFewOfManyURLs(t *testing.T) {
 	}
 }
 
+func TestALimitDoesNotChangeThePartitionValuesOfURLs(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { http.ServeFile(w, r, sample) }))
+	defer server.Close()
+	command := []string{"cat", "--format", "jsonl", "--columns", "k", "--limit", "1"}
+	for i := range 20 {
+		command = append(command, fmt.Sprint(server.URL, "/k%3D", i, "/f"))
+	}
+	for last, want := range map[string]string{"/k=20/f": `{"k":0}`, "/k=x/f": `{"k":"0"}`} {
+		if got, _ := expect(t, exitOK, append(command, server.URL+last)...); got != want+"\n" {
+			t.Errorf("before %s the first row is %s", last, got)
+		}
+	}
+}
+
 func TestEachCommandTakesStandardInputURLsAndBuckets(t *testing.T) {
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
+	"github.com/pqgpu/parquet-gpu/internal/plan/listing"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -38,6 +39,9 @@ func (o Opening) Open(ctx context.Context, locations []Location) (*pqgpu.Dataset
 	const growth = 8
 	store := cmp.Or(first.Store, pqgpu.LocalStore())
 	for count := dataset.FirstFiles; first.Store != nil && o.Rows > 0 && count < len(names); count *= growth {
+		if !listing.SettlesKeys(names, count) {
+			continue
+		}
 		d, err := pqgpu.OpenDataset(ctx, store, names[:count], o.Options...)
 		if err != nil {
 			return nil, err

@@ -23,7 +23,7 @@ func isHidden(segment string) bool {
 		return true
 	}
 	extension := path.Ext(segment)
-	return extension != "" && extension != ".parquet" && unfinished.MatchString(segment)
+	return extension != "" && extension != ".parquet" && !strings.Contains(segment, "=") && unfinished.MatchString(segment)
 }
 
 // otherKinds matches the extensions of cards and their pictures, and of code, settings and checksums.

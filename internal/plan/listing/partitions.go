@@ -3,6 +3,7 @@ package listing
 import (
 	"fmt"
 	"net/url"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -35,6 +36,32 @@ func trailingPartitions(folder string) []string {
 		first--
 	}
 	return slices.Clip(segments[first:])
+}
+
+// partitionsAbove returns the key=value folders that a file lies in. A URL's query has none, and its = may be escaped.
+func partitionsAbove(name string) []string {
+	if !strings.Contains(name, "://") {
+		return trailingPartitions(name[:strings.LastIndex(name, "/")+1])
+	}
+	name, _, _ = strings.Cut(name, "?")
+	segments := strings.Split(name, "/")
+	for i, segment := range segments {
+		if plain, err := url.PathUnescape(segment); err == nil && !strings.Contains(segment, "=") && !strings.Contains(plain, "/") {
+			segments[i] = plain
+		}
+	}
+	return trailingPartitions(strings.Join(segments[:len(segments)-1], "/"))
+}
+
+// SettlesKeys reports whether the first few of some files' names give their partition keys the types and values that all do.
+func SettlesKeys(names []string, few int) bool {
+	files := make([]File, len(names))
+	for i, name := range names {
+		files[i].folders = partitionsAbove(name)
+	}
+	allKeys, allValues, err := partitions(files)
+	keys, values, _ := partitions(files[:few])
+	return err == nil && reflect.DeepEqual(keys, allKeys) && reflect.DeepEqual(values, allValues[:few])
 }
 
 // partitions returns the columns that the files' key=value folders stand for, and each file's

@@ -1,6 +1,7 @@
 package listing
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,11 +72,7 @@ func (l *lister) literal(ctx context.Context, name string) (Listing, error) {
 	if err != nil {
 		return Listing{}, err
 	}
-	if strings.Contains(name, "://") { // A URL's query has no folders.
-		name, _, _ = strings.Cut(name, "?")
-	}
-	parent, _ := path.Split(name)
-	return Listing{Files: []File{{Object: object, folders: trailingPartitions(parent)}}}, nil
+	return Listing{Files: []File{{Object: object, folders: partitionsAbove(name)}}}, nil
 }
 
 func (l *lister) glob(ctx context.Context, s selection) (Listing, error) {
@@ -118,12 +115,13 @@ func (s selection) through(name string) string {
 	if !ok {
 		return ""
 	}
-	below, folder := strings.Split(rest, "/"), s.folder
+	below, folder, pattern := strings.Split(rest, "/"), s.folder, s.pattern
+	for len(pattern) > 0 && pattern[len(pattern)-1] == "**" { // That is all of the folder before it.
+		pattern = pattern[:len(pattern)-1]
+	}
 	for i, segment := range below {
-		if matches(s.pattern, below[:i], false) && folder == "" {
-			return "./"
-		} else if matches(s.pattern, below[:i], false) {
-			return folder
+		if matches(pattern, below[:i], false) {
+			return cmp.Or(folder, "./")
 		}
 		folder += segment + "/"
 	}

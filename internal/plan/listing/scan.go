@@ -36,12 +36,20 @@ func (l *lister) scan(ctx context.Context, s selection) (all Listing, _ error) {
 	if err != nil {
 		return all, err
 	}
+	plain, linked, err := l.throughLinks(ctx, s, plain)
+	if err != nil {
+		return all, err
+	}
+	if err := l.checkDuckLake(ctx, s, plain); err != nil {
+		return all, err
+	}
 	if plain, err = l.withoutDescriptions(ctx, plain); err != nil {
 		return all, err
 	}
 	if all.Files, err = l.committed(ctx, plain, objects); err != nil {
 		return all, err
 	}
+	all.add(linked)
 	for _, t := range tables {
 		part, err := t.follow(l, ctx, t, s)
 		if err != nil {
