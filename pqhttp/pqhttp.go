@@ -53,7 +53,7 @@ func (s *store) ReadRange(ctx context.Context, object pqgpu.Object, data []byte,
 // can differ in ETag, so another host's copy is compared by its time.
 func versionOf(f web.File) string {
 	modified := f.Header.Get("Last-Modified")
-	version := cmp.Or(f.Header.Get("ETag"), modified)
+	version := cmp.Or(strings.TrimPrefix(f.Header.Get("ETag"), "W/"), modified) // A proxy may weaken that of some responses.
 	if f.Mirror == "" || modified == "" {
 		return version
 	}

@@ -84,6 +84,30 @@ func TestRedirectsAreFollowedAndAFailureIsRetried(t *testing.T) {
 	}
 }
 
+func TestAServerMayCapItsRangesAndWeakenItsETag(t *testing.T) {
+	var requests atomic.Int32
+	sum := columntest.Must(read(t, 0, func(w http.ResponseWriter, r *http.Request) {
+		var first, last int
+		columntest.Must(fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-%d", &first, &last))
+		r.Header.Set("Range", fmt.Sprintf("bytes=%d-%d", first, min(last, first+100_000)))
+		w.Header().Set("ETag", []string{`"a"`, `W/"a"`}[requests.Add(1)%2])
+		serve(w, r, data, 1)
+	}))
+	if sum != rows*(rows-1)/2 {
+		t.Errorf("the sum is %d", sum)
+	}
+}
+
+func TestAMalformedRedirectIsNotQuoted(t *testing.T) {
+	_, err := read(t, 0, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Location", "/%zz?sig=SECRET")
+		w.WriteHeader(http.StatusFound)
+	})
+	if err == nil || strings.Contains(err.Error(), "SECRET") || !strings.Contains(err.Error(), "malformed") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestAServerThatFailsOrChangesGivesAClearError(t *testing.T) {
 	status := func(code int) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(code) }

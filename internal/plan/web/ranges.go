@@ -38,7 +38,7 @@ func (c *Client) Stat(ctx context.Context, address string) (file File, _ error) 
 // ReadRange fills data from an offset of a file of some size. A retry goes on from the byte where the last attempt
 // stopped. Each response is shown to same, which reports whether it is of the version that is wanted.
 func (c *Client) ReadRange(ctx context.Context, address string, size int64, same func(File) bool, data []byte, offset int64) error {
-	return c.Retry.Do(ctx, func(a *retry.Attempt) error {
+	request := func(a *retry.Attempt) error {
 		p, err := c.openRange(a, address, offset, int64(len(data)))
 		if err != nil {
 			return err
@@ -51,18 +51,28 @@ func (c *Client) ReadRange(ctx context.Context, address string, size int64, same
 			return fmt.Errorf("%w: the server now has another version", store.ErrChanged)
 		case p.whole && int64(len(data)) < size:
 			return errNoRanges
-		case !p.whole && (p.first != offset || p.last != last):
+		case !p.whole && (p.first != offset || p.last < offset || p.last > last):
 			return fmt.Errorf("the server sent bytes %d to %d for a request of %d to %d", p.first, p.last, offset, last)
 		}
-		n, err := io.ReadFull(a.Watch(p.response.Body), data)
-		if err == nil {
-			return nil
-		} else if p.whole { // It could not be asked for the rest.
+		sent := data
+		if !p.whole {
+			sent = data[:p.last-offset+1]
+		}
+		n, err := io.ReadFull(a.Watch(p.response.Body), sent)
+		if err != nil && p.whole { // It could not be asked for the rest.
 			n = 0
 		}
-		data, offset = data[n:], offset+int64(n)
-		return endedEarly(err, n > 0)
-	})
+		if data, offset = data[n:], offset+int64(n); err != nil {
+			return endedEarly(err, n > 0)
+		}
+		return nil
+	}
+	for len(data) > 0 { // A server may cap the ranges that it sends.
+		if err := c.Retry.Do(ctx, request); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 var errNoRanges = fmt.Errorf("%w: the server ignores range requests, so download the file first", errors.ErrUnsupported)

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan/store/retry"
@@ -93,6 +94,8 @@ func (c *Client) get(ctx context.Context, address string, header http.Header) (*
 	response, err := c.client.Do(request)
 	if errors.Is(err, errTooManyRedirects) {
 		return nil, errTooManyRedirects
+	} else if err != nil && strings.Contains(err.Error(), "failed to parse Location header") { // Go's error has no type, and quotes that.
+		return nil, errors.New("the server redirects to a URL that is malformed")
 	} else if err != nil {
 		return nil, &retry.Transient{Err: cmp.Or(errors.Unwrap(err), err)}
 	}

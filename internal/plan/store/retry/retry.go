@@ -23,6 +23,8 @@ const (
 	MostFailures = 6
 	// longestPause is the most that a server may ask for. Hugging Face counts requests in windows of five minutes.
 	longestPause = 6 * time.Minute
+	// patience is how long a request goes on pausing as the server asks, however many attempts that makes.
+	patience = time.Minute
 )
 
 // Policy is what the requests to one store share. Its zero value has the defaults.
@@ -73,7 +75,7 @@ func (w watched) Read(data []byte) (int, error) {
 
 // Do repeats a request until it succeeds, fails with an error that is no *Transient, or fails too often.
 func (p *Policy) Do(ctx context.Context, request func(*Attempt) error) error {
-	var pause time.Duration
+	var pause, paused time.Duration
 	for failures := 1; ; failures++ {
 		answers := p.answers.Load()
 		if err := p.wait(ctx, pause); err != nil {
@@ -97,7 +99,11 @@ func (p *Policy) Do(ctx context.Context, request func(*Attempt) error) error {
 				failures = min(failures, MostFailures-1)
 			}
 		}
-		if asked := askedPause(t); asked > longestPause {
+		asked := askedPause(t)
+		if asked > 0 && paused < patience {
+			failures, paused = min(failures, MostFailures-1), paused+max(asked, time.Second)
+		}
+		if asked > longestPause {
 			return fmt.Errorf("the server asks for a pause of %v: %w", asked, t.Err)
 		} else if failures == MostFailures {
 			return fmt.Errorf("giving up after %d attempts: %w", failures, t.Err)

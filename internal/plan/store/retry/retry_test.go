@@ -46,12 +46,21 @@ func TestItGivesUpWithTheCause(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		for words, request := range map[string]func(*Attempt) error{
 			"6 attempts: busy":      refusing(MostFailures, http.StatusServiceUnavailable, "A", ""),
+			"busy":                  refusing(1000, http.StatusTooManyRequests, "Retry-After", "1"),
 			"pause of 1h0m0s: busy": refusing(1, http.StatusServiceUnavailable, "Retry-After", "3600"),
 			"sent nothing for 30s":  func(a *Attempt) error { <-a.Done(); return a.Err() },
 		} {
 			if err := new(Policy).Do(t.Context(), request); err == nil || !strings.Contains(err.Error(), words) {
 				t.Errorf("got %v, want %q", err, words)
 			}
+		}
+	})
+}
+
+func TestPausesThatTheServerAsksForDoNotUseUpTheAttempts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		if err := new(Policy).Do(t.Context(), refusing(20, http.StatusTooManyRequests, "Retry-After", "1")); err != nil {
+			t.Error(err)
 		}
 	})
 }
