@@ -324,6 +324,9 @@ func TestFiltersOnPathsIntoVariants(t *testing.T) {
 		"v.user is null":           func(d any) bool { return inDocument(d, "user") == nil },
 		"v.tags is not null":       func(d any) bool { return inDocument(d, "tags") != nil },
 		"v.tags[1] = 't2' or v.ok": func(d any) bool { return inDocument(d, "tags", 1) == "t2" || inDocument(d, "ok") == true },
+		"v is null":                func(d any) bool { return d == nil },
+		"v is not null":            func(d any) bool { return d != nil },
+		`"v.tags[1]" = 't1'`:       func(d any) bool { return inDocument(d, "tags", 1) == "t1" },
 		"v = 'text'":               func(d any) bool { return d == "text" },
 		"regexp_matches(v['user'].name, '^(nn)+$')": func(d any) bool {
 			return text(inDocument(d, "user", "name"), func(s string) bool { return s != "" && len(s)%2 == 0 })
@@ -341,6 +344,24 @@ func TestFiltersOnPathsIntoVariants(t *testing.T) {
 			got := t.read(t.dataset(b, "."), where(text)).rows()
 			if len(want) == 0 || !reflect.DeepEqual(got, want) || !reflect.DeepEqual(t.readSplits(b, 1, where(text)), want) {
 				t.Errorf("%s: %d rows, want %d", text, len(got), len(want))
+			}
+		}
+	})
+}
+
+func TestALiteralFindsTheValuesOfAVariantThatPrintAsIt(t *testing.T) {
+	var values []*variant.Value
+	for _, v := range []any{float32(0.1), 0.1, 0.25, arrow.Date32(19724), "2024-01-02", arrow.Time64(3600e6), "01:00", "a"} {
+		values = append(values, variantOf(map[string]any{"a": v}))
+	}
+	eachBackend(t, func(t rig) {
+		for _, shredded := range []arrow.DataType{arrow.PrimitiveTypes.Float32, arrow.PrimitiveTypes.Float64, arrow.FixedWidthTypes.Date32, stringType} {
+			f := open(t, variantFile(arrow.StructOf(nullable("a", shredded)), values, parquet.WithMaxRowGroupLength(1)))
+			for text, want := range map[string]string{
+				"v.a = 0.1": "[0,1]", "v.a > 0.1": "[2]", "v.a = '2024-01-02'": "[3,4]", "v.a = date '2024-01-02'": "[3]",
+				"v.a in ('01:00', 'a', '2024-01-02')": "[3,4,5,6,7]", "v.a != '2024-01-03'": "[3,4,6,7]",
+			} {
+				t.gives(f, want, where(text), pqgpu.WithColumns("id"))
 			}
 		}
 	})
@@ -406,12 +427,13 @@ func TestAVariantFillsAStruct(t *testing.T) {
 		At     time.Time
 		Labels map[string]int
 		Rest   any
+		Raw    json.RawMessage
 	}
 	at := time.Date(2024, 3, 1, 0, 0, 0, 0, time.UTC)
 	data := variantFile(nil, []*variant.Value{
 		variantOf(map[string]any{
 			"user": map[string]any{"user_id": int64(200), "name": "ann"}, "points": []any{1.5, int64(2)}, "at": "2024-03-01",
-			"labels": map[string]any{"a": 1.0}, "Rest": []any{nil}, "rest": "not this",
+			"labels": map[string]any{"a": 1.0}, "Rest": []any{nil}, "rest": "not this", "raw": map[string]any{"a": "b"},
 		}),
 		nil,
 		variantOf(map[string]any{"user": map[string]any{"user_id": int64(256)}}),
@@ -421,7 +443,7 @@ func TestAVariantFillsAStruct(t *testing.T) {
 	for row, err := range pqgpu.Rows[struct{ V document }](t.Context(), open(t, data)) {
 		got, last = append(got, row.V), err
 	}
-	if want := []document{{&user{200, new("ann")}, []float32{1.5, 2}, at, map[string]int{"a": 1}, []any{nil}}, {}, {}}; !reflect.DeepEqual(got, want) {
+	if want := []document{{&user{200, new("ann")}, []float32{1.5, 2}, at, map[string]int{"a": 1}, []any{nil}, []byte(`{"a":"b"}`)}, {}, {}}; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 	mentions(t, last, "row 2", `"user_id"`, "256", "uint8")

@@ -165,7 +165,9 @@ func bind(n *syntax.Node, in scope, negated bool) (*Bound, error) {
 	}
 	var b *Bound
 	at, err := in.locate(n.Name)
-	if err == nil {
+	if spelled := withSubscripts(n); err == nil && at.inside != nil && spelled != nil {
+		return bind(spelled, in, negated)
+	} else if err == nil {
 		b, err = bindAt(n, at, negated)
 	}
 	switch {
@@ -184,7 +186,7 @@ func bind(n *syntax.Node, in scope, negated bool) (*Bound, error) {
 // bindAt binds a test whose name has been found.
 func bindAt(n *syntax.Node, at place, negated bool) (*Bound, error) {
 	switch {
-	case schema.IsVariant(at.t) && (n.Op != syntax.IsNull || at.inside != nil || !n.IsPlain()):
+	case schema.IsVariant(at.t):
 		return bindVariant(n, at, negated)
 	case ValueType(at.t).ID() == arrow.NULL:
 	case n.Subscripts != nil:

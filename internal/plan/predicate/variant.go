@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/extensions"
@@ -65,6 +66,20 @@ func stepsOf(inside []string, subscripts []syntax.Subscript) (steps []variant.St
 	return steps, nil
 }
 
+// withSubscripts returns a test whose whole name, such as event.items[0], is taken as a path, or nil if that has no subscript.
+func withSubscripts(n *syntax.Node) *syntax.Node {
+	if n.Path != nil || !strings.Contains(n.Column, "[") {
+		return nil
+	}
+	r, err := syntax.ParseReference(n.Column)
+	if err != nil || r.Subscripts == nil {
+		return nil
+	}
+	spelled := new(*n)
+	spelled.Name, spelled.Subscripts = r.Name, append(r.Subscripts, n.Subscripts...)
+	return spelled
+}
+
 // reading is one type to read a VARIANT's values as.
 type reading struct {
 	t     arrow.DataType
@@ -82,7 +97,7 @@ func bindVariant(n *syntax.Node, at place, negated bool) (*Bound, error) {
 		return nil, errors.New("len, list_contains and exists do not look into a VARIANT: name an element, as in tags[0]")
 	case n.Op == syntax.In && len(n.Values) == 0:
 		return Constant(negated), nil
-	case slices.ContainsFunc(n.Values, func(l syntax.Literal) bool { return l.Kind != n.Values[0].Kind }):
+	case slices.ContainsFunc(n.Values, func(l syntax.Literal) bool { return kindOf(l) != kindOf(n.Values[0]) }):
 		return bindEach(n, at, negated)
 	}
 	var either, earlier []*Bound
@@ -108,44 +123,75 @@ func bindVariant(n *syntax.Node, at place, negated bool) (*Bound, error) {
 // bindEach binds a list of values of several kinds.
 func bindEach(n *syntax.Node, at place, negated bool) (*Bound, error) {
 	all := &Bound{Any: !negated}
-	for kind := range syntax.Interval + 1 {
-		some := new(*n)
-		if some.Values = slices.DeleteFunc(slices.Clone(n.Values), func(l syntax.Literal) bool { return l.Kind != kind }); len(some.Values) > 0 {
-			b, err := bindVariant(some, at, negated)
-			if err != nil {
-				return nil, err
-			}
-			all.Operands = append(all.Operands, b)
+	for rest := slices.Clone(n.Values); len(rest) > 0; {
+		some, first := new(*n), kindOf(rest[0])
+		some.Values = slices.DeleteFunc(slices.Clone(rest), func(l syntax.Literal) bool { return kindOf(l) != first })
+		rest = slices.DeleteFunc(rest, func(l syntax.Literal) bool { return kindOf(l) == first })
+		b, err := bindVariant(some, at, negated)
+		if err != nil {
+			return nil, err
 		}
+		all.Operands = append(all.Operands, b)
 	}
 	return all, nil
 }
 
-func readingsOf(n *syntax.Node) []reading {
+// literalKind is that of a literal, and for a string the type that it spells too, if any.
+type literalKind struct {
+	syntax.Kind
+	spells arrow.Type
+}
+
+var microseconds = &arrow.TimestampType{Unit: arrow.Microsecond}
+
+func kindOf(l syntax.Literal) literalKind {
+	if l.Kind != syntax.String {
+		return literalKind{Kind: l.Kind}
+	}
+	if _, err := bytesOf(l, extensions.NewUUIDType()); err == nil && len(l.Text) == len("123e4567-e89b-12d3-a456-426614174000") {
+		return literalKind{l.Kind, arrow.EXTENSION}
+	}
+	for _, t := range []arrow.DataType{microseconds, arrow.FixedWidthTypes.Time64us} {
+		if _, err := setOf(&syntax.Node{Op: syntax.Equal, Values: []syntax.Literal{l}}, t); err == nil {
+			return literalKind{l.Kind, t.ID()}
+		}
+	}
+	return literalKind{Kind: l.Kind}
+}
+
+// readingsOf needs literals of one kind.
+func readingsOf(n *syntax.Node) (readings []reading) {
 	if n.Op == syntax.IsNull {
 		return []reading{{arrow.FixedWidthTypes.Boolean, variant.NotNull}}
 	}
 	of := func(t arrow.DataType) reading { return reading{t, variant.ReadAs(t)} }
-	const times = variant.Instants | variant.LocalTimes | 1<<variant.Date
-	switch n.Values[0].Kind {
-	case syntax.Bool:
+	k := kindOf(n.Values[0])
+	if k.Kind == syntax.String {
+		readings = []reading{of(arrow.BinaryTypes.Binary)}
+	}
+	switch {
+	case k.Kind == syntax.Bool:
 		return []reading{of(arrow.FixedWidthTypes.Boolean)}
-	case syntax.Number:
+	case k.Kind == syntax.Number:
 		return numberReadings(n.Values)
-	case syntax.Timestamp:
-		return []reading{{&arrow.TimestampType{Unit: arrow.Microsecond}, times}, {&arrow.TimestampType{Unit: arrow.Nanosecond}, 1<<variant.Nanos | 1<<variant.LocalNanos}}
-	case syntax.Time, syntax.Interval:
-		return []reading{of(arrow.FixedWidthTypes.Time64us)}
-	}
-	uuid := extensions.NewUUIDType()
-	isText := func(l syntax.Literal) bool {
-		_, err := bytesOf(l, uuid)
-		return err != nil || len(l.Text) != len("123e4567-e89b-12d3-a456-426614174000")
-	}
-	if n.Op >= syntax.HasPrefix || slices.ContainsFunc(n.Values, isText) {
+	case n.Op >= syntax.HasPrefix:
 		return []reading{of(arrow.BinaryTypes.Binary)}
+	case k.Kind == syntax.Timestamp, k.spells == arrow.TIMESTAMP:
+		return append(readings, reading{microseconds, variant.Instants | variant.LocalTimes | 1<<variant.Date},
+			reading{&arrow.TimestampType{Unit: arrow.Nanosecond}, 1<<variant.Nanos | 1<<variant.LocalNanos})
+	case k.Kind == syntax.Time, k.Kind == syntax.Interval, k.spells == arrow.TIME64:
+		return append(readings, of(arrow.FixedWidthTypes.Time64us))
+	case k.spells == arrow.EXTENSION:
+		return append(readings, of(extensions.NewUUIDType()))
 	}
-	return []reading{of(arrow.BinaryTypes.Binary), of(uuid)}
+	return readings
+}
+
+// isRoundedFloat32 reports whether a float32 prints as a number, such as 0.1, that it is not exactly.
+func isRoundedFloat32(l syntax.Literal) bool {
+	wide, _ := strconv.ParseFloat(l.Text, 64)
+	printed, _ := strconv.ParseFloat(strconv.FormatFloat(wide, 'g', -1, 32), 64)
+	return printed == wide && float64(float32(wide)) != wide
 }
 
 // numberReadings returns an exact type that holds the literals, and float64 for the values that that does not.
@@ -162,8 +208,12 @@ func numberReadings(literals []syntax.Literal) []reading {
 			scale, small = max(scale, min(digits, mostScale)), small && r.IsInt() && r.Num().IsInt64()
 		}
 	}
+	readings := []reading{{&arrow.Decimal128Type{Precision: variant.MaxScale, Scale: int32(scale)}, variant.Exact}}
 	if floats.takes &^= variant.Integers; small {
-		return []reading{{arrow.PrimitiveTypes.Int64, variant.Exact}, floats}
+		readings[0].t = arrow.PrimitiveTypes.Int64
 	}
-	return []reading{{&arrow.Decimal128Type{Precision: variant.MaxScale, Scale: int32(scale)}, variant.Exact}, floats}
+	if slices.ContainsFunc(literals, isRoundedFloat32) {
+		readings = append(readings, reading{arrow.PrimitiveTypes.Float32, 1 << variant.Float})
+	}
+	return append(readings, floats)
 }

@@ -91,6 +91,10 @@ func setVariant(to reflect.Value, r *variant.Reader, v variant.Value) error {
 	case isAny(t), isObject(t) && t.Key() == objectType.Key() && v.Type == variant.Object:
 		to.Set(reflect.ValueOf(plainValue(r, v)).Convert(t))
 		return nil
+	case t == reflect.TypeFor[json.RawMessage]():
+		text, err := json.Marshal(plainValue(r, v))
+		to.SetBytes(text)
+		return err
 	case kind == reflect.Pointer:
 		to.Set(reflect.New(t.Elem()))
 		return setVariant(to.Elem(), r, v)
@@ -182,7 +186,7 @@ func setPrimitive(to reflect.Value, v variant.Value) bool {
 	case t == durationType && v.Type == variant.Time:
 		to.SetInt(v.Int() * int64(time.Microsecond))
 		return to.Int()/int64(time.Microsecond) == v.Int()
-	case t == numberType && variant.Numbers.Has(v.Type):
+	case t == numberType && variant.Numbers.Has(v.Type), t.Kind() == reflect.String && v.Type.IsDecimal():
 		to.SetString(fmt.Sprint(plain))
 	case variant.Numbers.Has(v.Type):
 		return setNumber(to, v)
