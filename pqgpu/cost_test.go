@@ -128,6 +128,21 @@ func TestAThousandTextTestsKeepToTheLimitAndTheDeadline(t *testing.T) {
 	}
 }
 
+func TestBatchesThatTheCallerKeepsDoNotCount(t *testing.T) {
+	f := open(t, readtest.Counting(2, 2, 20_000).Bytes())
+	eachBackend(t, func(t rig) {
+		reader := columntest.Must(f.Batches(t.Context(), pqgpu.WithBackend(t.backend), pqgpu.WithBatchSize(1001)))
+		defer reader.Release()
+		for reader.Next() {
+			reader.Batch().Retain()
+			t.Cleanup(reader.Batch().Release)
+		}
+		if held := reader.Stats().MemoryHeld; held != 0 || reader.Err() != nil {
+			t.Errorf("the read ends with %v, and holds %d bytes", reader.Err(), held)
+		}
+	})
+}
+
 func TestPageMemoryHoldsUnderAnyMemoryLimit(t *testing.T) {
 	f := open(t, manyChunks(10, 1, 50_000), pqgpu.WithLimits(pqgpu.Limits{PageMemory: 1 << 20}))
 	eachBackend(t, func(t rig) { mentions(t, t.try(f).err, "a page of each column") })

@@ -32,7 +32,8 @@ func WithMemoryLimit(bytes int64) ReadOption {
 // there is room for it. One whose caller leaves it idle while others wait gives up its memory,
 // and later goes on from the same row, so one goroutine may use several reads by turns. That is
 // slow if it happens often: allow 16 MiB for each read that is used by turns. With [WithBatchSize],
-// an idle read keeps its next batches, up to one or about 1/256 of the budget. What a read holds
+// an idle read keeps its next batches, up to one or about 1/256 of the budget, and with
+// [WithShuffledRows] the rest of its window, so allow for a window of each such read. What a read holds
 // while its store has stalled for over a second does not count against the others.
 type MemoryBudget struct{ budget *account.Budget }
 

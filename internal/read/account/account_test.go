@@ -64,17 +64,37 @@ func TestAReadWaitsForOneThatWorksButNotForOneThatIsIdleOrStalled(t *testing.T) 
 		"idle":    {func(a *Account) { a.SetIdle(func() { a.Freed(70) }) }, patience},
 		"working": {func(a *Account) {
 			go func() {
-				for range 9 {
+				for range 4 {
 					time.Sleep(stalled / 2)
 					a.Freed(5)
 				}
 			}()
-		}, 9 * stalled / 2},
+		}, 4 * stalled / 2},
 	} {
 		if got := waitFor(t, c.holder); got < c.want || got > c.want+patience {
 			t.Errorf("%s: the wait takes %v, want %v", name, got, c.want)
 		}
 	}
+}
+
+func TestAWaiterThatBecomesTheFirstInLineIsWoken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		b := NewBudget(1000)
+		idle, waiters := Open(1000, b), []*Account{Open(1000, b), Open(1000, b)}
+		idle.Allocated(900)
+		idle.SetIdle(func() { idle.Freed(900) })
+		errs := make(chan error)
+		for _, a := range waiters {
+			grant := a.Grant()
+			grant.Expect(200)
+			go func() { errs <- grant.Await(t.Context()) }()
+			synctest.Wait()
+		}
+		waiters[1].Allocated(1)
+		if err := errors.Join(<-errs, <-errs); err != nil {
+			t.Error(err)
+		}
+	})
 }
 
 func TestAWaitEndsWithItsContext(t *testing.T) {

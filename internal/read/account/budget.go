@@ -72,7 +72,7 @@ func (b *Budget) charge(a *Account, bytes int64) {
 	case a.used == 0:
 		b.holders = slices.DeleteFunc(b.holders, func(other *Account) bool { return other == a })
 	}
-	if bytes < 0 {
+	if bytes < 0 || before == 0 { // A new holder may be the first in line.
 		b.wakeFirst()
 	}
 }
@@ -130,11 +130,7 @@ func (b *Budget) await(ctx context.Context, a *Account, bytes int64) error {
 //
 // What a stalled read holds does not count: mostly buffers that its store has yet to touch.
 func (b *Budget) mustWait(a *Account, bytes int64) bool {
-	room := b.total
-	if a.used == 0 { // The reads that have started need room to finish.
-		room -= b.total / 4
-	}
-	if bytes <= room-b.used {
+	if bytes <= b.total-b.used {
 		return false
 	}
 	var hope bool
@@ -158,7 +154,7 @@ func (b *Budget) mustWait(a *Account, bytes int64) bool {
 	if idlest != nil && now.Sub(idlest.active) >= patience {
 		idlest.startSuspension(now)
 	}
-	return hope && bytes > room-counted
+	return hope && bytes > b.total-counted
 }
 
 func (a *Account) startSuspension(now time.Time) {

@@ -96,9 +96,9 @@ func (g *group) measure(q backend.Queue) {
 func (g *group) step(q backend.Queue) (more bool, _ error) {
 	before := g.batcher.Before
 	batches, err := g.batcher.Next(g.p.ctx, q)
-	all, bytes := make([]made, len(batches)), int64(0)
+	all := make([]made, len(batches))
 	for i, b := range batches {
-		if all[i], bytes = (made{bytes: b.Bytes, inRange: b.Range, end: b.End}), bytes+b.Bytes; b.Output != (decode.Output{}) {
+		if all[i] = (made{bytes: b.Bytes, inRange: b.Range, end: b.End}); b.Output != (decode.Output{}) {
 			all[i].outputs = []decode.Output{b.Output}
 		}
 	}
@@ -109,7 +109,9 @@ func (g *group) step(q backend.Queue) (more bool, _ error) {
 		g.grant.Return()
 	}
 	g.p.update(func() {
-		g.made, g.madeBytes = append(g.made, all...), g.madeBytes+bytes
+		for _, m := range all {
+			g.made, g.madeBytes = append(g.made, m), g.madeBytes+m.bytes
+		}
 		more = g.hasRoom() && !g.p.paused
 	})
 	return more, err
@@ -120,10 +122,13 @@ func (g *group) align(q backend.Queue, all []made, before int64) error {
 	for i := range all {
 		if m := &all[i]; m.outputs != nil {
 			whole := m.outputs[0]
-			parts, err := rebatch.Align(backend.Metered(q, g.p.Account), whole, before, g.p.BatchRows)
+			var added tally
+			parts, err := rebatch.Align(backend.Metered(q, &added), whole, before, g.p.BatchRows)
 			if err != nil {
 				return err
 			}
+			m.bytes += int64(added)
+			g.grant.Allocated(int64(added))
 			if before = (before + whole.Batch.Rows%g.p.BatchRows) % g.p.BatchRows; parts != nil {
 				m.outputs = parts
 				whole.Release()
@@ -132,6 +137,12 @@ func (g *group) align(q backend.Queue, all []made, before int64) error {
 	}
 	return nil
 }
+
+// tally is a meter of memory that stops counting when the caller takes it, and not when it is freed.
+type tally int64
+
+func (t *tally) Allocated(bytes int64) { *t += tally(bytes) }
+func (t *tally) Freed(int64)           {}
 
 // The methods from here on need the pipeline's lock.
 

@@ -156,7 +156,7 @@ func (p *pipeline) take() (made, error) {
 	return made{}, context.Cause(p.ctx)
 }
 
-// look returns the next outputs or error. If there is neither, the caller waits for the first task. It is
+// look returns the next outputs or error. If there is neither, the caller waits for the first task. That task is
 // returned, marked as running, if it has stopped for memory that only work for the caller may have.
 func (p *pipeline) look() (next *made, stopped *task, err error) {
 	p.mu.Lock()

@@ -77,7 +77,7 @@ type Reader struct {
 	mu       sync.Mutex // Close may come during Next.
 	pipeline *pipeline  // or nil while the read is suspended, and once it has ended
 	taken    []decode.Output
-	before   int64 // as decode.Batching has it, for the next pipeline
+	before   int64 // the rows of the caller's batch that come before the next pipeline's, or decode.Unknown
 	calls    int   // to Next
 }
 
