@@ -355,7 +355,7 @@ func TestALiteralFindsTheValuesOfAVariantThatPrintAsIt(t *testing.T) {
 		values = append(values, variantOf(map[string]any{"a": v}))
 	}
 	eachBackend(t, func(t rig) {
-		for _, shredded := range []arrow.DataType{arrow.PrimitiveTypes.Float32, arrow.PrimitiveTypes.Float64, arrow.FixedWidthTypes.Date32, stringType} {
+		for _, shredded := range []arrow.DataType{arrow.PrimitiveTypes.Float32, int64Type, arrow.FixedWidthTypes.Date32, stringType} {
 			f := open(t, variantFile(arrow.StructOf(nullable("a", shredded)), values, parquet.WithMaxRowGroupLength(1)))
 			for text, want := range map[string]string{
 				"v.a = 0.1": "[0,1]", "v.a > 0.1": "[2]", "v.a = '2024-01-02'": "[3,4]", "v.a = date '2024-01-02'": "[3]",

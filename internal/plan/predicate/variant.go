@@ -76,7 +76,7 @@ func withSubscripts(n *syntax.Node) *syntax.Node {
 		return nil
 	}
 	spelled := new(*n)
-	spelled.Name, spelled.Subscripts = r.Name, append(r.Subscripts, n.Subscripts...)
+	spelled.Name, spelled.Subscripts = r.Name, slices.Concat(r.Subscripts, n.Subscripts)
 	return spelled
 }
 

@@ -92,14 +92,15 @@ func (c *Client) get(ctx context.Context, address string, header http.Header) (*
 		}
 	}
 	response, err := c.client.Do(request)
-	if errors.Is(err, errTooManyRedirects) {
+	switch {
+	case err == nil:
+		return response, nil
+	case errors.Is(err, errTooManyRedirects):
 		return nil, errTooManyRedirects
-	} else if err != nil && strings.Contains(err.Error(), "failed to parse Location header") { // Go's error has no type, and quotes that.
+	case strings.Contains(err.Error(), "failed to parse Location header"): // Go's error has no type, and quotes that.
 		return nil, errors.New("the server redirects to a URL that is malformed")
-	} else if err != nil {
-		return nil, &retry.Transient{Err: cmp.Or(errors.Unwrap(err), err)}
 	}
-	return response, nil
+	return nil, &retry.Transient{Err: cmp.Or(errors.Unwrap(err), err)}
 }
 
 // finish closes a body, after enough of any rest that its connection is used again.

@@ -103,11 +103,12 @@ func (p *Policy) Do(ctx context.Context, request func(*Attempt) error) error {
 		if asked > 0 && paused < patience {
 			failures, paused = min(failures, MostFailures-1), paused+max(asked, time.Second)
 		}
-		if asked > longestPause {
+		switch {
+		case asked > longestPause:
 			return fmt.Errorf("the server asks for a pause of %v: %w", asked, t.Err)
-		} else if failures == MostFailures {
+		case failures == MostFailures:
 			return fmt.Errorf("giving up after %d attempts: %w", failures, t.Err)
-		} else if asked > 0 {
+		case asked > 0:
 			p.pauseAll(asked)
 		}
 		store.Retried(ctx)
