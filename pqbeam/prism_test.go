@@ -132,10 +132,10 @@ func TestAllColumnsNoColumnsAndNoRows(t *testing.T) {
 	file, err := pqgpu.Open(t.Context(), sample)
 	check(t, err)
 	defer file.Close()
-	all, paths := fmt.Sprint("4x", file.Schema().NumFields()), []string{sample}
+	all, paths := fmt.Sprint("8x", file.Schema().NumFields()), []string{sample}
 	check(t, run(t, func(s beam.Scope) {
-		passert.Equals(s, pqbeam.Read(s, pqbeam.Source{Paths: paths}, emitShapes), all, all)
-		passert.Equals(s, pqbeam.Read(s, pqbeam.Source{Paths: paths, Columns: []string{}}, emitShapes), "4x0", "4x0")
+		passert.Equals(s, pqbeam.Read(s, pqbeam.Source{Paths: paths}, emitShapes), all)
+		passert.Equals(s, pqbeam.Read(s, pqbeam.Source{Paths: paths, Columns: []string{}}, emitShapes), "8x0")
 		passert.Empty(s, pqbeam.Read(s, pqbeam.Source{Paths: paths, Filter: filter.Greater("rating", 9)}, emitShapes))
 	}))
 }
