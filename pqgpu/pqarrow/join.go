@@ -80,7 +80,8 @@ func shareDictionaries(slice, whole arrow.ArrayData) {
 func empty(t arrow.DataType) *array.Data {
 	storage, buffers := schema.Storage(t), []*memory.Buffer{nil}
 	for range len(storage.Layout().Buffers) - 1 {
-		buffers = append(buffers, memory.NewBufferBytes(make([]byte, arrow.Int64SizeBytes))) // has room for the one offset
+		// It has the one offset, and room for any value: arrow-go makes a pointer to the first, which the race detector checks.
+		buffers = append(buffers, memory.NewBufferBytes(make([]byte, arrow.Int64SizeBytes, backend.Alignment)))
 	}
 	var children []arrow.ArrayData
 	for _, field := range schema.Children(storage) {
