@@ -2,6 +2,7 @@ package automaton
 
 import (
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"regexp"
 	"regexp/syntax"
@@ -168,5 +169,29 @@ func BenchmarkEach(b *testing.B) {
 				a.Each(len(texts), func(i int) []byte { return texts[i] }, func(int) {})
 			}
 		})
+	}
+}
+
+func TestRandomGapsAgreeWithRegexp(t *testing.T) {
+	r, matches := rand.New(rand.NewPCG(1, 6)), 0
+	const expressions, each = 1500, 60
+	pick := func(all ...string) string { return all[r.IntN(len(all))] }
+	for range expressions {
+		expression := pick("", "", "^", `\b`, "(?i)", "(?m)^")
+		for range 1 + r.IntN(3) {
+			least := r.IntN(3)
+			expression += pick("a", "ab", "(b|c)", "(?:ab)?", "c+") + pick(".", "a", "[ab]", "[^c]", `\w`, "(?:ab)") +
+				fmt.Sprintf("{%d,%d}", least, least+r.IntN(6)) + pick("", "?")
+		}
+		texts := make([][]byte, each)
+		for i := range texts {
+			for range r.IntN(24) {
+				texts[i] = append(texts[i], pick("a", "a", "b", "c", "A", " ", "\n", "é")...)
+			}
+		}
+		matches += check(t, []string{expression + pick("c", "ba", "$", `\b`, "c$", "|cc")}, texts)
+	}
+	if all := expressions * each; matches < all/10 || matches > all*9/10 {
+		t.Errorf("%d of %d texts match, so one answer is hardly tested", matches, all)
 	}
 }
