@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/pqgpu/parquet-gpu/internal/plan/store"
@@ -17,38 +16,38 @@ func (l *lister) throughLinks(ctx context.Context, s selection, files []File) (p
 	if !store.IsDisk(l.store) {
 		return files, linked, nil
 	}
-	inTable := map[string]bool{}
-	for i := range files {
-		f := &files[i]
-		for end := len(s.folder); f.Folder != "" && strings.Contains(f.Name[end:], "/"); {
-			end += strings.Index(f.Name[end:], "/") + 1
-			link := f.Name[:end]
-			if _, seen := inTable[link]; !seen {
-				var err error
-				if inTable[link], err = l.leadsIntoTable(ctx, link); err != nil {
-					return nil, linked, err
-				}
-			}
-			if inTable[link] {
-				f.Name, f.Folder = "", inner(f.Folder, link)
-			}
-			if f.Name == "" {
-				break
-			}
-		}
-	}
+	var inTable memo[bool]
 	var done string
+	plain = files[:0]
 	for _, f := range files {
-		if f.Name == "" && f.Folder != done {
-			part, err := l.scan(ctx, selection{folder: f.Folder})
+		link, err := l.linkAbove(ctx, s, f, &inTable)
+		if err != nil {
+			return nil, linked, err
+		}
+		if link == "" {
+			plain = append(plain, f)
+		} else if folder := inner(f.Folder, link); folder != done {
+			part, err := l.scan(ctx, selection{folder: folder})
 			if err != nil {
 				return nil, linked, err
 			}
 			linked.add(part)
-			done = f.Folder
+			done = folder
 		}
 	}
-	return slices.DeleteFunc(files, func(f File) bool { return f.Name == "" }), linked, nil
+	return plain, linked, nil
+}
+
+// linkAbove returns the outermost folder between a selection's and a file that is a link into a table, or "".
+func (l *lister) linkAbove(ctx context.Context, s selection, f File, inTable *memo[bool]) (string, error) {
+	for end := len(s.folder); f.Folder != "" && strings.Contains(f.Name[end:], "/"); {
+		end += strings.Index(f.Name[end:], "/") + 1
+		folder := f.Name[:end]
+		if is, err := inTable.get(folder, func() (bool, error) { return l.leadsIntoTable(ctx, folder) }); is || err != nil {
+			return folder, err
+		}
+	}
+	return "", nil
 }
 
 func (l *lister) leadsIntoTable(ctx context.Context, folder string) (bool, error) {
