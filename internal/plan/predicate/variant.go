@@ -97,8 +97,9 @@ func bindVariant(n *syntax.Node, at place, negated bool) (*Bound, error) {
 		return nil, errors.New("len, list_contains and exists do not look into a VARIANT: name an element, as in tags[0]")
 	case n.Op == syntax.In && len(n.Values) == 0:
 		return Constant(negated), nil
-	case slices.ContainsFunc(n.Values, func(l syntax.Literal) bool { return kindOf(l) != kindOf(n.Values[0]) }):
-		return bindEach(n, at, negated)
+	}
+	if kinds := byKind(n.Values); len(kinds) > 1 {
+		return bindEach(n, kinds, at, negated)
 	}
 	var either, earlier []*Bound
 	for _, r := range readingsOf(n) {
@@ -121,12 +122,11 @@ func bindVariant(n *syntax.Node, at place, negated bool) (*Bound, error) {
 }
 
 // bindEach binds a list of values of several kinds.
-func bindEach(n *syntax.Node, at place, negated bool) (*Bound, error) {
+func bindEach(n *syntax.Node, kinds [][]syntax.Literal, at place, negated bool) (*Bound, error) {
 	all := &Bound{Any: !negated}
-	for rest := slices.Clone(n.Values); len(rest) > 0; {
-		some, first := new(*n), kindOf(rest[0])
-		some.Values = slices.DeleteFunc(slices.Clone(rest), func(l syntax.Literal) bool { return kindOf(l) != first })
-		rest = slices.DeleteFunc(rest, func(l syntax.Literal) bool { return kindOf(l) == first })
+	for _, values := range kinds {
+		some := new(*n)
+		some.Values = values
 		b, err := bindVariant(some, at, negated)
 		if err != nil {
 			return nil, err
@@ -157,6 +157,20 @@ func kindOf(l syntax.Literal) literalKind {
 		}
 	}
 	return literalKind{Kind: l.Kind}
+}
+
+// byKind groups some literals, in the order in which their kinds first come.
+func byKind(literals []syntax.Literal) (groups [][]syntax.Literal) {
+	var kinds []literalKind
+	for _, l := range literals {
+		kind := kindOf(l)
+		i := slices.Index(kinds, kind)
+		if i < 0 {
+			i, kinds, groups = len(kinds), append(kinds, kind), append(groups, nil)
+		}
+		groups[i] = append(groups[i], l)
+	}
+	return groups
 }
 
 // readingsOf needs literals of one kind.
