@@ -57,8 +57,10 @@ func TestAPartitionOfDuckLakeIsRefusedIfItsTableHasDeletes(t *testing.T) {
 
 func TestAPartitionsValueMayLookLikeAnUnfinishedFile(t *testing.T) {
 	r := onCPU(t)
-	for _, store := range everyStore(r, table{"t/from=a.parquet.tmp/0.parquet": ids(0, 1), "t/from=b/0.parquet": ids(1, 2), "t/from=b/1.parquet.tmp": {1}}) {
+	files := table{"t/from=a.parquet.tmp/0.parquet": ids(0, 1), "t/from=b/0.parquet": ids(1, 2), "t/from=b/n=1.parquet.tmp": ids(2, 3)}
+	for _, store := range everyStore(r, files) {
 		r.givesOrRefuses(store, "t", "[0,1]")
+		r.givesOrRefuses(store, "t/*", "[0,1]")
 	}
 }
 

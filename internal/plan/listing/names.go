@@ -17,13 +17,15 @@ import (
 // until they have written it.
 var unfinished = regexp.MustCompile(`(?i)\._COPYING_$|\.(parquet|parq|pq)\.(tmp|temp|part|partial|filepart|inprogress|crdownload|download)$`)
 
-// isHidden follows Hadoop and Spark, for which "_key=value" is still a partition.
-func isHidden(segment string) bool {
-	if strings.HasPrefix(segment, ".") || strings.HasPrefix(segment, "_") && !strings.Contains(segment, "=") {
+// isHidden follows Hadoop and Spark, for which "_key=value" is still a partition. A partition's value may end like the
+// name of an unfinished file.
+func isHidden(segment string, isFolder bool) bool {
+	hasKey := strings.Contains(segment, "=")
+	if strings.HasPrefix(segment, ".") || strings.HasPrefix(segment, "_") && !hasKey {
 		return true
 	}
 	extension := path.Ext(segment)
-	return extension != "" && extension != ".parquet" && !strings.Contains(segment, "=") && unfinished.MatchString(segment)
+	return extension != "" && extension != ".parquet" && (!isFolder || !hasKey) && unfinished.MatchString(segment)
 }
 
 // otherKinds matches the extensions of cards and their pictures, and of code, settings and checksums.

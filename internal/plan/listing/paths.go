@@ -101,7 +101,10 @@ func (s selection) start() string {
 // has reports whether a file is selected, or whether a folder may hold one that is.
 func (s selection) has(name string, isFolder bool) bool {
 	rest, ok := strings.CutPrefix(name, s.folder)
-	return ok && matches(s.pattern, strings.Split(rest, "/"), isFolder)
+	if isFolder {
+		return ok && matches(s.pattern, strings.Split(rest, "/"), partOfFolder)
+	}
+	return ok && matches(s.pattern, strings.Split(rest, "/"), oneFile)
 }
 
 // reaches reports whether a folder, whose name ends with a slash, may hold a selected file.
@@ -120,7 +123,7 @@ func (s selection) through(name string) string {
 		pattern = pattern[:len(pattern)-1]
 	}
 	for i, segment := range below {
-		if matches(pattern, below[:i], false) {
+		if matches(pattern, below[:i], wholeFolder) {
 			return cmp.Or(folder, "./")
 		}
 		folder += segment + "/"
@@ -134,19 +137,31 @@ func (s selection) foldersOf(name string) []string {
 	return append(trailingPartitions(s.folder), below[:len(below)-1]...)
 }
 
-// matches reports whether a pattern matches a name or a folder above it. For the name
+// extent is what a name stands for.
+type extent int
+
+const (
+	oneFile extent = iota
+	wholeFolder
+	partOfFolder
+)
+
+// matches reports whether a pattern matches a name or a folder above it. For a part
 // of a folder, it reports whether the pattern could match something inside.
-func matches(pattern, name []string, isFolder bool) bool {
+func matches(pattern, name []string, of extent) bool {
+	if len(name) == 0 {
+		return of == partOfFolder || len(pattern) == 0
+	}
+	isFolder := of != oneFile || len(name) > 1
+	hidden := isHidden(name[0], isFolder)
 	switch {
 	case len(pattern) == 0:
-		return !slices.ContainsFunc(name, isHidden)
-	case len(name) == 0:
-		return isFolder
+		return !hidden && matches(nil, name[1:], of)
 	case pattern[0] == "**":
-		return matches(pattern[1:], name, isFolder) || !isHidden(name[0]) && matches(pattern, name[1:], isFolder)
+		return matches(pattern[1:], name, of) || !hidden && matches(pattern, name[1:], of)
 	}
 	ok, _ := path.Match(pattern[0], name[0]) // The pattern was checked.
-	return ok && (!isHidden(name[0]) || isHidden(pattern[0])) && matches(pattern[1:], name[1:], isFolder)
+	return ok && (!hidden || isHidden(pattern[0], isFolder)) && matches(pattern[1:], name[1:], of)
 }
 
 func sortByName(objects []store.Object) {

@@ -97,7 +97,7 @@ func (l *lister) sparkEntries(ctx context.Context, folder string) (map[string]sp
 
 // sparkBatches returns a log's last compacted file, and those after it.
 func (l *lister) sparkBatches(ctx context.Context, folder string) (batches []store.Object, _ error) {
-	objects, err := store.List(ctx, l.store, folder, func(base string) bool { return !isHidden(base) })
+	objects, err := store.List(ctx, l.store, folder, func(base string) bool { return !isHidden(base, false) })
 	if err != nil {
 		return nil, err
 	}

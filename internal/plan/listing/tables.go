@@ -70,7 +70,7 @@ func (l *lister) above(folder string) []ancestor {
 		}
 	}
 	for _, name := range spellings {
-		for root := name; strings.Trim(root, "/") != "" && !isHidden(path.Base(root)); {
+		for root := name; strings.Trim(root, "/") != "" && !isHidden(path.Base(root), true); {
 			root, _ = path.Split(strings.TrimRight(root, "/"))
 			ancestors = append(ancestors, ancestor{root, name[len(root):]})
 		}
