@@ -31,9 +31,9 @@ func WithMemoryLimit(bytes int64) ReadOption {
 // MemoryBudget is a memory limit that any number of reads share. A read waits in Next until
 // there is room for it. One whose caller leaves it idle while others wait gives up its memory,
 // and later goes on from the same row, so one goroutine may use several reads by turns. That is
-// slow if it happens often: allow 16 MiB for each read that is used by turns. With [WithBatchSize],
-// an idle read keeps its next batches, up to one or about 1/256 of the budget, and with
-// [WithShuffledRows] the rest of its window, so allow for a window of each such read. What a read holds
+// slow if it happens often: allow 16 MiB for each read that is used by turns, and with [WithShuffledRows]
+// its window too, which it would otherwise read again. With [WithBatchSize], an idle read may keep
+// its next batches, up to one or about 1/256 of the budget. What a read holds
 // while its store has stalled for over a second does not count against the others.
 type MemoryBudget struct{ budget *account.Budget }
 

@@ -17,10 +17,12 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/pqgpu/parquet-gpu/filter"
 	"github.com/pqgpu/parquet-gpu/internal/testing/columntest"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfile"
 	"github.com/pqgpu/parquet-gpu/internal/testing/randomfilter"
 	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
+	"github.com/pqgpu/parquet-gpu/internal/testing/testfile"
 	"github.com/pqgpu/parquet-gpu/pqgpu"
 )
 
@@ -207,6 +209,48 @@ func TestSmallBatchesOfIdleReadsTakeLittleOfABudget(t *testing.T) {
 	defer allocator.mu.Unlock()
 	if allocator.peak > budget {
 		t.Errorf("they take %d bytes", allocator.peak)
+	}
+}
+
+// crowdOut has another read of a budget wait until a read has given up all that it can.
+func crowdOut(t rig, shared pqgpu.ReadOption) {
+	t.read(open(t, readtest.Counting(1, 1, 1<<19).Bytes()), shared, pqgpu.WithLimit(1))
+}
+
+func TestAnIdleShuffledReadGivesUpItsWindowAndGoesOnFromItsNextRow(t *testing.T) {
+	f := open(t, readtest.Counting(3, 4, 500).Bytes())
+	eachBackend(t, func(t rig) {
+		options := all(pqgpu.WithShuffledRows(7, 700), pqgpu.WithBatchSize(250), pqgpu.WithShard(1, 3), pqgpu.WithOffset(900), where("n != 5"))
+		shared, want := pqgpu.WithMemoryBudget(pqgpu.NewMemoryBudget(1<<20)), t.read(f, options...).firstColumn()
+		reader := columntest.Must(f.Records(t.Context(), append(options, shared, pqgpu.WithBackend(t.backend))...))
+		defer reader.Release()
+		var got []int64
+		for reader.Next() {
+			got = append(got, reader.RecordBatch().Column(0).(*array.Int64).Int64Values()...)
+			crowdOut(t, shared)
+			if s := reader.Stats(); s.MemoryHeld != 0 || s.RowsExpected != int64(len(want)) {
+				t.Errorf("after %d of %d rows: %+v", len(got), len(want), s)
+			}
+		}
+		if reader.Err() != nil || len(want) != 1100 || !slices.Equal(got, want) {
+			t.Errorf("got %v and then %v, want %v", got, reader.Err(), want)
+		}
+	})
+}
+
+func TestASuspendedReadCountsARejectedRowOnce(t *testing.T) {
+	r, shared := onCPU(t), pqgpu.WithMemoryBudget(pqgpu.NewMemoryBudget(1<<20))
+	f := open(t, testfile.Column(number, slices.Repeat(all(ints(sequence(0, 2000)...)), 20)...).Bytes())
+	reader := columntest.Must(f.Records(t.Context(), shared, pqgpu.WithBackend(pqgpu.CPU), pqgpu.WithBatchSize(100),
+		pqgpu.WithFilter(filter.NotEqual(f.Schema().Field(0).Name, 1999))))
+	defer reader.Release()
+	for batch := 0; reader.Next(); batch++ {
+		if batch == 0 {
+			crowdOut(r, shared)
+		}
+	}
+	if s := reader.Stats(); reader.Err() != nil || s.RowsRejected != 20 || s.Rows != 20*1999 || s.Pages <= 20 {
+		t.Errorf("%v, with %+v", reader.Err(), s)
 	}
 }
 

@@ -120,7 +120,7 @@ func (r *reader) start(ctx context.Context, source Source, records bool, options
 			return err
 		}
 		r.schema, r.gpu, r.file = p.plan.Schema(), p.options.Devices.Demanded(), p.open
-		r.detach = context.AfterFunc(p.open, func() { r.read.Stop(store.ErrClosed) })
+		r.detach = context.AfterFunc(p.open, func() { r.read.Close(store.ErrClosed) })
 		r.refs.Store(1)
 		r.watched.Clock.Set(plan.ForCaller)
 		return nil

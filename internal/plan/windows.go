@@ -11,6 +11,17 @@ type Windows struct {
 	Limit Limit  // counts the mixed rows, and has some of each window's
 }
 
+// Skip moves on by some of the wanted rows. It returns the rows of the windows that are then behind it.
+func (w *Windows) Skip(rows int64) (behind int64) {
+	windows := (w.Limit.Offset + rows) / w.Rows
+	if behind = windows * w.Rows; rows == w.Limit.Rows {
+		behind = w.Left
+	}
+	w.Limit = Limit{Offset: (w.Limit.Offset + rows) % w.Rows, Rows: w.Limit.Rows - rows}
+	w.First, w.Left = w.First+windows, w.Left-behind
+	return behind
+}
+
 // Next moves on by a window. It returns the key of its permutation, and which of its mixed rows are wanted.
 func (w *Windows) Next() (key uint64, from, to int64) {
 	rows := min(w.Rows, w.Left)

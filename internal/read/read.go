@@ -7,20 +7,14 @@ package read
 
 import (
 	"context"
-	"sync"
-
-	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/plan"
 	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
 	"github.com/pqgpu/parquet-gpu/internal/plan/prune"
 	"github.com/pqgpu/parquet-gpu/internal/read/account"
-	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/internal/read/firstpass"
 	"github.com/pqgpu/parquet-gpu/internal/read/measure"
-	"github.com/pqgpu/parquet-gpu/internal/read/mix"
-	"github.com/pqgpu/parquet-gpu/internal/read/rebatch"
 	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
 	"github.com/pqgpu/parquet-gpu/internal/read/selection"
 	"github.com/pqgpu/parquet-gpu/internal/read/tuning"
@@ -35,18 +29,6 @@ type Options struct {
 	MemoryLimit      int64
 	Budget           *account.Budget // or nil
 	ExactBatches     bool            // it is an error if one cannot have its number of rows
-}
-
-// Reader gives a read's outputs.
-type Reader struct {
-	read  *schedule.Reader
-	steps []step // that and those after it, each of which takes the outputs of the one before
-	close func()
-}
-
-type step interface {
-	rebatch.Source
-	Close(cause error)
 }
 
 // Start carries out a plan. What is wrong with its first files shows at once. The caller must close the reader.
@@ -66,12 +48,15 @@ func Start(ctx context.Context, p *dataset.Plan, o Options) (*Reader, error) {
 		ctx = parallel.Alone(ctx)
 	}
 	ranges = plan.List(first, ranges)
-	options := o.open(p.Stats, p.UsesIndexes())
+	o = o.open(p.Stats, p.UsesIndexes())
 	if p.Filter != nil { // A limit counts the rows that pass, so those must all be known before it.
-		options.Filter = selection.New(p.Filter)
-		ranges = p.Limit().Of(firstpass.Of(ranges, options, p.Limit() != plan.NoLimit))
+		o.Filter = selection.New(p.Filter)
+		ranges = p.Limit().Of(firstpass.Of(ranges, o.Options, p.Limit() != plan.NoLimit))
 	}
-	return o.start(ctx, ranges, p.Windows(), options), nil
+	if p.Windows() == nil {
+		return newReader(ctx, ranges, nil, o), nil
+	}
+	return newReader(ctx, ranges, p, o), nil
 }
 
 // arrange completes a plan that must first know all the rows that pass its filter.
@@ -91,7 +76,7 @@ func (o *Options) passing(p *dataset.Plan) (_ plan.Ranges, end func()) {
 	}
 	options := o.open(p.Stats, p.UsesIndexes())
 	options.Filter = selection.New(p.Filter)
-	return firstpass.Of(p, options, true), closer(options)
+	return firstpass.Of(p, options.Options, true), options.close
 }
 
 // Count returns how many rows a plan has. It decodes only what a filter needs.
@@ -139,64 +124,19 @@ func isSmall(ranges []plan.Range) bool {
 
 // StartRanges is Start for some ranges that have no filter.
 func StartRanges(ctx context.Context, ranges []plan.Range, o Options) *Reader {
-	return o.start(ctx, plan.List(ranges, nil), nil, o.open(new(plan.Stats), true))
+	return newReader(ctx, plan.List(ranges, nil), nil, o.open(new(plan.Stats), true))
 }
 
-func (o *Options) open(stats *plan.Stats, useIndexes bool) schedule.Options {
-	options := o.Options
+// open returns the options with an account, which the caller must close.
+func (o *Options) open(stats *plan.Stats, useIndexes bool) Options {
+	options := *o
 	options.Account, options.Stats = account.Open(o.MemoryLimit, o.Budget), stats
 	options.Account.Report(&stats.MemoryHeld)
 	options.Locate = prune.Locator{UseIndexes: useIndexes, Stats: stats}.Of
 	return options
 }
 
-func closer(options schedule.Options) func() {
-	return sync.OnceFunc(func() {
-		options.Filter.Close()
-		options.Account.Close()
-	})
-}
-
-func (o *Options) start(ctx context.Context, ranges plan.Ranges, windows *plan.Windows, options schedule.Options) *Reader {
-	if windows != nil {
-		options.BatchRows = 0
-	}
-	r := &Reader{read: schedule.Start(ctx, ranges, options), close: closer(options)}
-	r.steps = []step{r.read}
-	if windows != nil {
-		var records memory.Allocator
-		if o.Records {
-			records = o.Allocator
-		}
-		r.steps = append(r.steps, mix.New(ctx, r.last(), *windows, options.Account, records))
-	}
-	if size := (rebatch.Size{Rows: o.BatchRows}); size.Rows > 0 {
-		if o.ExactBatches {
-			size.Exact, size.DropShort = "a batch", true
-		}
-		r.steps = append(r.steps, rebatch.New(ctx, r.last(), size, options.Account, o.Allocator))
-	}
-	return r
-}
-
-func (r *Reader) last() step { return r.steps[len(r.steps)-1] }
-
-// Next returns the next output, which the caller must release, or schedule.ErrEnd. After any error the read holds nothing.
-func (r *Reader) Next() (decode.Output, error) {
-	output, err := r.last().Next()
-	if err != nil {
-		r.Close(err)
-	}
-	return output, err
-}
-
-// Stop makes Next fail with a cause, once it has returned any rows that it was cutting. Any goroutine may call it.
-func (r *Reader) Stop(cause error) { r.read.Close(cause) }
-
-// Close stops the read, and frees what it holds.
-func (r *Reader) Close(cause error) {
-	for _, s := range r.steps {
-		s.Close(cause)
-	}
-	r.close()
+func (o *Options) close() {
+	o.Filter.Close()
+	o.Account.Close()
 }

@@ -19,13 +19,20 @@ const strata = 64
 // Row groups are cut into pieces of at most a 64th of a window, and the pieces, in file order, into 64 strata. The strata
 // take turns to give one of theirs at random. So each window has about its share of every part of sorted data.
 type drawing struct {
-	excerpts []excerpt
-	firsts   []int64 // the number of each excerpt's first piece, and of all pieces
-	seed     uint64
-	turn     int64
-	rest     piece // what is left of the last one drawn
+	excerpts   []excerpt
+	firsts     []int64 // the number of each excerpt's first piece, and of all pieces
+	seed       uint64
+	windowRows int64
 
-	windowRows, left int64
+	progress
+	start progress // at the plan's first window
+}
+
+// progress is how far a drawing has come.
+type progress struct {
+	turn int64
+	rest piece // what is left of the last one drawn
+	left int64 // the rows that the plan has yet to give
 }
 
 // piece is an excerpt's rows of ranks [from, to).
@@ -43,17 +50,34 @@ func (p *Plan) drawWindows(ctx context.Context, all int64, shard plan.Limit) err
 	for i := range d.excerpts {
 		d.firsts = append(d.firsts, d.firsts[i]+ceilDiv(d.excerpts[i].count(), ceilDiv(size, strata)))
 	}
-	first := p.limit.Offset / size
-	if p.limit.Rows > 0 {
-		d.left = min(ceilDiv(p.limit.Offset+p.limit.Rows, size)*size, shard.Rows) - first*size
-		for skipped := shard.Offset + first*size; skipped > 0 && ctx.Err() == nil; skipped -= size {
-			d.draw(min(skipped, size), func(piece) {})
-		}
+	p.windows = &plan.Windows{
+		Rows: size, Left: min(ceilDiv(p.limit.Offset+p.limit.Rows, size)*size, shard.Rows), Seed: shuffle.Key(d.seed, -1, q.Shard),
+		Limit: plan.Limit{Rows: p.limit.Offset + p.limit.Rows},
 	}
-	p.limit.Offset -= first * size
-	p.windows = &plan.Windows{Rows: size, Left: d.left, Seed: shuffle.Key(d.seed, -1, q.Shard), First: first, Limit: p.limit}
+	behind := p.windows.Skip(p.limit.Offset)
+	if d.left = p.windows.Left; d.left > 0 {
+		d.skip(ctx, shard.Offset+behind)
+	}
+	d.start = d.progress
 	p.drawing, p.excerpts, p.limit, p.rows = d, nil, plan.NoLimit, float64(d.left)
 	return context.Cause(ctx)
+}
+
+// Rewind has a plan with windows go on after some of its mixed rows, whatever ranges it has given. It returns the windows that are left.
+func (p *Plan) Rewind(ctx context.Context, rows int64) *plan.Windows {
+	windows, d := *p.windows, p.drawing
+	d.progress = d.start
+	d.skip(ctx, windows.Skip(rows))
+	d.left, p.excerpts, p.err = windows.Left, nil, nil
+	p.rows, p.rowsSeen, p.rowsKept = float64(d.left), 0, 0
+	return &windows
+}
+
+// skip passes over some rows, unless a context ends first.
+func (d *drawing) skip(ctx context.Context, rows int64) {
+	for ; rows > 0 && ctx.Err() == nil; rows -= d.windowRows {
+		d.draw(min(rows, d.windowRows), func(piece) {})
+	}
 }
 
 func ceilDiv(a, b int64) int64 { return a/b + min(a%b, 1) }

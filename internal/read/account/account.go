@@ -21,10 +21,10 @@ type Account struct {
 	gauge  *atomic.Int64 // follows used, or is nil
 
 	// These are kept only under a shared budget.
-	active  time.Time // when the read last took or gave back memory, or its caller came or went
-	idle    bool      // its caller is not waiting for it
-	suspend func()    // or nil unless it is idle, and has not been suspended
-	waiting int       // goroutines, for memory
+	active      time.Time // when the read last took or gave back memory, or its caller came or went
+	idle        bool      // its caller is not waiting for it
+	suspensions []func()  // those from SetIdle that have not been started
+	waiting     int       // goroutines, for memory
 }
 
 // Open returns an account with a limit of its own, within a budget unless that is nil. The caller must close it.

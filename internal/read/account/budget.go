@@ -139,7 +139,7 @@ func (b *Budget) mustWait(a *Account, bytes int64) bool {
 	for _, other := range b.holders {
 		switch {
 		case other == a || other.waiting > 0:
-		case other.suspend != nil:
+		case len(other.suspensions) > 0:
 			if hope = true; idlest == nil || other.active.Before(idlest.active) {
 				idlest = other
 			}
@@ -158,25 +158,25 @@ func (b *Budget) mustWait(a *Account, bytes int64) bool {
 }
 
 func (a *Account) startSuspension(now time.Time) {
-	suspend := a.suspend
-	a.suspend, a.active = nil, now
+	suspend := a.suspensions[0]
+	a.suspensions, a.active = a.suspensions[1:], now
 	go func() {
 		suspend()
 		a.budget.mu.Lock()
 		defer a.budget.mu.Unlock()
-		if a.idle && a.suspend == nil {
+		if a.idle && len(a.suspensions) == 0 {
 			a.active = time.Time{}
 		}
 		a.budget.wakeFirst()
 	}()
 }
 
-// SetIdle notes that the read's caller has stopped waiting for it, and how to suspend the read until
-// that caller is back. With nil it notes that the caller is.
-func (a *Account) SetIdle(suspend func()) {
+// SetIdle notes that the read's caller has stopped waiting for it, and the steps by which to suspend the read until
+// that caller is back. The budget takes one at a time, as it needs them. With none it notes that the caller is back.
+func (a *Account) SetIdle(suspensions ...func()) {
 	if b := a.budget; b.isShared() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		a.idle, a.suspend, a.active = suspend != nil, suspend, time.Now()
+		a.idle, a.suspensions, a.active = len(suspensions) > 0, suspensions, time.Now()
 	}
 }

@@ -168,9 +168,7 @@ func (b *Batcher) test(ctx context.Context, q backend.Queue) error {
 		r := b.cuts[i].last
 		if r.passed, r.testedTo = new(rowset.Set), b.cuts[i].end; batch != nil {
 			r.passed.AddMasked(r.Range.Rows, r.From, r.testedTo, masks[0])
-			if masks = masks[1:]; !b.OnlyTests {
-				b.Stats.RowsRejected.Add(batch.Rows - r.passed.Count(r.From, r.testedTo))
-			}
+			masks = masks[1:]
 		}
 	}
 	b.dropCuts()

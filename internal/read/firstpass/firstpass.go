@@ -134,7 +134,7 @@ var errDense = errors.New("rows pass in every page")
 func (p *pass) test(ctx context.Context, ranges []plan.Range, wanted int64, gap float64) (done []plan.Range, tested int, err error) {
 	firsts, seconds := halves(ranges)
 	inner := schedule.Start(ctx, plan.List(firsts, nil), p.options)
-	defer inner.Close(nil)
+	defer inner.Close()
 	dense, seen := !p.thorough, 0.0
 	for tested < len(ranges) && wanted > 0 && err == nil {
 		r := ranges[tested]

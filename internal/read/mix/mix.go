@@ -70,5 +70,5 @@ func asRecord(q backend.Queue, batch *column.Batch, mem memory.Allocator) (decod
 	return decode.Output{Record: record}, err
 }
 
-// Close releases what has not been returned, and makes Next fail with a cause.
-func (m *Mixer) Close(cause error) { m.joined.Close(cause) }
+// Close releases what has not been returned.
+func (m *Mixer) Close() { m.joined.Close() }

@@ -74,16 +74,24 @@ func (f *Feed) take() (ranges []plan.Range, rowsLeft float64, _ error) {
 	return c.ranges, f.rowsLeft, nil
 }
 
-// Done notes that the caller has all rows before one of a range.
-func (f *Feed) Done(r *plan.Range, row int64) {
+// Done notes that the caller has all rows before one of a range. It returns how many more that makes.
+func (f *Feed) Done(r *plan.Range, row int64) (rows int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	for &f.given[0][0] != r {
-		f.dropFirst()
+	for ; &f.given[0][0] != r; f.dropFirst() {
+		rows += f.rowsBefore(f.given[0][0].To)
 	}
+	rows += f.rowsBefore(min(row, r.To))
 	if f.from = row; row >= r.To {
 		f.dropFirst()
 	}
+	return rows
+}
+
+// rowsBefore counts those of the first range that are not done.
+func (f *Feed) rowsBefore(row int64) int64 {
+	first := &f.given[0][0]
+	return first.Rows.Count(max(f.from, first.From), row)
 }
 
 func (f *Feed) dropFirst() {

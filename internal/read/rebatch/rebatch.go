@@ -11,7 +11,6 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
 	"github.com/pqgpu/parquet-gpu/internal/format/limit"
-	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 	"github.com/pqgpu/parquet-gpu/internal/read/account"
 	"github.com/pqgpu/parquet-gpu/internal/read/decode"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -71,23 +70,17 @@ func (r *Rebatcher) mostBytes() float64 { return float64(r.account.MostLimit() /
 // with the kernels' status and not by a copy each.
 const mostArrays = 4 << 10
 
-// Next returns the next batch, which the caller must release.
+// Next returns the next batch, which the caller must release. After an error it must not be called again.
 func (r *Rebatcher) Next() (output decode.Output, err error) {
-	if r.ctx.Err() != nil { // It may hold many more batches.
-		return output, noteof.Error(context.Cause(r.ctx))
-	}
 	if len(r.ready) == 0 {
 		if err := r.gather(); err != nil {
-			r.Close(err)
 			return output, err
 		}
 		batches := r.plan()
 		if batches == nil {
-			r.Close(r.err)
 			return output, r.err
 		}
 		if r.ready, err = build(r.ctx, batches, r.mem); err != nil {
-			r.Close(err)
 			return output, err
 		}
 		for len(r.held) > 0 && r.held[0].next == r.held[0].rows {
@@ -235,13 +228,13 @@ func (r *Rebatcher) dropFirst() {
 // HasOutput reports whether Next would return a batch at once.
 func (r *Rebatcher) HasOutput() bool { return len(r.ready) > 0 }
 
-// Close releases what has not been returned, and makes Next fail with a cause.
-func (r *Rebatcher) Close(cause error) {
+// Close releases what has not been returned.
+func (r *Rebatcher) Close() {
 	for len(r.held) > 0 {
 		r.dropFirst()
 	}
 	for _, output := range r.ready {
 		output.Release()
 	}
-	r.ready, r.err = nil, cause
+	r.ready = nil
 }

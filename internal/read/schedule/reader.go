@@ -12,7 +12,6 @@ package schedule
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -66,19 +65,18 @@ func (o *Options) pageAllocator() memory.Allocator {
 	return o.Allocator
 }
 
-// Reader is a read. If it must give up its memory or its GPU, it goes on from the row that its caller has come to.
+// Reader is a read, for one goroutine at a time. If it must give up its memory or its GPU, it goes on from the row
+// that its caller has come to.
 type Reader struct {
 	options Options
 	ctx     context.Context
-	cancel  context.CancelCauseFunc
+	cancel  context.CancelFunc
 	feed    *pagegroup.Feed
 	pace    pace
 
-	mu       sync.Mutex // Close may come during Next.
-	pipeline *pipeline  // or nil while the read is suspended, and once it has ended
+	pipeline *pipeline // or nil while the read is suspended, and once it is closed
 	taken    []decode.Output
 	before   int64 // the rows of the caller's batch that come before the next pipeline's, or decode.Unknown
-	calls    int   // to Next
 }
 
 // Start starts a read, which the caller must close.
@@ -87,17 +85,14 @@ func Start(ctx context.Context, ranges plan.Ranges, options Options) *Reader {
 	if options.BatchRows == 0 {
 		r.before = decode.Unknown
 	}
-	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	r.ctx, r.cancel = context.WithCancel(ctx)
 	r.feed = pagegroup.NewFeed(r.ctx, options.Locate(ranges))
 	if options.Devices.hasLostGPU() {
 		options.Stats.GPULost.Store(true)
 	}
 	if !options.OnDemand {
-		r.mu.Lock()
-		defer r.mu.Unlock()
 		r.resume()
 		r.pipeline.update(func() {})
-		r.setIdle()
 	}
 	return r
 }
@@ -115,22 +110,15 @@ func (r *Reader) resume() {
 	r.pipeline.window.eager = o.Inner
 }
 
-// Next returns the next output, which the caller must release, or ErrEnd. After
-// any error the read has stopped and holds nothing.
+// Next returns the next output, which the caller must release, or ErrEnd. Any
+// error closes the read, and Next must not be called again.
 func (r *Reader) Next() (output decode.Output, err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	defer r.pace.waitedSince(time.Now())
-	if r.calls++; !r.options.Inner {
-		r.options.Account.SetIdle(nil)
-		defer r.setIdle()
-	}
 	for err = context.Cause(r.ctx); err == nil && len(r.taken) == 0; {
 		err = r.take()
 	}
 	if err != nil {
-		r.cancel(err)
-		r.end()
+		r.Close()
 		return output, noteof.Error(err)
 	}
 	if r.options.OnDemand && r.pipeline != nil {
@@ -149,41 +137,30 @@ func (r *Reader) take() error {
 	if o := &r.options; o.Devices.fallsBack(err) {
 		o.Stats.GPUOutOfMemory.CompareAndSwap(false, errors.Is(err, cuda.ErrOutOfMemory))
 		o.Stats.GPULost.CompareAndSwap(false, errors.Is(err, cuda.ErrContextLost))
-		r.halt()
+		r.Suspend()
 		o.Devices = Devices{}
 		return nil
 	}
-	if err == nil {
-		r.feed.Done(next.inRange, next.end)
-		r.taken = next.outputs
+	if err != nil {
+		return err
 	}
-	return err
+	rows := r.feed.Done(next.inRange, next.end)
+	if r.taken = next.outputs; r.options.Filter != nil && !r.options.OnlyTests {
+		for _, output := range r.taken {
+			rows -= output.Rows()
+		}
+		r.options.Stats.RowsRejected.Add(rows)
+	}
+	return nil
 }
 
 // HasOutput reports whether Next would return an output at once.
 func (r *Reader) HasOutput() bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
 	return len(r.taken) > 0 || r.pipeline != nil && r.pipeline.hasOutput()
 }
 
-// setIdle lets a budget suspend the read until the next call to Next, unless that has come.
-func (r *Reader) setIdle() {
-	if _, shared := r.options.Account.Budget(); !shared || r.options.Inner {
-		return
-	}
-	calls := r.calls
-	r.options.Account.SetIdle(func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if r.calls == calls {
-			r.halt()
-		}
-	})
-}
-
-// halt frees all that the read holds of the rows that its caller has not taken.
-func (r *Reader) halt() {
+// Suspend frees all that the read holds of the rows that its caller has not taken. Next makes them again.
+func (r *Reader) Suspend() {
 	if r.pipeline != nil {
 		r.pipeline.close()
 		r.pipeline, r.before = nil, decode.Unknown
@@ -191,19 +168,13 @@ func (r *Reader) halt() {
 	}
 }
 
-func (r *Reader) end() {
-	r.halt()
+// Close stops the read and frees what it holds.
+func (r *Reader) Close() {
+	r.cancel()
+	r.Suspend()
 	r.feed.Wait()
 	for _, output := range r.taken {
 		output.Release()
 	}
 	r.taken = nil
-}
-
-// Close stops the read and frees what it holds. Next then returns the first cause.
-func (r *Reader) Close(cause error) {
-	r.cancel(cause)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.end()
 }

@@ -8,7 +8,6 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -44,7 +43,7 @@ func optionsFor(t *testing.T, device backend.Device, limitBytes int64) Options {
 func start(t *testing.T, ranges []plan.Range, options Options) *Reader {
 	r := Start(kerneltest.Context(t), plan.List(slices.Clone(ranges), nil), options)
 	t.Cleanup(func() {
-		if r.Close(nil); options.Account.Used() != 0 {
+		if r.Close(); options.Account.Used() != 0 {
 			t.Errorf("%d bytes are still counted", options.Account.Used())
 		}
 	})
@@ -154,7 +153,7 @@ func TestARowGroupOfFewLargePagesTakesSeveralFetches(t *testing.T) {
 	}
 }
 
-func TestAReadThatIsHaltedAfterEachBatchGoesOnFromItsNextRow(t *testing.T) {
+func TestAReadThatIsSuspendedAfterEachBatchGoesOnFromItsNextRow(t *testing.T) {
 	ranges := readtest.Ranges(readtest.Counting(3, 20, 500).Bytes())
 	columntest.Each(t, func(t *testing.T, device backend.Device) {
 		options := optionsFor(t, device, 1<<20)
@@ -166,8 +165,8 @@ func TestAReadThatIsHaltedAfterEachBatchGoesOnFromItsNextRow(t *testing.T) {
 			}
 			next += output.Record.NumRows()
 			output.Release()
-			if r.halt(); options.Account.Used() != 0 {
-				t.Fatalf("a halted read holds %d bytes", options.Account.Used())
+			if r.Suspend(); options.Account.Used() != 0 {
+				t.Fatalf("a suspended read holds %d bytes", options.Account.Used())
 			}
 		}
 		if _, err := r.Next(); !errors.Is(err, ErrEnd) {
@@ -187,21 +186,6 @@ func TestAReadWorksAheadOfAnIdleCallerWithinItsLimit(t *testing.T) {
 				t.Fatalf("the read holds %d bytes, and has an output: %v", options.Account.Used(), r.HasOutput())
 			}
 			columntest.Must(r.Next()).Release()
-		}
-	})
-}
-
-func TestCloseEndsACallThatWaitsForTheSource(t *testing.T) {
-	ranges, cause := readtest.Ranges(readtest.Counting(1, 1, 1).Bytes()), errors.New("enough")
-	ranges[0].File.Source = &store.Source{Read: func(ctx context.Context, _ []byte, _ int64) error {
-		<-ctx.Done()
-		return ctx.Err()
-	}}
-	synctest.Test(t, func(t *testing.T) {
-		r := start(t, ranges, optionsFor(t, backend.CPU(), plenty))
-		time.AfterFunc(time.Second, func() { r.Close(cause) })
-		if _, err := r.Next(); !errors.Is(err, cause) {
-			t.Errorf("got %v", err)
 		}
 	})
 }

@@ -1,0 +1,142 @@
+package read
+
+import (
+	"context"
+	"sync"
+
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
+	"github.com/pqgpu/parquet-gpu/internal/plan"
+	"github.com/pqgpu/parquet-gpu/internal/plan/dataset"
+	"github.com/pqgpu/parquet-gpu/internal/read/decode"
+	"github.com/pqgpu/parquet-gpu/internal/read/mix"
+	"github.com/pqgpu/parquet-gpu/internal/read/rebatch"
+	"github.com/pqgpu/parquet-gpu/internal/read/schedule"
+)
+
+// Reader gives a read's outputs. Between its caller's calls, a shared budget may take its memory.
+type Reader struct {
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	options  Options
+	shuffled *dataset.Plan // if it has shuffle windows
+	end      func()
+
+	mu      sync.Mutex // Close and the budget may come at any time.
+	decoder *schedule.Reader
+	steps   []step // that and those after it, each of which takes the outputs of the one before; or nil
+	rows    int64  // that the caller has taken
+	calls   int    // to Next
+}
+
+type step interface {
+	rebatch.Source
+	Close()
+}
+
+// newReader starts a read of some ranges, with options that are open. They come from a plan with shuffle windows, unless that is nil.
+func newReader(ctx context.Context, ranges plan.Ranges, shuffled *dataset.Plan, o Options) *Reader {
+	r := &Reader{options: o, shuffled: shuffled, end: sync.OnceFunc(o.close)}
+	r.ctx, r.cancel = context.WithCancelCause(ctx)
+	if shuffled != nil {
+		r.start(ranges, shuffled.Windows())
+	} else {
+		r.start(ranges, nil)
+	}
+	r.setIdle()
+	return r
+}
+
+func (r *Reader) start(ranges plan.Ranges, windows *plan.Windows) {
+	o, decoding := &r.options, r.options.Options
+	if windows != nil {
+		decoding.BatchRows = 0
+	}
+	r.decoder = schedule.Start(r.ctx, ranges, decoding)
+	r.steps = []step{r.decoder}
+	if windows != nil {
+		var records memory.Allocator
+		if o.Records {
+			records = o.Allocator
+		}
+		r.steps = append(r.steps, mix.New(r.ctx, r.last(), *windows, o.Account, records))
+	}
+	if size := (rebatch.Size{Rows: o.BatchRows}); size.Rows > 0 {
+		if o.ExactBatches {
+			size.Exact, size.DropShort = "a batch", true
+		}
+		r.steps = append(r.steps, rebatch.New(r.ctx, r.last(), size, o.Account, o.Allocator))
+	}
+}
+
+func (r *Reader) last() step { return r.steps[len(r.steps)-1] }
+
+// Next returns the next output, which the caller must release, or schedule.ErrEnd. After any error the read holds nothing.
+func (r *Reader) Next() (decode.Output, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.ctx.Err() != nil {
+		return decode.Output{}, r.stop(noteof.Error(context.Cause(r.ctx)))
+	}
+	r.calls++
+	r.options.Account.SetIdle()
+	if r.steps == nil {
+		r.start(r.shuffled, r.shuffled.Rewind(r.ctx, r.rows))
+	}
+	output, err := r.last().Next()
+	if err != nil {
+		return output, r.stop(err)
+	}
+	r.rows += output.Rows()
+	r.setIdle()
+	return output, nil
+}
+
+// setIdle lets a budget suspend the read until the next call to Next. What costs least to make again goes first.
+func (r *Reader) setIdle() {
+	if _, shared := r.options.Account.Budget(); !shared {
+		return
+	}
+	suspensions := []func(){r.whileIdle(r.decoder.Suspend)}
+	if r.shuffled != nil {
+		suspensions = append(suspensions, r.whileIdle(r.dropSteps))
+	}
+	r.options.Account.SetIdle(suspensions...)
+}
+
+// whileIdle returns a function that suspends the read, unless its caller has come back by then.
+func (r *Reader) whileIdle(suspend func()) func() {
+	calls := r.calls
+	return func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if r.calls == calls {
+			suspend()
+		}
+	}
+}
+
+func (r *Reader) dropSteps() {
+	for _, s := range r.steps {
+		s.Close()
+	}
+	r.steps = nil
+}
+
+// stop needs the lock. It ends the read with an error, and returns that.
+func (r *Reader) stop(err error) error {
+	r.cancel(err)
+	r.dropSteps()
+	r.end()
+	return err
+}
+
+// Close stops the read and frees what it holds. Next then returns the first cause. Any goroutine may call it.
+func (r *Reader) Close(cause error) {
+	r.cancel(cause)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.dropSteps()
+	r.end()
+}
