@@ -3,6 +3,7 @@ package pqgpu_test
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -66,15 +67,30 @@ func TestASlowReadersRequestsAreMerged(t *testing.T) {
 	})
 }
 
+// footerCounter counts the bytes that are read of its files' footers. Those of pages depend on the latency that a read has measured.
+type footerCounter struct {
+	*bucket
+	start int64
+	bytes atomic.Int64
+}
+
+func (c *footerCounter) ReadRange(ctx context.Context, object pqgpu.Object, data []byte, offset int64) error {
+	c.bytes.Add(max(offset+int64(len(data))-max(offset, c.start), 0))
+	return c.bucket.ReadRange(ctx, object, data, offset)
+}
+
 func TestAShuffledReadTakesEachFooterAboutTwiceThoughFewAreKept(t *testing.T) {
-	data, b := manyChunks(200, 30, 1), &bucket{objects: map[string][]byte{}}
-	for i := range 20 {
+	const files, groups = 20, 30
+	data := manyChunks(200, groups, 1)
+	footer := int64(binary.LittleEndian.Uint32(data[len(data)-8:])) + 8
+	b := &footerCounter{bucket: &bucket{objects: map[string][]byte{}}, start: int64(len(data)) - footer}
+	for i := range files {
 		b.objects[fmt.Sprint(i)] = data
 	}
 	r := onCPU(t)
 	got := r.read(r.dataset(b, "."), pqgpu.WithShuffledRowGroups(1), pqgpu.WithMemoryLimit(16<<20), pqgpu.WithColumns("c5"))
-	if got.numRows() != 20*30 || b.bytes > 2*20*len(data) {
-		t.Errorf("%d rows take %d bytes of %d", got.numRows(), b.bytes, 20*len(data))
+	if times := float64(b.bytes.Load()) / float64(files*footer); got.numRows() != files*groups || times <= 1 || times > 3 {
+		t.Errorf("%d rows take each footer %.2f times", got.numRows(), times)
 	}
 }
 
