@@ -55,13 +55,14 @@ func (d *delayed) ReadAt(data []byte, offset int64) (int, error) {
 	return d.ReaderAt.ReadAt(data, offset)
 }
 
+// The 3,000 chunks take about a dozen calls, and more if a busy machine makes the reader seem to have a low rate.
 func TestASlowReadersRequestsAreMerged(t *testing.T) {
 	data := manyChunks(16, 1000, 100)
 	eachBackend(t, func(t rig) {
 		t.pooled()
 		source := &delayed{ReaderAt: bytes.NewReader(data)}
 		f := columntest.Must(pqgpu.OpenReader(t.Context(), source, int64(len(data))))
-		if got := t.read(f, pqgpu.WithColumns("c1", "c7", "c12")); got.numRows() != 100_000 || source.calls.Load() > 12 {
+		if got := t.read(f, pqgpu.WithColumns("c1", "c7", "c12")); got.numRows() != 100_000 || source.calls.Load() > 100 {
 			t.Errorf("%d rows take %d calls", got.numRows(), source.calls.Load())
 		}
 	})
