@@ -3,31 +3,15 @@ package hostcodec
 import (
 	"encoding/binary"
 	"math/rand/v2"
-	"os"
-	"syscall"
 	"testing"
-)
 
-// fenced returns memory between two pages that fault when they are touched.
-func fenced(t *testing.T, size int) []byte {
-	page := os.Getpagesize()
-	size = (size + page - 1) / page * page
-	all, err := syscall.Mmap(-1, 0, size+2*page, syscall.PROT_NONE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = syscall.Munmap(all) })
-	inside := all[page:][:size]
-	if err := syscall.Mprotect(inside, syscall.PROT_READ|syscall.PROT_WRITE); err != nil {
-		t.Fatal(err)
-	}
-	return inside
-}
+	"github.com/pqgpu/parquet-gpu/internal/testing/testenv"
+)
 
 // Assembly has no bounds checks, and guard bytes do not show a stray read.
 func TestSnappyBesideUnmappedPages(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 10))
-	in, out := fenced(t, 32<<10), fenced(t, 32<<10)
+	in, out := testenv.Fenced(t, 32<<10), testenv.Fenced(t, 32<<10)
 	for i := range 30_000 {
 		block, size := randomSnappy(random, 1+random.IntN(60))
 		sound := i%3 == 0
@@ -48,7 +32,7 @@ func TestSnappyBesideUnmappedPages(t *testing.T) {
 
 func TestInflateBesideUnmappedPages(t *testing.T) {
 	random := rand.New(rand.NewPCG(13, 14))
-	in, out := fenced(t, 8<<10), fenced(t, 8<<10)
+	in, out := testenv.Fenced(t, 8<<10), testenv.Fenced(t, 8<<10)
 	for range 200 {
 		stream, plain := randomDeflate(t, random, random.IntN(4000))
 		for round := range 100 {

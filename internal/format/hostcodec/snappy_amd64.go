@@ -6,6 +6,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 )
 
 // A Snappy block is its decoded size, as a varint, and then tokens. The low two
@@ -102,7 +104,7 @@ func decodeToken(dst, src []byte, d, s int) (dstNext, srcNext int, ok bool) {
 		if length > uint64(min(len(dst)-d, len(src)-s)) {
 			return 0, 0, false
 		}
-		n := copy(dst[d:], src[s:][:length])
+		n := hostmem.Copy(dst[d:], src[s:][:length])
 		return d + n, s + n, true
 	}
 

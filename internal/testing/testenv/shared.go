@@ -1,4 +1,4 @@
-// Package testenv finds the files that tests read from outside their package.
+// Package testenv gives tests what lies outside their package: files, and memory that faults.
 package testenv
 
 import (
