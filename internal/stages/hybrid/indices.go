@@ -47,7 +47,13 @@ func (job *IndicesJob) expand(page *kernel.Page) pages.Code {
 		stream, limit, tooHigh = runs{data[1:], uint(data[0])}, job.Entries, pages.IndexOutOfRange
 	}
 	for out := job.Out.Slice(int(page.Values)); len(out) > 0; {
-		out = out[repeatShort(out, &stream, limit):]
+		done, used, highest := shortIndexDecoders[stream.width](out, stream.data, stream.width)
+		if done > 0 && highest >= limit {
+			return tooHigh
+		}
+		if out, stream.data = out[done:], stream.data[used:]; len(out) == 0 {
+			break
+		}
 		count, highest, ok := decodeRun(out, &stream)
 		switch {
 		case !ok:

@@ -12,6 +12,8 @@ type lanes struct {
 	Mask   uint32
 	Upper  uint32
 	Width  uint64
+
+	RepeatedSize, RepeatedMask uint32 // of the value of a run that is not packed
 }
 
 func init() {
@@ -20,11 +22,14 @@ func init() {
 	}
 	for width := 1; width < len(groupUnpackers); width++ {
 		l := &lanes{Mask: 1<<width - 1, Upper: uint32(4 * width / 8), Width: uint64(width)}
+		l.RepeatedSize = uint32(width+7) / 8
+		l.RepeatedMask = 1<<(8*l.RepeatedSize) - 1
 		for i := range l.Bytes {
 			first := byte(i*width/8 - i/4*int(l.Upper))
 			l.Bytes[i], l.Shifts[i] = [4]byte{first, first + 1, first + 2, first + 3}, uint32(i*width%8)
 		}
 		groupUnpackers[width] = func(out []uint32, bits []byte) (int, uint32) { return unpackGroupsAVX2(out, bits, l) }
+		shortIndexDecoders[width] = func(out []uint32, data []byte, _ uint) (int, int, uint32) { return shortIndexRunsAVX2(out, data, l) }
 	}
 }
 
@@ -32,3 +37,8 @@ func init() {
 //
 //go:noescape
 func unpackGroupsAVX2(out []uint32, bits []byte, l *lanes) (done int, highest uint32)
+
+// shortIndexRunsAVX2 is repeatShort, and takes packed runs too.
+//
+//go:noescape
+func shortIndexRunsAVX2(out []uint32, data []byte, l *lanes) (done, used int, highest uint32)

@@ -2,6 +2,7 @@ package hybrid
 
 import (
 	"encoding/binary"
+	"slices"
 	"unsafe"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
@@ -10,6 +11,11 @@ import (
 // This file holds the CPU's fast paths, which take eight values at a time. Their
 // type parameter is such a group, as an array of as many bytes as a value has
 // bits, so that each width is compiled with constant shifts and masks.
+
+const (
+	groupReach      = 32        // past the last load of the widest group
+	longestShortRun = 0x7f >> 1 // the values or groups of a run whose header is one byte
+)
 
 // groupUnpackers has a function for each width that dictionaries usually need.
 var groupUnpackers = [...]func(out []uint32, bits []byte) (done int, highest uint32){
@@ -23,10 +29,9 @@ var groupUnpackers = [...]func(out []uint32, bits []byte) (done int, highest uin
 
 // unpackGroups unpacks whole groups until out or bits is nearly used up.
 func unpackGroups[Group any](out []uint32, bits []byte) (done int, highest uint32) {
-	const reach = 32 // past the last load of the widest group
 	width := uint(unsafe.Sizeof(*new(Group)))
-	for ; done+8 <= len(out) && len(bits) > reach; done, bits = done+8, bits[width:] {
-		group, to := (*[reach]byte)(bits), (*[8]uint32)(out[done:done+8])
+	for ; done+8 <= len(out) && len(bits) > groupReach; done, bits = done+8, bits[width:] {
+		group, to := (*[groupReach]byte)(bits), (*[8]uint32)(out[done:done+8])
 		two := func(i uint) uint32 {
 			word := binary.LittleEndian.Uint64(group[i*width/8:]) >> (i * width % 8)
 			a, b := uint32(word)&(1<<width-1), uint32(word>>width)&(1<<width-1)
@@ -47,16 +52,13 @@ var shortRunDecoders = [...]func(out, data []byte, limit uint32) (done, used int
 // most do in a list column. It stops before a run that is near either end or has
 // a level above limit, and may have scribbled on the rest of out.
 func decodeShortRuns[Group any](out, data []byte, limit uint32) (done, used int) {
-	const (
-		ones, tops = 0x0101010101010101, 0x8080808080808080
-		mostGroups = 0x7f >> 1
-	)
+	const ones, tops = 0x0101010101010101, 0x8080808080808080
 	width := int(unsafe.Sizeof(*new(Group)))
 	lift := ones * uint64(0x7f-limit) // carries a level above limit into its top bit
-	for done+8*mostGroups <= len(out) && used+1+4*mostGroups <= len(data) {
-		from, to := (*[1 + 4*mostGroups]byte)(data[used:]), (*[8 * mostGroups]byte)(out[done:])
+	for done+8*longestShortRun <= len(out) && used+1+4*longestShortRun <= len(data) {
+		from, to := (*[1 + 4*longestShortRun]byte)(data[used:]), (*[8 * longestShortRun]byte)(out[done:])
 		header, length := from[0], int(from[0]>>1)
-		if length > mostGroups {
+		if length > longestShortRun {
 			break
 		}
 		if header&1 == 0 {
@@ -102,23 +104,21 @@ func fill64(out *[64]byte, word uint64) {
 	binary.LittleEndian.PutUint64(out[56:], word)
 }
 
-// repeatShort decodes indices while their runs repeat one up to 63 times. It stops before a run that
-// is near either end or has an index of limit or more, and may have scribbled on the rest of out.
-func repeatShort(out []uint32, stream *runs, limit uint32) (done int) {
-	const mostCount = 0x7f >> 1
-	data, size := stream.data, (stream.width+7)/8
-	for len(data) >= 5 && data[0]&0x81 == 0 && done+mostCount < len(out) {
-		count, value := int(data[0]>>1), binary.LittleEndian.Uint32(data[1:])&(1<<(8*size)-1)
-		if value >= limit {
-			break
-		}
-		to, pair := kernel.Bytes(out[done:][:mostCount+1]), uint64(value)*(1<<32+1)
+// shortIndexDecoders has repeatShort, or a function that does more, for each width.
+var shortIndexDecoders = slices.Repeat([]func([]uint32, []byte, uint) (done, used int, highest uint32){repeatShort}, maxWidth+1)
+
+// repeatShort decodes indices while their runs repeat one and have a header of one byte. It stops before
+// a run that is empty or near either end, and may have scribbled on the rest of out.
+func repeatShort(out []uint32, data []byte, width uint) (done, used int, highest uint32) {
+	size := int(width+7) / 8
+	for used+5 <= len(data) && data[used]&0x81 == 0 && data[used] != 0 && done+longestShortRun < len(out) {
+		count, value := int(data[used]>>1), binary.LittleEndian.Uint32(data[used+1:])&(1<<(8*size)-1)
+		to, pair := kernel.Bytes(out[done:][:longestShortRun+1]), uint64(value)*(1<<32+1)
 		fill64((*[64]byte)(to), pair)
 		for at := 64; at < 4*count; at += 64 {
 			fill64((*[64]byte)(to[at:]), pair)
 		}
-		done, data = done+count, data[1+size:]
+		done, used, highest = done+count, used+1+size, max(highest, value)
 	}
-	stream.data = data
-	return done
+	return done, used, highest
 }
