@@ -96,3 +96,37 @@ func TestTestsChainAcrossWordsAndTiles(t *testing.T) {
 		}
 	})
 }
+
+func checkRanges[T int8 | int16 | int32 | int64 | uint32 | uint64](t *testing.T, r *kerneltest.Rig, kind Kind, ascending ...T) {
+	random, values := rand.New(rand.NewPCG(3, 4)), make([]T, 100)
+	for i := range values {
+		values[i] = ascending[random.IntN(len(ascending))]
+	}
+	// Keys are unsigned, and start at 0 for the least value.
+	key := func(value T) uint64 { return uint64(value) - uint64(ascending[0]) }
+	for i, low := range ascending {
+		for _, end := range ascending[i:] {
+			edges := slices.Compact([]uint64{key(low), key(end)})
+			var want []uint32
+			for row, value := range values {
+				if value >= low && (value < end || len(edges) == 1) {
+					want = append(want, uint32(row))
+				}
+			}
+			if got := kept(r, len(values), between(r, kind, values, edges...)); !slices.Equal(got, want) {
+				t.Errorf("%T from %d to %d: got rows %v, want %v", low, low, end, got, want)
+			}
+		}
+	}
+}
+
+func TestRangesOfIntegersOnBothSidesOfTheSignBit(t *testing.T) {
+	kerneltest.Each(t, func(t *testing.T, r *kerneltest.Rig) {
+		checkRanges[int8](t, r, Signed, math.MinInt8, -1, 0, math.MaxInt8)
+		checkRanges[int16](t, r, Signed, math.MinInt16, -1, 0, math.MaxInt16)
+		checkRanges[int32](t, r, Signed, math.MinInt32, math.MinInt32+1, -1, 0, 1, math.MaxInt32)
+		checkRanges[int64](t, r, Signed, math.MinInt64, math.MinInt64+1, -1, 0, 1<<32, math.MaxInt64)
+		checkRanges[uint32](t, r, Unsigned, 0, 1, 1<<31-1, 1<<31, math.MaxUint32)
+		checkRanges[uint64](t, r, Unsigned, 0, 1<<32, 1<<63-1, 1<<63, math.MaxUint64)
+	})
+}

@@ -153,6 +153,10 @@ func (t *test) oddAmong(first, count int) (odd uint32, ok bool) {
 	return inRange[uint64](t, first, count), true
 }
 
+// wordInRange marks those of 32 integers, of 4 or 8 bytes each, that are at most last more than low. It is nil
+// where the processor has no vector instructions for that.
+var wordInRange func(values []byte, low, last uint64) uint32
+
 // inRange marks the integers from a test's first edge up to its second, or to the end.
 func inRange[T uint8 | uint16 | uint32 | uint64](t *test, first, count int) (odd uint32) {
 	low, end := T(t.edges[0]), T(0)
@@ -164,6 +168,9 @@ func inRange[T uint8 | uint16 | uint32 | uint64](t *test, first, count int) (odd
 		low ^= ^(^T(0) >> 1)
 	}
 	values := kernel.As[T](t.data)[first:][:count]
+	if count == 32 && t.Width >= 4 && wordInRange != nil {
+		return wordInRange(kernel.Bytes(values), uint64(low), uint64(last))
+	}
 	for i := len(values) - 1; i >= 0; i-- {
 		_, above := bits.Sub64(uint64(last), uint64(values[i]-low), 0)
 		odd = odd<<1 | uint32(above^1)

@@ -123,9 +123,12 @@ func (s *selector) block(at, n int) {
 		kept = spreadRows(s.rows(s.row-1)&1, kept, starts) & all
 		s.row += int64(bits.OnesCount64(starts))
 	}
-	if runs := bits.OnesCount64(kept &^ (kept << 1)); runs*longRun <= bits.OnesCount64(kept) {
+	switch runs, count := bits.OnesCount64(kept&^(kept<<1)), bits.OnesCount64(kept); {
+	case listBlock != nil && count >= block/8 && s.isPlainBlock(n):
+		s.keepBlock(kept)
+	case runs*longRun <= count:
 		s.keepRuns(at, kept, present)
-	} else {
+	default:
 		s.keep(at, kept, present)
 	}
 	s.value += uint32(bits.OnesCount64(present))
@@ -178,6 +181,39 @@ func (s *selector) keepValues(first uint32, count int) {
 	s.keptValues += count
 }
 
+// listBlock lists the kept ones of a block's indices, or without those of the numbers from first on. It
+// scribbles on the rest of out. It is nil where the processor has no vector instructions for that.
+var listBlock func(out, indices *[block]uint32, first uint32, kept uint64)
+
+// isPlainBlock reports whether the next n levels are a whole block of values with no levels to copy, and all would fit.
+func (s *selector) isPlainBlock(n int) bool {
+	return n == block && s.reps == nil && s.defs == nil && s.keptValues+block <= len(s.out)
+}
+
+func (s *selector) keepBlock(kept uint64) {
+	out, count := (*[block]uint32)(s.out[s.keptValues:]), bits.OnesCount64(kept)
+	if s.offsets != nil || s.indices == nil {
+		listBlock(out, nil, s.value, kept)
+		s.sumLengths(out[:count])
+	}
+	if s.indices != nil {
+		listBlock(out, (*[block]uint32)(s.indices[s.value:]), 0, kept)
+	}
+	s.keptLevels, s.keptValues = s.keptLevels+count, s.keptValues+count
+}
+
+// sumLengths writes the offsets of the next kept values, if they are strings.
+func (s *selector) sumLengths(values []uint32) {
+	if offsets, total := s.offsets, s.keptBytes; offsets != nil {
+		sums := s.outOffsets[s.keptValues:][:len(values)]
+		for i, value := range values {
+			sums[i] = uint32(total)
+			total += uint64(offsets[value+1] - offsets[value])
+		}
+		s.keptBytes = total
+	}
+}
+
 func (s *selector) keep(at int, kept, present uint64) {
 	copyKept(s.outRep, s.keptLevels, s.reps, at, kept)
 	copyKept(s.outDef, s.keptLevels, s.defs, at, kept)
@@ -193,14 +229,7 @@ func (s *selector) keep(at int, kept, present uint64) {
 			out[i], kept = value+uint32(bits.OnesCount64(present&belowLowest(kept))), kept&(kept-1)
 		}
 	}
-	if offsets, total := s.offsets, s.keptBytes; offsets != nil {
-		sums := s.outOffsets[s.keptValues:][:len(out)]
-		for i, value := range out {
-			sums[i] = uint32(total)
-			total += uint64(offsets[value+1] - offsets[value])
-		}
-		s.keptBytes = total
-	}
+	s.sumLengths(out)
 	if indices := s.indices; indices != nil {
 		for i, value := range out {
 			out[i] = indices[value]

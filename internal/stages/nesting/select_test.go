@@ -19,9 +19,9 @@ type selection struct {
 func TestSelectKeepsTheLevelsAndValuesOfItsRows(t *testing.T) {
 	kerneltest.EachAndCapped(t, func(t *testing.T, r *kerneltest.Rig) {
 		random := rand.New(rand.NewPCG(1, 3))
-		for round := range 48 {
+		for round := range 192 {
 			nested, nullable, indexed := round&1 > 0, round&3 > 0, round&4 > 0
-			count, maxDef := []int{1, 64, 700, tile + 70}[round/8%4], []uint8{3, 200}[round/32]
+			count, maxDef := []int{1, 64, 700, tile + 70}[round/8%4], []uint8{3, 3, 200}[round/32%3]
 			job := SelectJob{Levels: Levels{MaxDef: uint32(maxDef)}, From: uint32(random.IntN(count) * (round / 8 % 2)), To: uint32(count)}
 			mask := make([]uint64, 1+random.IntN(count/64+1))
 			for i := range mask {
