@@ -4,6 +4,7 @@ import (
 	"sort"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 )
 
 // Chars copies strings end to end. Its jobs divide bytes and not strings, so
@@ -45,10 +46,10 @@ func chars(job *CharsJob) {
 	out, reach := job.Strings.Out.Slice(int(job.To))[job.From:], job.Strings.reach()
 
 	i := sort.Search(len(offsets), func(i int) bool { return offsets[i]-offsets[0] > job.From }) - 1
-	out = out[copy(out, src.value(i)[job.From-(offsets[i]-offsets[0]):]):]
+	out = out[hostmem.Copy(out, src.value(i)[job.From-(offsets[i]-offsets[0]):]):]
 	for i++; len(out) > 0; i++ {
 		if i, out = src.copyShort(out, i, reach); len(out) > 0 {
-			out = out[copy(out, src.value(i)):]
+			out = out[hostmem.Copy(out, src.value(i)):]
 		}
 	}
 }

@@ -2,9 +2,10 @@ package gather
 
 import (
 	"encoding/binary"
-	"sync/atomic"
+	"slices"
 
 	"github.com/pqgpu/parquet-gpu/internal/device/kernel"
+	"github.com/pqgpu/parquet-gpu/internal/host/hostmem"
 	"github.com/pqgpu/parquet-gpu/pages"
 )
 
@@ -102,14 +103,14 @@ func (job *FixedJob) convert(out []byte, src *source, count int) (code pages.Cod
 }
 
 func copyValues(out []byte, src *source, width int) {
-	if src.width == 4 && src.indices != nil && width >= 2 {
-		done := vector.lookUp(out, kernel.As[uint32](src.data), src.indices, width)
+	if src.indices != nil && src.width == max(width, 4) && slices.Contains([]int{1, 2, 4, 8}, width) {
+		done := vector.lookUp(out, src.data, src.indices, width)
 		out, src.indices = out[done*width:], src.indices[done:]
 	}
 	switch whole := width == src.width; {
 	case len(out) == 0:
 	case whole && src.indices == nil:
-		copy(out, src.data[src.first*width:])
+		hostmem.Copy(out, src.data[src.first*width:])
 	case whole && width == 4:
 		lookUp[[4]byte](out, src)
 	case whole && width == 8:
@@ -187,24 +188,4 @@ func spreadAs[T uint32 | uint64](out []T, from int, span *Span, count int) int {
 		out[slot] = out[count] * T(bit) // no branch for random nulls to mispredict
 	}
 	return min(count, from)
-}
-
-func (job *FixedJob) setBools(src *source) {
-	present := job.Span.bitmap()
-	words := kernel.Ptr[uint32](job.Out).Slice(int(job.Span.To+31) / 32)
-	value, word := 0, uint32(0)
-	for slot := job.Span.From; slot < job.Span.To; slot++ {
-		if present.bit(slot) == 1 {
-			bit := src.entry(value)
-			if job.Source.Data != 0 {
-				bit = int(src.data[bit/8] >> (bit % 8) & 1)
-			}
-			word |= uint32(bit) << (slot % 32)
-			value++
-		}
-		if slot%32 == 31 || slot == job.Span.To-1 {
-			atomic.OrUint32(&words[slot/32], word)
-			word = 0
-		}
-	}
 }

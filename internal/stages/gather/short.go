@@ -61,9 +61,9 @@ func (s *source) copyShort(out []byte, i int, reach uint) (next int, rest []byte
 	var values int
 	var bytes uint
 	if e := s.first + i; s.indices == nil {
-		values, bytes = copyInOrder(out, s.data[s.start(e):], s.offsets[e:], uint(s.gap), reach)
+		values, bytes = vector.copyInOrder(out, s.data[s.start(e):], s.offsets[e:], uint(s.gap), reach)
 	} else {
-		values, bytes = s.copyIndexed(out, s.indices[i:], reach)
+		values, bytes = vector.copyIndexed(out, s.data, s.offsets, s.indices[i:], s.base, uint(s.gap), reach)
 	}
 	return i + values, out[bytes:]
 }
@@ -81,8 +81,7 @@ func copyInOrder(out, data []byte, offsets []uint32, gap, reach uint) (values in
 	return len(offsets) - 1, bytes
 }
 
-func (s *source) copyIndexed(out []byte, indices []uint32, reach uint) (values int, bytes uint) {
-	offsets, data, base, gap := s.offsets, s.data, s.base, uint(s.gap)
+func copyIndexed(out, data []byte, offsets, indices []uint32, base uint32, gap, reach uint) (values int, bytes uint) {
 	for i, index := range indices {
 		end, start := offsets[uint(index)+1], offsets[index]
 		length, at := uint(end-start), uint(start-base)+(uint(index)+1)*gap

@@ -23,22 +23,30 @@ func init() {
 			}
 		}
 	}
-	vector.lookUp = func(out []byte, entries, indices []uint32, width int) int {
-		if len(entries) == 0 {
-			return 0
-		}
-		return lookUpAVX2(out[:len(indices)*width], entries, indices, width)
+	vector.lookUp = func(out, entries []byte, indices []uint32, width int) int {
+		return lookUpEights(out[:len(indices)*width], entries, indices, width)
 	}
 	vector.spread = func(slots []uint32, present []byte, count int) (int, int) {
 		return spreadAVX2(slots, present[:len(slots)/8], count)
 	}
 	vector.add = func(out, offsets []uint32, number uint32) int { return addAVX2(out[:len(offsets)], offsets, number) }
+	vector.copyInOrder, vector.copyIndexed = copyInOrderAVX2, copyIndexedAVX2
 }
 
-// lookUpAVX2 reads the last entry for any index beyond it.
+// ahead is how many bytes before their use the loops prefetch them. They are bound by memory, since their
+// output is in no cache, and the processor's own prefetching stops at the end of each 4 KiB page.
+const ahead = 2048 //nolint:unused // The assembly uses it.
+
+//go:noescape
+func copyInOrderAVX2(out, data []byte, offsets []uint32, gap, reach uint) (values int, bytes uint)
+
+//go:noescape
+func copyIndexedAVX2(out, data []byte, offsets, indices []uint32, base uint32, gap, reach uint) (values int, bytes uint)
+
+// lookUpEights stops at eight indices of which one is beyond the entries.
 //
 //go:noescape
-func lookUpAVX2(out []byte, entries, indices []uint32, width int) (done int)
+func lookUpEights(out, entries []byte, indices []uint32, width int) (done int)
 
 // spreadAVX2 takes a multiple of eight slots.
 //

@@ -1,52 +1,59 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 
-// GATHER loads the entries of the next eight indices into Y0.
-#define GATHER \
-	VPMINUD    (SI)(AX*4), Y3, Y1; \
-	VPCMPEQD   Y2, Y2, Y2;         \
-	VPXOR      Y0, Y0, Y0;         \
-	VPGATHERDD Y2, (BX)(Y1*4), Y0
+// ENTRY copies the entry of the i-th index from AX on, with a load and a store of some sizes. VPGATHERDD
+// would take three times as long on Intel's processors before Sapphire Rapids, whose microcode has slowed it.
+#define ENTRY(i, LOAD, entrySize, STORE, width) \
+	MOVL  (4*i)(SI)(AX*4), R8;  \
+	CMPQ  R8, DX;               \
+	JCC   end;                  \
+	LOAD  (BX)(R8*entrySize), R8; \
+	STORE R8, (width*i)(DI)(AX*width)
 
-// func lookUpAVX2(out []byte, entries, indices []uint32, width int) (done int)
-TEXT ·lookUpAVX2(SB), NOSPLIT, $0-88
-	MOVQ         out_base+0(FP), DI
-	MOVQ         entries_base+24(FP), BX
-	MOVQ         entries_len+32(FP), DX
-	DECQ         DX
-	VMOVQ        DX, X3
-	VPBROADCASTD X3, Y3
-	MOVQ         indices_base+48(FP), SI
-	MOVQ         indices_len+56(FP), CX
-	ANDQ         $-8, CX
-	XORL         AX, AX
-	VPXOR        Y4, Y4, Y4
-	CMPQ         width+72(FP), $2
-	JEQ          halves
+// LOOK_UP is a whole loop, which ends at end.
+#define LOOK_UP(loop, LOAD, entrySize, STORE, width) \
+loop:                                        \
+	CMPQ       AX, CX;                   \
+	JGE        end;                      \
+	PREFETCHT0 const_ahead(SI)(AX*4);    \
+	PREFETCHT0 const_ahead(DI)(AX*width); \
+	ENTRY(0, LOAD, entrySize, STORE, width); \
+	ENTRY(1, LOAD, entrySize, STORE, width); \
+	ENTRY(2, LOAD, entrySize, STORE, width); \
+	ENTRY(3, LOAD, entrySize, STORE, width); \
+	ENTRY(4, LOAD, entrySize, STORE, width); \
+	ENTRY(5, LOAD, entrySize, STORE, width); \
+	ENTRY(6, LOAD, entrySize, STORE, width); \
+	ENTRY(7, LOAD, entrySize, STORE, width); \
+	ADDQ       $8, AX;                   \
+	JMP        loop
 
-whole:
-	CMPQ    AX, CX
-	JGE     end
-	GATHER
-	VMOVDQU Y0, (DI)(AX*4)
-	ADDQ    $8, AX
-	JMP     whole
-
-halves:
-	CMPQ         AX, CX
-	JGE          end
-	GATHER
-	VPBLENDW     $0xaa, Y4, Y0, Y0
-	VEXTRACTI128 $1, Y0, X1
-	VPACKUSDW    X1, X0, X0
-	VMOVDQU      X0, (DI)(AX*2)
-	ADDQ         $8, AX
-	JMP          halves
+// func lookUpEights(out, entries []byte, indices []uint32, width int) (done int)
+TEXT ·lookUpEights(SB), NOSPLIT, $0-88
+	MOVQ out_base+0(FP), DI
+	MOVQ entries_base+24(FP), BX
+	MOVQ entries_len+32(FP), DX
+	SHRQ $2, DX
+	MOVQ indices_base+48(FP), SI
+	MOVQ indices_len+56(FP), CX
+	ANDQ $-8, CX
+	XORL AX, AX
+	MOVQ width+72(FP), R8
+	CMPQ R8, $2
+	JLT  one
+	JEQ  two
+	CMPQ R8, $4
+	JEQ  four
+	SHRQ $1, DX
+	LOOK_UP(eight, MOVQ, 8, MOVQ, 8)
+	LOOK_UP(four, MOVL, 4, MOVL, 4)
+	LOOK_UP(two, MOVL, 4, MOVW, 2)
+	LOOK_UP(one, MOVL, 4, MOVB, 1)
 
 end:
 	MOVQ AX, done+80(FP)
-	VZEROUPPER
 	RET
 
 // func spreadAVX2(slots []uint32, present []byte, count int) (left, values int)
@@ -95,7 +102,9 @@ TEXT ·addAVX2(SB), NOSPLIT, $0-64
 eight:
 	CMPQ    AX, CX
 	JGE     end
+	PREFETCHT0 const_ahead(SI)(AX*4)
 	VPADDD  (SI)(AX*4), Y1, Y0
+	PREFETCHT0 const_ahead(DI)(AX*4)
 	VMOVDQU Y0, (DI)(AX*4)
 	ADDQ    $8, AX
 	JMP     eight
