@@ -10,9 +10,10 @@ TEXT ·wordInRangeAVX2(SB), NOSPLIT, $0-44
 	MOVQ values_len+8(FP), CX
 	MOVQ low+24(FP), R8
 	MOVQ last+32(FP), R9
-	XORL AX, AX               // the values above the range, last first
+	XORL AX, AX // the values above the range, last first
 	CMPQ CX, $128
 	JEQ  narrow
+
 	BTCQ         $63, R8
 	BTCQ         $63, R9
 	VMOVQ        R8, X1

@@ -3,55 +3,51 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// MOVE64 copies the 64 bytes at offset R13 of the string at R10 to that offset from DI.
-#define MOVE64 \
+// STRING copies the string of DX bytes at R10 to DI, and moves DI past it. It moves R12 bytes whatever
+// the length, and then the rest of a longer string. It jumps to end if the string would end after R9,
+// or its copy after R8: those are stretchSize bytes before the ends of their buffers.
+#define STRING \
+	LEAQ       (R10)(DX*1), R13;        \
+	CMPQ       R13, R9;                 \
+	JGT        end;                     \
+	LEAQ       (DI)(DX*1), R14;         \
+	CMPQ       R14, R8;                 \
+	JGT        end;                     \
+	PREFETCHT0 const_ahead(DI);         \
+	VMOVDQU    (R10), X0;               \
+	VMOVDQU    X0, (DI);                \
+	CMPQ       R12, $const_shortReach;  \
+	JEQ        reached;                 \
+	VMOVDQU    16(R10), Y0;             \
+	VMOVDQU    Y0, 16(DI);              \
+	CMPQ       R12, $const_middleReach; \
+	JEQ        reached;                 \
+	PREFETCHT0 const_ahead+64(DI);      \
+	VMOVDQU    48(R10), Y0;             \
+	VMOVDQU    80(R10), X1;             \
+	VMOVDQU    Y0, 48(DI);              \
+	VMOVDQU    X1, 80(DI);              \
+reached:                                    \
+	CMPQ       DX, R12;                 \
+	JHI        longer;                  \
+copied:                                     \
+	MOVQ       R14, DI
+
+// LONGER is the part of STRING that copies the rest of a longer string. It lies outside the usual loop.
+#define LONGER \
+longer:                                     \
+	MOVQ       R12, R13;                \
+more:                                       \
 	PREFETCHT0 const_ahead(R10)(R13*1); \
 	PREFETCHT0 const_ahead(DI)(R13*1);  \
 	VMOVDQU    (R10)(R13*1), Y0;        \
 	VMOVDQU    32(R10)(R13*1), Y1;      \
 	VMOVDQU    Y0, (DI)(R13*1);         \
 	VMOVDQU    Y1, 32(DI)(R13*1);       \
-	ADDQ       $64, R13
-
-// STRING copies the string of DX bytes at R10 to DI, and moves DI past it. It moves R12 bytes whatever
-// the length, and then the rest of a longer string. It jumps to end if the string would end after R9,
-// or its copy after R8: those are stretchSize bytes before the ends of their buffers.
-#define STRING \
-	LEAQ       (R10)(DX*1), R13;  \
-	CMPQ       R13, R9;           \
-	JGT        end;               \
-	LEAQ       (DI)(DX*1), R14;   \
-	CMPQ       R14, R8;           \
-	JGT        end;               \
-	PREFETCHT0 const_ahead(DI);   \
-	VMOVDQU    (R10), X0;         \
-	VMOVDQU    X0, (DI);          \
-	CMPQ       R12, $const_shortReach; \
-	JEQ        reached;           \
-	VMOVDQU    16(R10), Y0;       \
-	VMOVDQU    Y0, 16(DI);        \
-	CMPQ       R12, $const_middleReach; \
-	JEQ        reached;           \
-	PREFETCHT0 const_ahead+64(DI); \
-	VMOVDQU    48(R10), Y0;       \
-	VMOVDQU    80(R10), X1;       \
-	VMOVDQU    Y0, 48(DI);        \
-	VMOVDQU    X1, 80(DI);        \
-reached:                              \
-	CMPQ       DX, R12;           \
-	JHI        longer;            \
-copied:                               \
-	MOVQ       R14, DI
-
-// LONGER is the part of STRING that is seldom needed, and so lies outside its loop.
-#define LONGER \
-longer:                \
-	MOVQ R12, R13; \
-more:                  \
-	MOVE64;        \
-	CMPQ R13, DX;  \
-	JCS  more;     \
-	JMP  copied
+	ADDQ       $64, R13;                \
+	CMPQ       R13, DX;                 \
+	JCS        more;                    \
+	JMP        copied
 
 // func copyInOrderAVX2(out, data []byte, offsets []uint32, gap, reach uint) (values int, bytes uint)
 TEXT ·copyInOrderAVX2(SB), NOSPLIT, $0-104

@@ -4,21 +4,21 @@
 #include "textflag.h"
 
 // ENTRY copies the entry of the i-th index from AX on, with a load and a store of some sizes. VPGATHERDD
-// would take three times as long on Intel's processors before Sapphire Rapids, whose microcode has slowed it.
+// takes several times as long on the many Intel processors whose microcode guards against Gather Data Sampling.
 #define ENTRY(i, LOAD, entrySize, STORE, width) \
-	MOVL  (4*i)(SI)(AX*4), R8;  \
-	CMPQ  R8, DX;               \
-	JCC   end;                  \
+	MOVL  (4*i)(SI)(AX*4), R8;    \
+	CMPQ  R8, DX;                 \
+	JCC   end;                    \
 	LOAD  (BX)(R8*entrySize), R8; \
 	STORE R8, (width*i)(DI)(AX*width)
 
 // LOOK_UP is a whole loop, which ends at end.
 #define LOOK_UP(loop, LOAD, entrySize, STORE, width) \
-loop:                                        \
-	CMPQ       AX, CX;                   \
-	JGE        end;                      \
-	PREFETCHT0 const_ahead(SI)(AX*4);    \
-	PREFETCHT0 const_ahead(DI)(AX*width); \
+loop:                                            \
+	CMPQ       AX, CX;                       \
+	JGE        end;                          \
+	PREFETCHT0 const_ahead(SI)(AX*4);        \
+	PREFETCHT0 const_ahead(DI)(AX*width);    \
 	ENTRY(0, LOAD, entrySize, STORE, width); \
 	ENTRY(1, LOAD, entrySize, STORE, width); \
 	ENTRY(2, LOAD, entrySize, STORE, width); \
@@ -27,7 +27,7 @@ loop:                                        \
 	ENTRY(5, LOAD, entrySize, STORE, width); \
 	ENTRY(6, LOAD, entrySize, STORE, width); \
 	ENTRY(7, LOAD, entrySize, STORE, width); \
-	ADDQ       $8, AX;                   \
+	ADDQ       $8, AX;                       \
 	JMP        loop
 
 // func lookUpEights(out, entries []byte, indices []uint32, width int) (done int)
@@ -100,14 +100,14 @@ TEXT ·addAVX2(SB), NOSPLIT, $0-64
 	XORL         AX, AX
 
 eight:
-	CMPQ    AX, CX
-	JGE     end
+	CMPQ       AX, CX
+	JGE        end
 	PREFETCHT0 const_ahead(SI)(AX*4)
-	VPADDD  (SI)(AX*4), Y1, Y0
+	VPADDD     (SI)(AX*4), Y1, Y0
 	PREFETCHT0 const_ahead(DI)(AX*4)
-	VMOVDQU Y0, (DI)(AX*4)
-	ADDQ    $8, AX
-	JMP     eight
+	VMOVDQU    Y0, (DI)(AX*4)
+	ADDQ       $8, AX
+	JMP        eight
 
 end:
 	MOVQ AX, done+56(FP)

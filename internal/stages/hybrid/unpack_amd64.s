@@ -63,18 +63,18 @@ end:
 
 // func shortIndexRunsAVX2(out []uint32, data []byte, l *lanes) (done, used int, highest uint32)
 TEXT ·shortIndexRunsAVX2(SB), NOSPLIT, $0-76
-	MOVQ out_base+0(FP), DI
-	MOVQ out_len+8(FP), CX
-	SUBQ $(8*const_longestShortRun), CX // the last value at which any short run fits
-	MOVQ data_base+24(FP), SI
-	MOVQ l+48(FP), BX
+	MOVQ   out_base+0(FP), DI
+	MOVQ   out_len+8(FP), CX
+	SUBQ   $(8*const_longestShortRun), CX  // the last value at which any short run fits
+	MOVQ   data_base+24(FP), SI
+	MOVQ   l+48(FP), BX
 	LOAD_LANES
 	IMUL3Q $-const_longestShortRun, R9, DX
-	ADDQ data_len+32(FP), DX
-	LEAQ -const_groupReach(SI)(DX*1), DX // likewise, the end of the places for a header
-	MOVL lanes_RepeatedMask(BX), R11
-	MOVL lanes_RepeatedSize(BX), R12
-	XORL AX, AX
+	ADDQ   data_len+32(FP), DX
+	LEAQ   -const_groupReach(SI)(DX*1), DX // likewise, the end of the places for a header
+	MOVL   lanes_RepeatedMask(BX), R11
+	MOVL   lanes_RepeatedSize(BX), R12
+	XORL   AX, AX
 
 run:
 	CMPQ    AX, CX
@@ -82,9 +82,9 @@ run:
 	CMPQ    SI, DX
 	JGE     end
 	MOVBLSX (SI), R10
-	SARL    $1, R10   // The header's low bit goes to the carry.
-	JMI     end       // The header has more bytes.
-	JEQ     end       // The run is empty.
+	SARL    $1, R10 // The header's low bit goes to the carry.
+	JMI     end     // The header has more bytes.
+	JEQ     end     // The run is empty.
 	JCS     packed
 
 	MOVL         1(SI), BX
