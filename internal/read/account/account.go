@@ -24,6 +24,7 @@ type Account struct {
 	active      time.Time // when the read last took or gave back memory, or its caller came or went
 	idle        bool      // its caller is not waiting for it
 	suspensions []func()  // those from SetIdle that have not been started
+	suspending  bool      // one has been started, and has not ended
 	waiting     int       // goroutines, for memory
 }
 

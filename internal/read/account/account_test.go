@@ -111,3 +111,25 @@ func TestAWaitEndsWithItsContext(t *testing.T) {
 		}
 	})
 }
+
+func TestAnIdleReadIsSuspendedAStepAtATimeAndNoFurtherThanNeeded(t *testing.T) {
+	for first, want := range map[int64]int64{60: 30, 5: 0} {
+		synctest.Test(t, func(t *testing.T) {
+			b := NewBudget(100)
+			idle, grant := Open(100, b), Open(100, b).Grant()
+			slowlyFree := func(bytes int64) func() {
+				return func() {
+					time.Sleep(3 * patience)
+					idle.Freed(bytes)
+				}
+			}
+			idle.Allocated(90)
+			idle.SetIdle(slowlyFree(first), slowlyFree(90-first))
+			grant.Expect(50)
+			err, atOnce := grant.Await(t.Context()), idle.Used()
+			if time.Sleep(stalled); err != nil || atOnce != want || idle.Used() != want {
+				t.Errorf("if the first step frees %d bytes, the idle read keeps %d and later %d, with %v", first, atOnce, idle.Used(), err)
+			}
+		})
+	}
+}

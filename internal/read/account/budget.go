@@ -139,7 +139,7 @@ func (b *Budget) mustWait(a *Account, bytes int64) bool {
 	for _, other := range b.holders {
 		switch {
 		case other == a || other.waiting > 0:
-		case len(other.suspensions) > 0:
+		case len(other.suspensions) > 0 && !other.suspending:
 			if hope = true; idlest == nil || other.active.Before(idlest.active) {
 				idlest = other
 			}
@@ -159,12 +159,12 @@ func (b *Budget) mustWait(a *Account, bytes int64) bool {
 
 func (a *Account) startSuspension(now time.Time) {
 	suspend := a.suspensions[0]
-	a.suspensions, a.active = a.suspensions[1:], now
+	a.suspensions, a.suspending, a.active = a.suspensions[1:], true, now
 	go func() {
 		suspend()
 		a.budget.mu.Lock()
 		defer a.budget.mu.Unlock()
-		if a.idle && len(a.suspensions) == 0 {
+		if a.suspending = false; a.idle && len(a.suspensions) == 0 {
 			a.active = time.Time{}
 		}
 		a.budget.wakeFirst()
