@@ -15,7 +15,7 @@ type Windows struct {
 func (w *Windows) Skip(rows int64) (behind int64) {
 	windows := (w.Limit.Offset + rows) / w.Rows
 	if behind = windows * w.Rows; rows == w.Limit.Rows {
-		behind = w.Left
+		behind = w.Left // Nothing is wanted of the rest.
 	}
 	w.Limit = Limit{Offset: (w.Limit.Offset + rows) % w.Rows, Rows: w.Limit.Rows - rows}
 	w.First, w.Left = w.First+windows, w.Left-behind

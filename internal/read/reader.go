@@ -20,12 +20,12 @@ type Reader struct {
 	ctx      context.Context
 	cancel   context.CancelCauseFunc
 	options  Options
-	shuffled *dataset.Plan // if it has shuffle windows
-	end      func()
+	shuffled *dataset.Plan // or nil unless the plan has shuffle windows
+	end      func()        // closes the options, once
 
 	mu      sync.Mutex // Close and the budget may come at any time.
 	decoder *schedule.Reader
-	steps   []step // that and those after it, each of which takes the outputs of the one before; or nil
+	steps   []step // from the decoder on, each takes the outputs of the one before; nil once they are dropped
 	rows    int64  // that the caller has taken
 	calls   int    // to Next
 }
@@ -35,7 +35,8 @@ type step interface {
 	Close()
 }
 
-// newReader starts a read of some ranges, with options that are open. They come from a plan with shuffle windows, unless that is nil.
+// newReader starts a read of some ranges, and takes over the options' account and filter.
+// If the ranges come from a plan with shuffle windows, shuffled is that plan.
 func newReader(ctx context.Context, ranges plan.Ranges, shuffled *dataset.Plan, o Options) *Reader {
 	r := &Reader{options: o, shuffled: shuffled, end: sync.OnceFunc(o.close)}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
@@ -117,6 +118,7 @@ func (r *Reader) whileIdle(suspend func()) func() {
 	}
 }
 
+// dropSteps needs the lock. It frees all that the steps hold. A shuffled read can start them again.
 func (r *Reader) dropSteps() {
 	for _, s := range r.steps {
 		s.Close()

@@ -63,7 +63,8 @@ func (p *Plan) drawWindows(ctx context.Context, all int64, shard plan.Limit) err
 	return context.Cause(ctx)
 }
 
-// Rewind has a plan with windows go on after some of its mixed rows, whatever ranges it has given. It returns the windows that are left.
+// Rewind has a plan with windows go on after the first few of the rows that it is to give, whatever ranges it
+// has given. It returns the windows that are left. No call to Next may be running.
 func (p *Plan) Rewind(ctx context.Context, rows int64) *plan.Windows {
 	windows, d := *p.windows, p.drawing
 	d.progress = d.start

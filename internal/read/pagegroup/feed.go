@@ -74,7 +74,7 @@ func (f *Feed) take() (ranges []plan.Range, rowsLeft float64, _ error) {
 	return c.ranges, f.rowsLeft, nil
 }
 
-// Done notes that the caller has all rows before one of a range. It returns how many more that makes.
+// Done notes that the caller has all rows before one of a range. It returns how many of those rows were not done before.
 func (f *Feed) Done(r *plan.Range, row int64) (rows int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -88,7 +88,7 @@ func (f *Feed) Done(r *plan.Range, row int64) (rows int64) {
 	return rows
 }
 
-// rowsBefore counts those of the first range that are not done.
+// rowsBefore counts the first range's rows that are not done, up to a row.
 func (f *Feed) rowsBefore(row int64) int64 {
 	first := &f.given[0][0]
 	return first.Rows.Count(max(f.from, first.From), row)

@@ -6,6 +6,7 @@
 // STRING copies the string of DX bytes at R10 to DI, and moves DI past it. It moves R12 bytes whatever
 // the length, and then the rest of a longer string. It jumps to end if the string would end after R9,
 // or its copy after R8: those are stretchSize bytes before the ends of their buffers.
+// It overwrites R13 and R14, and its function must also have LONGER.
 #define STRING \
 	LEAQ       (R10)(DX*1), R13;        \
 	CMPQ       R13, R9;                 \

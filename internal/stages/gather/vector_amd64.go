@@ -24,7 +24,7 @@ func init() {
 		}
 	}
 	vector.lookUp = func(out, entries []byte, indices []uint32, width int) int {
-		return lookUpEights(out[:len(indices)*width], entries, indices, width)
+		return lookUpUnrolled(out[:len(indices)*width], entries, indices, width)
 	}
 	vector.spread = func(slots []uint32, present []byte, count int) (int, int) {
 		return spreadAVX2(slots, present[:len(slots)/8], count)
@@ -43,10 +43,10 @@ func copyInOrderAVX2(out, data []byte, offsets []uint32, gap, reach uint) (value
 //go:noescape
 func copyIndexedAVX2(out, data []byte, offsets, indices []uint32, base uint32, gap, reach uint) (values int, bytes uint)
 
-// lookUpEights stops at eight indices of which one is beyond the entries.
+// lookUpUnrolled stops at eight indices of which one is beyond the entries.
 //
 //go:noescape
-func lookUpEights(out, entries []byte, indices []uint32, width int) (done int)
+func lookUpUnrolled(out, entries []byte, indices []uint32, width int) (done int)
 
 // spreadAVX2 takes a multiple of eight slots.
 //

@@ -30,8 +30,8 @@ loop:                                            \
 	ADDQ       $8, AX;                       \
 	JMP        loop
 
-// func lookUpEights(out, entries []byte, indices []uint32, width int) (done int)
-TEXT ·lookUpEights(SB), NOSPLIT, $0-88
+// func lookUpUnrolled(out, entries []byte, indices []uint32, width int) (done int)
+TEXT ·lookUpUnrolled(SB), NOSPLIT, $0-88
 	MOVQ out_base+0(FP), DI
 	MOVQ entries_base+24(FP), BX
 	MOVQ entries_len+32(FP), DX

@@ -104,7 +104,7 @@ func fill64(out *[64]byte, word uint64) {
 	binary.LittleEndian.PutUint64(out[56:], word)
 }
 
-// shortIndexDecoders has repeatShort, or a function that does more, for each width.
+// shortIndexDecoders has repeatShort for each width, or with vector instructions a function that takes packed runs too.
 var shortIndexDecoders = slices.Repeat([]func([]uint32, []byte, uint) (done, used int, highest uint32){repeatShort}, maxWidth+1)
 
 // repeatShort decodes indices while their runs repeat one and have a header of one byte. It stops before

@@ -181,7 +181,7 @@ func (s *selector) keepValues(first uint32, count int) {
 	s.keptValues += count
 }
 
-// listBlock lists the kept ones of a block's indices, or without those of the numbers from first on. It
+// listBlock lists the kept ones of a block's indices, or, if indices is nil, of the numbers from first on. It
 // scribbles on the rest of out. It is nil where the processor has no vector instructions for that.
 var listBlock func(out, indices *[block]uint32, first uint32, kept uint64)
 
