@@ -1,7 +1,8 @@
 """Check that pqgpu gives pyarrow's types and values for the workloads, on one backend.
 
 Like table.py it builds nothing, and takes a folder with the program pqgpu. pyarrow holds a whole
-workload in memory, and takes no NaN as equal to another.
+workload in memory, and takes no NaN as equal to another. It does not rebuild a shredded VARIANT,
+so such a column is left out.
 """
 
 import argparse
@@ -30,6 +31,11 @@ def difference(batches: Iterable[pa.RecordBatch], wanted: pa.Table) -> str | Non
     return None if start == len(wanted) else f"{start:,} rows, and pyarrow has {len(wanted):,}"
 
 
+def variants(schema: pa.Schema) -> list[str]:
+    name, variant = b"ARROW:extension:name", b"arrow.parquet.variant"
+    return [field.name for field in schema if (field.metadata or {}).get(name) == variant]
+
+
 def check(path: Path, program: Path, backend: str) -> str | None:
     """Return what is wrong with pqgpu's read of a file, or of a folder of files."""
     files = sorted(path.iterdir()) if path.is_dir() else [path]
@@ -37,7 +43,11 @@ def check(path: Path, program: Path, backend: str) -> str | None:
     command = [str(program), "cat", "--format", "ipc", "--backend", backend, str(path)]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         try:
-            found = difference(pa.ipc.open_stream(process.stdout), wanted)
+            stream = pa.ipc.open_stream(process.stdout)
+            if left_out := variants(stream.schema):
+                print(f"{path.stem}: not comparing the VARIANT columns {left_out}")
+            batches = (batch.drop_columns(left_out) for batch in stream)
+            found = difference(batches, wanted.drop_columns(left_out))
         except (pa.ArrowInvalid, OSError) as error:
             found = f"its output cannot be read: {error}"
     return found or (f"pqgpu exited with {process.returncode}" if process.returncode else None)
