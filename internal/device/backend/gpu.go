@@ -92,14 +92,17 @@ func Started(ordinal int) Device {
 	return nil
 }
 
-// Drain gives a GPU's pooled events and memory back to the
-// driver, so that a test can count what is left.
+// Drain gives a GPU's pooled events and memory back to the driver, and waits until
+// released exports are freed, so that a test can count what is left.
 func Drain(device Device) error {
 	g, ok := device.(*gpu)
 	if !ok {
 		return nil
 	}
 	g.drained.Store(true)
+	for pending := true; pending; { // Freeing a slice may release the block that it was cut from.
+		pending = g.device.AwaitFrees()
+	}
 	err := errors.Join(g.up.drain(), g.down.drain())
 	for range computeStreams {
 		c := g.takeStream()
