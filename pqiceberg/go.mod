@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/apache/arrow-go/v18 v18.9.0
 	github.com/apache/iceberg-go v0.7.0
-	github.com/pqgpu/parquet-gpu v0.0.0-20261231231701-41e461c0ad82
+	github.com/pqgpu/parquet-gpu v0.0.0-20261231232720-f683cc74d019
 	gocloud.dev v0.46.0
 )
 
