@@ -53,9 +53,6 @@ func Start(ctx context.Context, p *dataset.Plan, o Options) (*Reader, error) {
 		o.Filter = selection.New(p.Filter)
 		ranges = p.Limit().Of(firstpass.Of(ranges, o.Options, p.Limit() != plan.NoLimit))
 	}
-	if p.Windows() == nil {
-		return newReader(ctx, ranges, nil, o), nil
-	}
 	return newReader(ctx, ranges, p, o), nil
 }
 

@@ -17,11 +17,11 @@ import (
 
 // Reader gives a read's outputs. Between its caller's calls, a shared budget may take its memory.
 type Reader struct {
-	ctx      context.Context
-	cancel   context.CancelCauseFunc
-	options  Options
-	shuffled *dataset.Plan // or nil unless the plan has shuffle windows
-	end      func()        // closes the options, once
+	ctx     context.Context
+	cancel  context.CancelCauseFunc
+	options Options
+	plan    *dataset.Plan // or nil if the ranges come from none
+	end     func()        // closes the options, once
 
 	mu      sync.Mutex // Close and the budget may come at any time.
 	decoder *schedule.Reader
@@ -36,17 +36,21 @@ type step interface {
 }
 
 // newReader starts a read of some ranges, and takes over the options' account and filter.
-// If the ranges come from a plan with shuffle windows, shuffled is that plan.
-func newReader(ctx context.Context, ranges plan.Ranges, shuffled *dataset.Plan, o Options) *Reader {
-	r := &Reader{options: o, shuffled: shuffled, end: sync.OnceFunc(o.close)}
+// The ranges come from a plan, unless that is nil.
+func newReader(ctx context.Context, ranges plan.Ranges, p *dataset.Plan, o Options) *Reader {
+	r := &Reader{options: o, plan: p, end: sync.OnceFunc(o.close)}
 	r.ctx, r.cancel = context.WithCancelCause(ctx)
-	if shuffled != nil {
-		r.start(ranges, shuffled.Windows())
-	} else {
-		r.start(ranges, nil)
-	}
+	r.start(ranges, r.windows())
 	r.setIdle()
 	return r
+}
+
+// windows returns those of a shuffled read, and otherwise nil.
+func (r *Reader) windows() *plan.Windows {
+	if r.plan == nil {
+		return nil
+	}
+	return r.plan.Windows()
 }
 
 func (r *Reader) start(ranges plan.Ranges, windows *plan.Windows) {
@@ -83,7 +87,7 @@ func (r *Reader) Next() (decode.Output, error) {
 	r.calls++
 	r.options.Account.SetIdle()
 	if r.steps == nil {
-		r.start(r.shuffled, r.shuffled.Rewind(r.ctx, r.rows))
+		r.start(r.plan, r.plan.Rewind(r.ctx, r.rows))
 	}
 	output, err := r.last().Next()
 	if err != nil {
@@ -100,7 +104,7 @@ func (r *Reader) setIdle() {
 		return
 	}
 	suspensions := []func(){r.whileIdle(r.decoder.Suspend)}
-	if r.shuffled != nil {
+	if r.windows() != nil {
 		suspensions = append(suspensions, r.whileIdle(r.dropSteps))
 	}
 	r.options.Account.SetIdle(suspensions...)
@@ -136,9 +140,8 @@ func (r *Reader) stop(err error) error {
 
 // Close stops the read and frees what it holds. Next then returns the first cause. Any goroutine may call it.
 func (r *Reader) Close(cause error) {
-	r.cancel(cause)
+	r.cancel(cause) // A call to Next that is waiting has the lock.
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.dropSteps()
-	r.end()
+	_ = r.stop(cause)
 }

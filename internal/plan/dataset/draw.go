@@ -23,6 +23,7 @@ type drawing struct {
 	firsts     []int64 // the number of each excerpt's first piece, and of all pieces
 	seed       uint64
 	windowRows int64
+	left       int64 // the rows that the plan has yet to give
 
 	progress
 	start progress // at the plan's first window
@@ -32,7 +33,6 @@ type drawing struct {
 type progress struct {
 	turn int64
 	rest piece // what is left of the last one drawn
-	left int64 // the rows that the plan has yet to give
 }
 
 // piece is an excerpt's rows of ranks [from, to).
