@@ -55,15 +55,19 @@ func (d *delayed) ReadAt(data []byte, offset int64) (int, error) {
 	return d.ReaderAt.ReadAt(data, offset)
 }
 
-// The 3,000 chunks take about a dozen calls, and more if a busy machine makes the reader seem to have a low rate.
+// A busy machine can make the reader seem to have a low rate, which gives smaller calls. So the fewest of several reads count.
 func TestASlowReadersRequestsAreMerged(t *testing.T) {
 	data := manyChunks(16, 1000, 100)
 	eachBackend(t, func(t rig) {
 		t.pooled()
-		source := &delayed{ReaderAt: bytes.NewReader(data)}
-		f := columntest.Must(pqgpu.OpenReader(t.Context(), source, int64(len(data))))
-		if got := t.read(f, pqgpu.WithColumns("c1", "c7", "c12")); got.numRows() != 100_000 || source.calls.Load() > 100 {
-			t.Errorf("%d rows take %d calls", got.numRows(), source.calls.Load())
+		var calls []int64
+		for len(calls) == 0 || slices.Min(calls) > 12 {
+			source := &delayed{ReaderAt: bytes.NewReader(data)}
+			f := columntest.Must(pqgpu.OpenReader(t.Context(), source, int64(len(data))))
+			got := t.read(f, pqgpu.WithColumns("c1", "c7", "c12"))
+			if calls = append(calls, source.calls.Load()); got.numRows() != 100_000 || slices.Max(calls) > 100 || len(calls) > 200 {
+				t.Fatalf("%d rows take %v calls", got.numRows(), calls)
+			}
 		}
 	})
 }
