@@ -7,7 +7,7 @@ import importlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from pqgpu._column import Column, OnHost, Tensor, _number, _type_name
+from pqgpu._column import Column, OnHost, Tensor, TensorOptions, _number, _type_name
 from pqgpu._library import CPU, Array, Owned, Schema, call, refuse_unknown
 
 
@@ -74,6 +74,11 @@ class Batch(Mapping[str, Column]):
             raise ValueError("a matrix needs a column")
         options = {"matrix": True, "fill": _number(fill), "type": _type_name(dtype)}
         return Tensor(self[fields.names[places[0]]], addresses, **options)
+
+    def _capsule(self, name: str, options: TensorOptions) -> object:
+        """Make DLPack's capsule of a column, in half of the time that a Column and a Tensor take."""
+        column = self._held().struct.children[self._fields.places[name]]
+        return options.capsule(ctypes.byref(column), 1)
 
     def to_pyarrow(self) -> Any:
         """The batch as a pyarrow.RecordBatch, which is a copy if it is in GPU memory."""

@@ -19,6 +19,26 @@ CUDA = 2  # the device type, in Arrow and in DLPack
 Length = int | Literal["longest"]
 
 
+class TensorOptions:
+    """The options of pqgpu_tensor, which serve for any number of tensors. None leaves one out."""
+
+    def __init__(self, **options: object) -> None:
+        given = [pair for pair in options.items() if pair[1] is not None]
+        self._texts = strings([str(x).lower().encode() for pair in given for x in pair])
+        self._count = len(given)
+
+    def capsule(self, columns: object, count: int, *, versioned: bool = False) -> object:
+        """Make DLPack's capsule of some columns, given the address of the pointers to them."""
+        tensor = ctypes.c_void_p()
+        try:
+            call("pqgpu_tensor", columns, count, self._texts, self._count, ctypes.byref(tensor))
+        except OSError as error:
+            if error.errno in (errno.EINVAL, errno.ENOSYS):
+                raise BufferError(f"{error.strerror}{_hint(str(error.strerror))}") from None
+            raise
+        return _capsule.tensor(tensor.value or 0, versioned)
+
+
 class Tensor:
     """Numbers for the from_dlpack of PyTorch, CuPy, JAX or NumPy, which is when they are made.
 
@@ -45,18 +65,10 @@ class Tensor:
             if dl_device is None or dl_device[0] not in (CPU, CUDA):
                 raise BufferError(f"a tensor cannot go to the device {dl_device}")
             device = "cpu" if dl_device[0] == CPU else dl_device[1]
-        given = {**self._options, "copy": copy, "device": device}.items()
-        texts = [str(x).lower().encode() for pair in given if pair[1] is not None for x in pair]
-        addresses = self._addresses
-        columns, tensor = (ctypes.c_void_p * len(addresses))(*addresses), ctypes.c_void_p()
-        try:
-            options = (strings(texts), len(texts) // 2)
-            call("pqgpu_tensor", columns, len(columns), *options, ctypes.byref(tensor))
-        except OSError as error:
-            if error.errno in (errno.EINVAL, errno.ENOSYS):
-                raise BufferError(f"{error.strerror}{_hint(str(error.strerror))}") from None
-            raise
-        return _capsule.tensor(tensor.value or 0, max_version is not None and max_version >= (1, 0))
+        columns = (ctypes.c_void_p * len(self._addresses))(*self._addresses)
+        return TensorOptions(**self._options, copy=copy, device=device).capsule(
+            columns, len(columns), versioned=max_version is not None and max_version >= (1, 0)
+        )
 
 
 def _hint(message: str) -> str:

@@ -14,6 +14,7 @@ import torch
 import torch.distributed
 import torch.utils.data
 
+from pqgpu._column import TensorOptions, _number
 from pqgpu._scan import Options, Scan, StrPath, _texts
 
 if TYPE_CHECKING:
@@ -208,14 +209,20 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         if taken := {f"{name}_mask" for name in self._pad} & set(first):
             raise KeyError(f"a mask would take the name of the column {min(taken)!r}")
 
-        def convert(batch: Batch) -> dict[str, Any]:
-            item: dict[str, Any] = dict(batch)
-            for name in numbers:
-                column, length = item[name], self._pad.get(name)
-                fill = fills.get(name) if length is None else fills.get(name) or 0
-                item[name] = torch.from_dlpack(column.tensor(fill=fill, length=length))
-                if length is not None:
-                    item[f"{name}_mask"] = torch.from_dlpack(column.mask(length))
-            return item
+        # Each item's name, its column, and what makes its tensor if it is one.
+        items: list[tuple[str, str, TensorOptions | None]] = []
+        for name in first:
+            length = self._pad.get(name)
+            fill = _number(fills.get(name) if length is None else fills.get(name) or 0)
+            options = TensorOptions(fill=fill, length=length) if name in numbers else None
+            items.append((name, name, options))
+        items += [
+            (f"{n}_mask", n, TensorOptions(mask=True, length=x)) for n, x in self._pad.items()
+        ]
 
-        return convert
+        return lambda batch: {
+            key: batch[name]
+            if options is None
+            else torch.from_dlpack(batch._capsule(name, options))
+            for key, name, options in items
+        }
