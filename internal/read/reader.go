@@ -2,6 +2,7 @@ package read
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow/memory"
@@ -25,6 +26,7 @@ type Reader struct {
 
 	mu      sync.Mutex // Close and the budget may come at any time.
 	decoder *schedule.Reader
+	mixer   *mix.Mixer // or nil if rows are not shuffled
 	steps   []step // from the decoder on, each takes the outputs of the one before; nil once they are dropped
 	rows    int64  // that the caller has taken
 	calls   int    // to Next
@@ -65,7 +67,8 @@ func (r *Reader) start(ranges plan.Ranges, windows *plan.Windows) {
 		if o.Records {
 			records = o.Allocator
 		}
-		r.steps = append(r.steps, mix.New(r.ctx, r.last(), *windows, o.Account, records))
+		r.mixer = mix.New(r.ctx, r.last(), *windows, o.Account, records)
+		r.steps = append(r.steps, r.mixer)
 	}
 	if size := (rebatch.Size{Rows: o.BatchRows}); size.Rows > 0 {
 		if o.ExactBatches {
@@ -94,7 +97,11 @@ func (r *Reader) Next() (decode.Output, error) {
 		return output, r.stop(err)
 	}
 	r.rows += output.Rows()
-	r.setIdle()
+	if _, shared := r.options.Account.Budget(); shared {
+		r.setIdle()
+	} else if r.mixer != nil {
+		r.mixer.WorkAhead(output.Rows())
+	}
 	return output, nil
 }
 
@@ -124,7 +131,7 @@ func (r *Reader) whileIdle(suspend func()) func() {
 
 // dropSteps needs the lock. It frees all that the steps hold. A shuffled read can start them again.
 func (r *Reader) dropSteps() {
-	for _, s := range r.steps {
+	for _, s := range slices.Backward(r.steps) { // A step may be using the one before it.
 		s.Close()
 	}
 	r.steps = nil

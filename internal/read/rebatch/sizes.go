@@ -16,6 +16,9 @@ type sizes struct {
 	offsets []int64
 }
 
+// Bytes returns those of an output's buffers.
+func Bytes(output decode.Output) int64 { return sizesOf(output).size }
+
 func sizesOf(output decode.Output) (s sizes) {
 	if output.Batch != nil {
 		s.rows = output.Batch.Rows
