@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/pqgpu/parquet-gpu/internal/arrays/cdevice"
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/host/noteof"
 )
 
@@ -100,24 +101,24 @@ type Reader interface {
 // context has ended, a system call's own code, or EIO for damage and anything else.
 func ExportStream(reader Reader, stream unsafe.Pointer, options ...ExportOption) error {
 	var source cdevice.Source
-	var current func() *cdevice.Data
+	batch, record := func() *column.Batch { return nil }, func() arrow.RecordBatch { return nil }
 	switch r := reader.(type) {
 	case interface{ Batch() *Batch }:
-		source.DeviceType, current = cdevice.DeviceCUDA, func() *cdevice.Data { return cdevice.OfBatch(r.Batch().inner()) }
+		source.DeviceType, batch = cdevice.DeviceCUDA, func() *column.Batch { return r.Batch().inner() }
 		if on, ok := r.(interface{ Device() Device }); ok && on.Device() == CPU() {
 			source.DeviceType = cdevice.DeviceCPU
 		}
 	case interface{ RecordBatch() arrow.RecordBatch }:
-		source.DeviceType, current = cdevice.DeviceCPU, func() *cdevice.Data { return cdevice.OfRecord(r.RecordBatch()) }
+		source.DeviceType, record = cdevice.DeviceCPU, r.RecordBatch
 	default:
 		return fmt.Errorf("%T gives neither batches nor records", reader)
 	}
 	source.Schema, source.Close = reader.Schema(), reader.Release
-	source.Next = func() (*cdevice.Data, error) {
+	source.Next = func() (*column.Batch, arrow.RecordBatch, error) {
 		if !reader.Next() {
-			return nil, cmp.Or(noteof.Error(reader.Err()), io.EOF)
+			return nil, nil, cmp.Or(noteof.Error(reader.Err()), io.EOF)
 		}
-		return current(), nil
+		return batch(), record(), nil
 	}
 	if err := cdevice.ExportStream(source, applyExport(options), (*cdevice.Stream)(stream)); err != nil {
 		return err

@@ -110,8 +110,10 @@ func onHost(field arrow.Field, release func()) *Data {
 func OfArray(a *column.Array) *Data { return ofArray(arrow.Field{Type: a.Type, Nullable: true}, a) }
 
 // OfBatch returns a batch, as a struct array.
-func OfBatch(b *column.Batch) *Data {
-	field, noValidity := batchField(b.Schema), []column.Buffer{{}}
+func OfBatch(b *column.Batch) *Data { return ofBatch(batchField(b.Schema), b) }
+
+func ofBatch(field arrow.Field, b *column.Batch) *Data {
+	noValidity := []column.Buffer{{}}
 	return ofArray(field, &column.Array{
 		Type: field.Type, Len: b.Rows, Buffers: noValidity, Children: b.Columns, Device: b.Device, Block: b.Block,
 	})
@@ -128,10 +130,10 @@ func ofArray(field arrow.Field, a *column.Array) *Data {
 	return d
 }
 
-// OfRecord returns a host record, as a struct array.
-func OfRecord(record arrow.RecordBatch) *Data {
+// ofRecord returns a host record, as a struct array.
+func ofRecord(field arrow.Field, record arrow.RecordBatch) *Data {
 	record.Retain()
-	d := onHost(batchField(record.Schema()), record.Release)
+	d := onHost(field, record.Release)
 	d.describe = func(options Options) (root tree, err error) {
 		root = tree{length: record.NumRows(), buffers: []uintptr{0}, children: make([]tree, record.NumCols())}
 		for i, c := range record.Columns() {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
+	"github.com/pqgpu/parquet-gpu/internal/device/column"
 	"github.com/pqgpu/parquet-gpu/internal/device/cuda"
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/pages"
@@ -20,8 +21,8 @@ import (
 type Source struct {
 	DeviceType int32
 	Schema     *arrow.Schema
-	// Next returns a batch, which the stream then owns, or io.EOF after the last.
-	Next func() (*Data, error)
+	// Next returns a batch or a record, which need last only until its next call, or io.EOF after the last.
+	Next func() (*column.Batch, arrow.RecordBatch, error)
 	// Close is called when the stream is released.
 	Close func()
 }
@@ -30,7 +31,8 @@ type Source struct {
 type stream struct {
 	Source
 	Options
-	field     arrow.Field // as the consumer is told it
+	plain     arrow.Field // of every batch, which for a wide table takes long to make
+	field     arrow.Field // that, as the consumer is told it
 	ended     error       // io.EOF or a failure, which every later get_next repeats
 	lastError struct {
 		text  *byte
@@ -47,7 +49,8 @@ func ExportStream(source Source, options Options, out *Stream) error {
 		return errors.New("the ArrowDeviceArrayStream to fill is a nil pointer")
 	}
 	store(out, &Stream{})
-	field, err := options.label(batchField(source.Schema))
+	plain := batchField(source.Schema)
+	field, err := options.label(plain)
 	if err != nil {
 		return err
 	}
@@ -59,7 +62,7 @@ func ExportStream(source Source, options Options, out *Stream) error {
 	releaseSchema(&trial)
 
 	o := newOwner()
-	o.stream = &stream{Source: source, Options: options, field: field}
+	o.stream = &stream{Source: source, Options: options, plain: plain, field: field}
 	o.onRelease(o.stream.close)
 	store(out, &Stream{
 		DeviceType:   source.DeviceType,
@@ -157,16 +160,23 @@ func Message(err error) string {
 // next checks the batch, since a consumer takes the stream's word for its layout
 // and its kind of memory, and would crash on any other.
 func (s *stream) next(out *DeviceArray) error {
-	data, err := s.Next()
+	batch, record, err := s.Next()
 	if err != nil {
 		return err
+	}
+	var data *Data
+	var schema *arrow.Schema
+	if batch != nil {
+		data, schema = ofBatch(s.plain, batch), batch.Schema
+	} else {
+		data, schema = ofRecord(s.plain, record), record.Schema()
 	}
 	defer data.release()
 	if data.deviceType() != s.DeviceType {
 		return errors.New("a batch is not on the kind of device that the stream declared")
 	}
-	if want := batchField(s.Schema).Type; !arrow.TypeEqual(data.field.Type, want) {
-		return fmt.Errorf("a batch has the fields %v, and the stream %v", data.field.Type, want)
+	if schema != s.Schema && !arrow.TypeEqual(batchField(schema).Type, s.plain.Type) {
+		return fmt.Errorf("a batch has the fields %v, and the stream %v", batchField(schema).Type, s.plain.Type)
 	}
 	return data.export(s.Options, out)
 }

@@ -1,8 +1,8 @@
-// Copies one long literal or match with the whole block. Each thread issues several loads before
-// its first store, since one block has too few threads to hide the latency of memory.
+// Copies one long literal or match with the whole block.
 #pragma once
 
 #include "device/kernel/bytes.cuh"
+#include "device/kernel/fill.cuh"
 #include "stages/decompress/block.cuh"
 
 namespace decompress {
@@ -17,28 +17,13 @@ __device__ inline uint4 load_vector(const uint8_t* p) {
           __funnelshift_r(words[2], words[3], shift), __funnelshift_r(words[3], last, shift)};
 }
 
-// Sets out[i] = load(i) for every i below count. A thread's calls of load step by kThreads.
-template <uint32_t kInFlight, typename T, typename Load>
-__device__ __forceinline__ void fill(T* out, uint32_t count, Load load) {
-  uint32_t first = threadIdx.x;
-  for (; first + (kInFlight - 1) * kThreads < count; first += kInFlight * kThreads) {
-    T values[kInFlight];
-#pragma unroll
-    for (uint32_t i = 0; i < kInFlight; i++) values[i] = load(first + i * kThreads);
-#pragma unroll
-    for (uint32_t i = 0; i < kInFlight; i++) out[first + i * kThreads] = values[i];
-  }
-#pragma unroll 1
-  for (; first < count; first += kThreads) out[first] = load(first);
-}
-
 }  // namespace long_copy
 
 __device__ inline void copy_literal(uint8_t* out, const uint8_t* literal, uint32_t length) {
   constexpr uint32_t kVector = sizeof(uint4);
   const uint32_t head = min((kVector - kernel::misalignment<uint4>(out)) % kVector, length);
   const uint32_t vectors = (length - head) / kVector;
-  long_copy::fill<4>(reinterpret_cast<uint4*>(out + head), vectors, [&](uint32_t i) {
+  kernel::block_fill<kThreads, 4>(reinterpret_cast<uint4*>(out + head), vectors, [&](uint32_t i) {
     return long_copy::load_vector(literal + head + i * kVector);
   });
   const uint32_t edge = threadIdx.x < head ? threadIdx.x : threadIdx.x + vectors * kVector;
@@ -50,7 +35,7 @@ __device__ inline void copy_match(uint8_t* out, uint32_t offset, uint32_t length
   const uint8_t* period = out - offset;
   const uint32_t step = kThreads % offset;
   uint32_t phase = threadIdx.x % offset;
-  long_copy::fill<8>(out, length, [&](uint32_t) {
+  kernel::block_fill<kThreads, 8>(out, length, [&](uint32_t) {
     const uint8_t byte = period[phase];
     phase += step;
     if (phase >= offset) phase -= offset;

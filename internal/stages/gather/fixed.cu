@@ -1,4 +1,5 @@
 // Writes fixed-width values as their Arrow type, one thread to a slot. See fixed.go.
+#include "device/kernel/fill.cuh"
 #include "stages/gather/convert.cuh"
 
 namespace gather {
@@ -35,6 +36,13 @@ struct alignas(16) Wide {
 template <typename T, typename Convert>
 __device__ __forceinline__ void store(const FixedJob& job, Convert convert) {
   T* __restrict__ out = reinterpret_cast<T*>(job.out);
+  if (const Span& span = job.span; !span.present) {
+    constexpr uint32_t kInFlight = sizeof(T) <= 4 ? 8 : 32 / sizeof(T);
+    const uint32_t first = span.value + (span.from - span.first);
+    return kernel::block_fill<kThreads, kInFlight>(
+        out + span.from, span.to - span.from,
+        [&](uint32_t i) { return static_cast<T>(convert(first + i)); });
+  }
   each_slot(job.span, [&](const Slot& slot) {
     const T value = slot.present ? static_cast<T>(convert(slot.value)) : T{};
     if (slot.inside) out[slot.index] = value;

@@ -131,4 +131,4 @@ func (c *column) putRules(r *kerneltest.Rig) kernel.Ptr[Rule] {
 }
 
 // tile is the levels that a block takes at a time.
-const tile = 8 * threads
+const tile = 32 * threads

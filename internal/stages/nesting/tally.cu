@@ -1,5 +1,6 @@
 // Counts what comes before a row in a page, one block to a page. See tally.go.
-#include "stages/nesting/rules.cuh"
+#include "device/kernel/warp.cuh"
+#include "stages/nesting/runs.cuh"
 
 namespace nesting {
 
@@ -30,10 +31,11 @@ namespace tally {
 __device__ bool nests(const Levels& levels, const Rule* rules, uint32_t count) {
   if (!levels.def || !levels.rep) return true;
   bool broken = false;
-  each_octet(levels, 0, count, [&](const Octet& octet) {
-    octet.each([&](uint32_t i, uint32_t rep, uint32_t def) {
-      const uint32_t before = i > 0 ? levels.def[i - 1] : levels.max_def;
-      broken |= rules[rep * (levels.max_def + 1) + min(def, before)].depth != rep;
+  each_tile(levels, 0, count, [&](const Runs& runs) {
+    runs.each([&](const Run& run) {
+      // If a run's first level nests, so do the others.
+      const uint32_t before = run.first > 0 ? levels.def[run.first - 1] : levels.max_def;
+      broken |= rules[run.rep * (levels.max_def + 1) + min(run.def, before)].depth != run.rep;
     });
   });
   return !__syncthreads_or(broken);
@@ -42,16 +44,18 @@ __device__ bool nests(const Levels& levels, const Rule* rules, uint32_t count) {
 // Returns the level at which a row starts, or count if none does.
 __device__ uint32_t row_start(const Levels& levels, uint32_t row, uint32_t count) {
   if (!levels.rep || row >= count) return min(row, count);
-  uint32_t rows_before = 0,
-           from_end = 0;  // from_end stays 0 in all threads but the one that finds it
-  each_octet(levels, 0, count, [&](const Octet& octet) {
+  uint32_t rows_before = 0;
+  uint32_t from_end = 0;  // stays 0 in all threads but the one that finds it
+  each_tile(levels, 0, count, [&](const Runs& runs) {
     if (rows_before > row) return;
     uint32_t starts = 0;
-    octet.each([&](uint32_t, uint32_t rep, uint32_t) { starts += rep == 0; });
+    runs.each([&](const Run& run) { starts += run.rep == 0 ? run.count : 0; });
     const auto scan = kernel::block_scan<kThreads>(starts);
     uint32_t next = rows_before + scan.before;
-    octet.each([&](uint32_t i, uint32_t rep, uint32_t) {
-      if (rep == 0 && next++ == row) from_end = count - i;
+    runs.each([&](const Run& run) {
+      if (run.rep > 0) return;
+      if (next <= row && row < next + run.count) from_end = count - (run.first + row - next);
+      next += run.count;
     });
     rows_before += scan.total;
   });
@@ -63,8 +67,8 @@ template <typename Weigh>
 __device__ uint64_t sum(const Levels& levels, uint32_t end, Weigh weigh) {
   if (!levels.rep && !levels.def) return uint64_t{end} * weigh(0, levels.max_def);
   uint64_t total = 0;
-  each_octet(levels, 0, end, [&](const Octet& octet) {
-    octet.each([&](uint32_t, uint32_t rep, uint32_t def) { total += weigh(rep, def); });
+  each_tile(levels, 0, end, [&](const Runs& runs) {
+    runs.each([&](const Run& run) { total += uint64_t{run.count} * weigh(run.rep, run.def); });
   });
   return kernel::block_sum<kThreads>(total);
 }

@@ -90,7 +90,7 @@ func TestTallyFindsOneLevelThatDoesNotNest(t *testing.T) {
 		random := rand.New(rand.NewPCG(2, 2))
 		var jobs []TallyJob
 		var want []pages.Code
-		for _, at := range slices.Repeat([]int{0, 1, 7, 8, 255, 256, tile - 1, tile}, 5) {
+		for _, at := range slices.Repeat([]int{0, 1, 7, 8, 31, 32, 1023, 1024, tile - 1, tile}, 5) {
 			c := newColumn(random, layouts["lists of lists of lists"], at+2)
 			if c.rep[at] = uint8(random.IntN(len(c.tiers))); random.IntN(2) == 0 {
 				c.def[at] = uint8(random.IntN(int(c.leaf.MaxDef) + 1))
