@@ -47,6 +47,13 @@ func (c *Clock) setUnless(from, w Wait) {
 	}
 }
 
+// CallerWaits reports whether the read's caller is waiting for it.
+func (c *Clock) CallerWaits() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.state < ForCaller
+}
+
 // Spent returns the time of each kind of wait, with the one that is going on.
 func (c *Clock) Spent() [Ended + 1]time.Duration {
 	c.mu.Lock()

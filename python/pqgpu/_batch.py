@@ -76,7 +76,7 @@ class Batch(Mapping[str, Column]):
         return Tensor(self[fields.names[places[0]]], addresses, **options)
 
     def _capsule(self, name: str, options: TensorOptions) -> object:
-        """Make DLPack's capsule of a column, in half of the time that a Column and a Tensor take."""
+        """Make DLPack's capsule of a column, without the cost of a Column and a Tensor."""
         column = self._held().struct.children[self._fields.places[name]]
         return options.capsule(ctypes.byref(column), 1)
 

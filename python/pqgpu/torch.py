@@ -37,13 +37,14 @@ def _holds_numbers(column: Column) -> bool:
     return column.dictionary is None and _NUMBERS.match(column.format) is not None
 
 
-def _in_bursts(items: Iterator[T]) -> Iterator[T]:
+def _in_bursts(items: Iterator[T], rows: int) -> Iterator[T]:
     """Take items some at a time, and let go of them together. An error follows those before it.
 
     Between two steps of training the library's threads have gone to sleep and its code has left
-    the cache, so a batch alone costs several times what one of many does.
+    the cache, so a batch alone costs several times what one of many does. That matters little for
+    batches of many rows, of which a burst would only wait for more than has been decoded.
     """
-    most, seconds = 64, 0.005
+    most, seconds = min(64, 8192 // rows), 0.002
     size = 1
     while True:
         burst: list[T] = []
@@ -184,12 +185,13 @@ class Dataset(torch.utils.data.IterableDataset):  # type: ignore[misc]
         return self._batches(self._latest)
 
     def _batches(self, scan: Scan) -> Iterator[Any]:
+        size = int(self._options["batch_size"] or 1)
         if self._transform is not None:
-            for batch in _in_bursts(iter(scan)):
+            for batch in _in_bursts(iter(scan), size):
                 self._rows += batch.num_rows
                 yield self._transform(batch)
             return
-        for rows, item in _in_bursts(self._converted(scan)):
+        for rows, item in _in_bursts(self._converted(scan), size):
             self._rows += rows
             yield dict(item)
 

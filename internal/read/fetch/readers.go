@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"sync"
+	"time"
 
 	"github.com/pqgpu/parquet-gpu/internal/host/parallel"
 	"github.com/pqgpu/parquet-gpu/internal/read/tuning"
@@ -17,6 +18,7 @@ type readers struct {
 	turns   int       // that those calls make
 	running int
 	idle    int // of those, that have yet to take their first turn
+	asleep  int // about how many of them wait for a disk, by the times of their last turns
 }
 
 func (r *readers) add(ctx context.Context, uploads []*upload) {
@@ -24,6 +26,7 @@ func (r *readers) add(ctx context.Context, uploads []*upload) {
 		for _, u := range uploads {
 			u.attempt(u.stage)
 			u.fill(u.calls)
+			u.filled(u.calls)
 		}
 		return
 	}
@@ -35,14 +38,24 @@ func (r *readers) add(ctx context.Context, uploads []*upload) {
 	}
 	r.mu.Lock()
 	r.waiting, r.turns = append(r.waiting, uploads...), r.turns+turns
-	more := r.hire(way)
+	more := r.hire(r.most(uploads[0]))
 	r.mu.Unlock()
 	r.start(more)
 }
 
+// most needs the lock. It returns how many readers an upload's source should have.
+func (r *readers) most(u *upload) int {
+	most := u.way().Calls
+	if u.calls[0].source.Link == nil {
+		r.asleep = min(r.asleep, most)
+		return min(most, tuning.Copiers(u.fetch.queue.options.Stats.Clock.CallerWaits())+r.asleep)
+	}
+	return most
+}
+
 // hire needs the lock. It returns how many more readers to start.
-func (r *readers) hire(way tuning.Way) int {
-	more := max(min(way.Calls-r.running, r.turns-r.idle), 0)
+func (r *readers) hire(most int) int {
+	more := max(min(most-r.running, r.turns-r.idle), 0)
 	r.running, r.idle = r.running+more, r.idle+more
 	return more
 }
@@ -50,15 +63,28 @@ func (r *readers) hire(way tuning.Way) int {
 // start is apart from hire, since waking threads takes too long to do it under the lock.
 func (r *readers) start(count int) {
 	for range count {
-		go func() {
-			for u, calls, more := r.take(true); u != nil; u, calls, more = r.take(false) {
-				// A complete upload may wake goroutines that decode. Readers may hold every
-				// processor, and the scheduler would leave those waiting for up to 10 ms.
-				if r.start(more); u.fill(calls) {
-					runtime.Gosched()
-				}
-			}
-		}()
+		go r.serve()
+	}
+}
+
+// noTurn stands for the time of a new reader's last turn.
+const noTurn = -1
+
+func (r *readers) serve() {
+	for took := time.Duration(noTurn); ; {
+		u, calls, more := r.take(took)
+		if u == nil {
+			return
+		}
+		r.start(more)
+		start := time.Now()
+		u.fill(calls)
+		took = time.Since(start)
+		// A complete upload may wake goroutines that decode. Readers may hold every
+		// processor, and the scheduler would leave those waiting for up to 10 ms.
+		if u.filled(calls) {
+			runtime.Gosched()
+		}
 	}
 }
 
@@ -72,19 +98,24 @@ func turn(calls []call, way tuning.Way) (n int) {
 	return n
 }
 
-// take returns the next calls to make, or nil to end its reader, and how many more readers the link now has room
-// for. Uploads get their staging buffers in order, so those that wait for an earlier one cannot keep it from getting any.
-func (r *readers) take(first bool) (u *upload, calls []call, more int) {
+// take follows a reader's turn of some time. It returns the next calls to make, or nil to end the reader, and how many more
+// readers there is now room for. Uploads get their staging buffers in order, so those that wait for an earlier one cannot keep it from getting any.
+func (r *readers) take(took time.Duration) (u *upload, calls []call, more int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if first {
+	switch {
+	case took == noTurn:
 		r.idle--
+	case took < tuning.SlowTurn:
+		r.asleep = max(r.asleep-1, 0)
+	default:
+		r.asleep += 2
 	}
-	var way tuning.Way
+	most := 0
 	if len(r.waiting) > 0 {
-		way = r.waiting[0].way()
+		most = r.most(r.waiting[0])
 	}
-	if r.running > way.Calls {
+	if r.running > most {
 		r.running--
 		return nil, nil, 0
 	}
@@ -92,9 +123,9 @@ func (r *readers) take(first bool) (u *upload, calls []call, more int) {
 		u.attempt(u.stage)
 	}
 	calls = u.calls[u.taken:]
-	calls, r.turns = calls[:turn(calls, way)], r.turns-1
+	calls, r.turns = calls[:turn(calls, u.way())], r.turns-1
 	if u.taken += len(calls); u.taken == len(u.calls) {
 		r.waiting[0], r.waiting = nil, r.waiting[1:]
 	}
-	return u, calls, r.hire(way)
+	return u, calls, r.hire(most)
 }

@@ -79,8 +79,8 @@ func (u *upload) stage() (err error) {
 	return err
 }
 
-// fill makes some of the upload's calls, and reports whether that completed it.
-func (u *upload) fill(calls []call) bool {
+// fill makes some of the upload's calls.
+func (u *upload) fill(calls []call) {
 	u.attempt(func() error {
 		for rest := calls; len(rest) > 0; {
 			source, n := rest[0].source, 1
@@ -94,6 +94,10 @@ func (u *upload) fill(calls []call) bool {
 		}
 		return nil
 	})
+}
+
+// filled follows fill, and reports whether that completed the upload. It is then sent, and its page headers are parsed.
+func (u *upload) filled(calls []call) bool {
 	if u.unread.Add(-int64(len(calls))) > 0 {
 		return false
 	}

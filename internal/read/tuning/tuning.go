@@ -84,6 +84,20 @@ type Way struct {
 // Turn is how much a reader takes on at once, in calls that are smaller [lineitem-1000-row-groups, one column].
 const Turn = 256 * kib
 
+// SlowTurn is longer than a turn takes that only copies from the page cache. Such a reader has slept, and needed no core.
+const SlowTurn = time.Millisecond
+
+// Copiers returns how many readers may copy from the page cache at once. With more threads than cores, one that holds
+// the driver's lock is put off for milliseconds, and every other caller of the driver with it. Work ahead of a read's
+// caller leaves that half of the cores [training on four cores].
+func Copiers(callerWaits bool) int {
+	cores := runtime.GOMAXPROCS(0)
+	if callerWaits {
+		return cores
+	}
+	return (cores + 1) / 2
+}
+
 // WayOver returns the way to read over a link, which may be nil.
 //
 // A core copies 2 to 6 GB/s from the page cache, and PCIe 5 takes 50. With all readers at work on the same few

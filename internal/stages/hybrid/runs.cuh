@@ -141,10 +141,12 @@ class Guess {
   // Chooses the next way, after a step that found some runs in some bytes.
   __device__ void learn(uint32_t runs, uint32_t bytes, uint32_t last_run_bytes) {
     const bool strided = stride_ != kWalk && stride_ != kNeighbours;
-    if (bytes < runs * kShortRunBytes) {
+    if (strided && runs < kManyRuns) {  // The few runs of a wrong stride say nothing of the others.
+      stride_ = kWalk;
+    } else if (bytes < runs * kShortRunBytes) {
       stride_ = kNeighbours;
     } else if (runs < kManyRuns) {
-      stride_ = strided || last_run_bytes < kShortRunBytes ? kWalk : last_run_bytes;
+      stride_ = last_run_bytes < kShortRunBytes ? kWalk : last_run_bytes;
     } else if (!strided) {
       stride_ = kWalk;
     }
