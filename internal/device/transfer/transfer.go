@@ -26,9 +26,14 @@ type Job struct {
 
 // Append appends the jobs for size bytes.
 func Append(jobs []Job, dst, src kernel.Ptr[byte], size int64) []Job {
-	tile := int64(threads * 16) // One round trip over PCIe, which is slow while uploads fill it.
+	const (
+		step        = threads * 16 // One round trip over PCIe, which is slow while uploads fill it.
+		largestTile = 256 << 10
+		enoughJobs  = 1024 // to fill a GPU
+	)
+	tile := min(max(size/enoughJobs/step, 1)*step, largestTile)
 	if src == 0 {
-		tile = 256 << 10
+		tile = largestTile
 	}
 	for at := int64(0); at < size; at += tile {
 		job := Job{Dst: dst.Add(at), Size: uint32(min(tile, size-at))}

@@ -58,7 +58,7 @@ func TestALocalFileGetsMoreReadersThanCoresOnlyIfTheySleep(t *testing.T) {
 		each     time.Duration
 		waitsFor plan.Wait
 		want     int
-	}{{cached, plan.ForStore, 4}, {cached, plan.ForCaller, 2}, {onDisk, plan.ForStore, 16}, {onDisk, plan.ForCaller, 16}} {
+	}{{cached, plan.ForStore, 4}, {cached, plan.ForCaller, 1}, {onDisk, plan.ForStore, 16}, {onDisk, plan.ForCaller, 16}} {
 		if got := mostAtOnce(t, data, c.each, c.waitsFor); got != c.want {
 			t.Errorf("%+v: %d calls at once", c, got)
 		}

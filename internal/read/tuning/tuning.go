@@ -89,13 +89,13 @@ const SlowTurn = time.Millisecond
 
 // Copiers returns how many readers may copy from the page cache at once. With more threads than cores, one that holds
 // the driver's lock is put off for milliseconds, and every other caller of the driver with it. Work ahead of a read's
-// caller leaves that half of the cores [training on four cores].
+// caller leaves that most of the cores [the training loops].
 func Copiers(callerWaits bool) int {
 	cores := runtime.GOMAXPROCS(0)
 	if callerWaits {
 		return cores
 	}
-	return (cores + 1) / 2
+	return (cores + 3) / 4
 }
 
 // WayOver returns the way to read over a link, which may be nil.
