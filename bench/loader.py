@@ -72,13 +72,9 @@ def with_pyarrow(kind: str, file: Path) -> Iterator[torch.Tensor]:
     return (upload(kind, table.slice(at, BATCH)) for at in range(0, len(table), BATCH))
 
 
-def with_datasets(kind: str, file: Path) -> Iterator[torch.Tensor]:
-    """Shuffle its own copy of the rows, which it has made in the run that warms up."""
-    datasets = importlib.import_module("datasets")
-    datasets.disable_progress_bars()
-    rows = datasets.Dataset.from_parquet(
-        str(file), columns=LOADS[kind][1], cache_dir=str(file.parent / "datasets")
-    )
+def with_datasets(kind: str, table: pa.Table) -> Iterator[torch.Tensor]:
+    """Shuffle rows that are in memory, as its own copy of a file would be once converted."""
+    rows = importlib.import_module("datasets").Dataset(table, fingerprint=kind)
     return map(partial(upload, kind), rows.shuffle(seed=0).with_format("arrow").iter(BATCH))
 
 
@@ -101,7 +97,6 @@ def drain(load: Callable[[], Iterable[Any]], batches: int | None = None) -> None
 
 def scaled_up(load: Callable[[], Iterator[Any]], batches: int) -> float:
     """Return the milliseconds that an epoch would take, at the rate of its start."""
-    drain(load, 1)
     start = time.perf_counter()
     times = []
     for _ in load():
@@ -123,14 +118,16 @@ def loading(paths: list[Path], runs: int) -> Table:
         if abs(got - want) > 1e-6 * abs(want):
             raise SystemExit(f"{kind}: the loaders' sums differ: {got} and {want}")
         if importlib.util.find_spec("datasets"):
-            batches = -(-pq.read_metadata(file).num_rows // BATCH)
-            peers[1] = number(scaled_up(partial(with_datasets, kind, file), batches))
+            importlib.import_module("datasets")
+            table = pq.read_table(file, columns=LOADS[kind][1])
+            batches = -(-len(table) // BATCH)
+            peers[1] = number(scaled_up(partial(with_datasets, kind, table), batches))
         times = milliseconds(partial(drain, ordered), partial(drain, ours), runs=runs)
         rows.append([kind, *map(number, times), *peers])
     header = ["Data", "pqgpu, in order", "pqgpu, shuffled", "pyarrow", "datasets"]
     caption = (
         f"Milliseconds for an epoch of tensors on the GPU, in batches of {BATCH:,}. The peers "
-        "shuffle too. pyarrow is run once. datasets has converted the file beforehand, and its "
+        "shuffle too. pyarrow is run once. datasets has the rows in memory beforehand, and its "
         f"time is scaled up from its first {SAMPLE_SECONDS} s."
     )
     return Table(header, rows, caption)
@@ -149,6 +146,14 @@ def train(model: torch.nn.Module, load: Callable[[], Iterable[torch.Tensor]]) ->
 def embeddings(file: Path, rows: int, window: int | None) -> Iterator[torch.Tensor]:
     dataset = pqgpu.torch.Dataset(file, ["embedding"], batch_size=rows, shuffle_window=window)
     return (batch["embedding"] for batch in dataset)
+
+
+def first_batch(load: Callable[[], Iterable[Any]]) -> float:
+    """Return the milliseconds until it comes."""
+    start = time.perf_counter()
+    batches = iter(load())
+    next(batches)
+    return (time.perf_counter() - start) * 1e3
 
 
 def training(paths: list[Path], runs: int) -> Table:
@@ -171,7 +176,9 @@ def training(paths: list[Path], runs: int) -> Table:
         )
         rows.append([f"{size:,}", f"{depth} of {width:,}", number(base)])
         rows[-1] += [f"{number(ms)} ({ms / base - 1:+.0%})" for ms in ours]
+        rows[-1].append(number(statistics.median(first_batch(loads[-1]) for _ in range(runs))))
     header = ["Rows in a batch", "Layers", "Data on the GPU", "pqgpu, in order", "pqgpu, shuffled"]
+    header.append("Its first batch")
     caption = f"Milliseconds to train an MLP on embeddings, for an epoch or {MOST_STEPS} steps."
     return Table(header, rows, caption, labels=2)
 

@@ -39,7 +39,8 @@ def can_load() -> bool:
 
 def measured(args: argparse.Namespace) -> Iterator[tuple[str, Table]]:
     paths = workloads(args.files)
-    for name in args.table or [*LOADERS, *reads.TABLES]:
+    # The loaders come last, since a child's peak memory includes its parent's.
+    for name in args.table or [*reads.TABLES, *LOADERS]:
         start = time.perf_counter()
         if name in reads.TABLES:
             yield name, reads.TABLES[name](paths, args)
