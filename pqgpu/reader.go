@@ -101,7 +101,7 @@ func (r *reader) Next() bool {
 	if r.file.Err() != nil {
 		r.read.Close(store.ErrClosed)
 	}
-	r.watched.Clock.Set(plan.ForDevice)
+	r.watched.Clock.Await()
 	var err error
 	if r.current, err = r.read.Next(); err == nil {
 		r.watched.rows.Add(r.current.Rows())

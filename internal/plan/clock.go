@@ -20,6 +20,7 @@ const (
 type Clock struct {
 	mu    sync.Mutex
 	state Wait
+	cause Wait      // of the latest Blame
 	since time.Time // or zero before Start
 	spent [Ended + 1]time.Duration
 }
@@ -32,14 +33,29 @@ func (c *Clock) Start(at time.Time) {
 }
 
 // Set says what the read waits for from now on, unless it has ended.
-func (c *Clock) Set(w Wait) { c.setUnless(Ended, w) }
-
-// Blame is Set while the caller is waiting, and otherwise does nothing.
-func (c *Clock) Blame(w Wait) { c.setUnless(ForCaller, w) }
-
-func (c *Clock) setUnless(from, w Wait) {
+func (c *Clock) Set(w Wait) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.setUnless(Ended, w)
+}
+
+// Blame says what the read's next rows wait for. That counts while the caller waits for them too.
+func (c *Clock) Blame(w Wait) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.cause = w
+	c.setUnless(ForCaller, w)
+}
+
+// Await says that the caller waits from now on.
+func (c *Clock) Await() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.setUnless(Ended, c.cause)
+}
+
+// setUnless needs the lock.
+func (c *Clock) setUnless(from, w Wait) {
 	if c.state < from && c.state != w && !c.since.IsZero() {
 		now := time.Now()
 		c.spent[c.state] += now.Sub(c.since)

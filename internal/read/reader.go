@@ -27,9 +27,9 @@ type Reader struct {
 	mu      sync.Mutex // Close and the budget may come at any time.
 	decoder *schedule.Reader
 	mixer   *mix.Mixer // or nil if rows are not shuffled
-	steps   []step // from the decoder on, each takes the outputs of the one before; nil once they are dropped
-	rows    int64  // that the caller has taken
-	calls   int    // to Next
+	steps   []step     // from the decoder on, each takes the outputs of the one before; nil once they are dropped
+	rows    int64      // that the caller has taken
+	calls   int        // to Next
 }
 
 type step interface {

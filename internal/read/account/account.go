@@ -3,7 +3,8 @@
 //
 // Work that runs ahead of the caller gets memory only while there is plenty, and never waits for it.
 // Work that the caller waits for may go up to the limit and beyond: a read sizes that work to fit,
-// and later work could otherwise keep it waiting for ever. It waits only for a shared Budget.
+// and later work could otherwise keep it waiting for ever. It waits only for a shared Budget. A shuffle's
+// next window counts as such work, since a window is sized to fit beside the one before it.
 package account
 
 import (

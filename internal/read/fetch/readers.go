@@ -18,7 +18,9 @@ type readers struct {
 	turns   int       // that those calls make
 	running int
 	idle    int // of those, that have yet to take their first turn
-	asleep  int // about how many of them wait for a disk, by the times of their last turns
+	// cached rises with each turn that only copies from the page cache, and falls with the time of any other. A local file
+	// gets so many readers fewer than its way has calls, but no fewer than may copy at once.
+	cached int
 }
 
 func (r *readers) add(ctx context.Context, uploads []*upload) {
@@ -47,8 +49,9 @@ func (r *readers) add(ctx context.Context, uploads []*upload) {
 func (r *readers) most(u *upload) int {
 	most := u.way().Calls
 	if u.calls[0].source.Link == nil {
-		r.asleep = min(r.asleep, most)
-		return min(most, tuning.Copiers(u.fetch.queue.options.Stats.Clock.CallerWaits())+r.asleep)
+		r.cached = min(max(r.cached, -3*most), most) // Old turns are soon forgotten.
+		copiers := tuning.Copiers(u.fetch.queue.options.Stats.Clock.CallerWaits())
+		return min(max(most-r.cached, copiers), most)
 	}
 	return most
 }
@@ -107,9 +110,9 @@ func (r *readers) take(took time.Duration) (u *upload, calls []call, more int) {
 	case took == noTurn:
 		r.idle--
 	case took < tuning.SlowTurn:
-		r.asleep = max(r.asleep-1, 0)
-	default:
-		r.asleep += 2
+		r.cached++
+	default: // A reader that has only lost its core for a while must not bring in many more.
+		r.cached -= 2 + int(took/tuning.SlowTurn/4)
 	}
 	most := 0
 	if len(r.waiting) > 0 {

@@ -20,22 +20,27 @@ import (
 	"github.com/pqgpu/parquet-gpu/internal/testing/readtest"
 )
 
-// mostAtOnce fetches a local file whose calls each take some time, and returns how many were made at once.
-func mostAtOnce(t *testing.T, data []byte, each time.Duration, waitsFor plan.Wait) (most int) {
+// mostAtOnce fetches a local file, of whose calls every few wait for a disk, or none. It returns how many were made at
+// once, in its first part and in its last.
+func mostAtOnce(t *testing.T, data []byte, slowEvery int64, waitsFor plan.Wait) (most [2]int) {
 	synctest.Test(t, func(t *testing.T) {
 		var mu sync.Mutex
 		calls := 0
-		count := func(n int) {
+		count := func(n int, offset int64) {
 			mu.Lock()
 			defer mu.Unlock()
-			calls += n
-			most = max(most, calls)
+			part := &most[offset*4/3/int64(len(data))]
+			if calls += n; n > 0 {
+				*part = max(*part, calls)
+			}
 		}
 		planned := &readtest.Ranges(data)[0]
 		planned.File.Source = &store.Source{Read: func(_ context.Context, into []byte, offset int64) error {
-			count(1)
-			defer count(-1)
-			time.Sleep(each)
+			count(1, offset)
+			defer count(-1, offset)
+			if time.Sleep(tuning.SlowTurn / 4); slowEvery > 0 && offset>>20%slowEvery == 0 {
+				time.Sleep(50 * time.Millisecond)
+			}
 			copy(into, data[offset:])
 			return nil
 		}}
@@ -53,14 +58,14 @@ func mostAtOnce(t *testing.T, data []byte, each time.Duration, waitsFor plan.Wai
 
 func TestALocalFileGetsMoreReadersThanCoresOnlyIfTheySleep(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(4))
-	data, cached, onDisk := fileOf([]int{40 << 20}), tuning.SlowTurn/4, 4*tuning.SlowTurn
+	data := fileOf([]int{128 << 20})
 	for _, c := range []struct {
-		each     time.Duration
-		waitsFor plan.Wait
-		want     int
-	}{{cached, plan.ForStore, 4}, {cached, plan.ForCaller, 1}, {onDisk, plan.ForStore, 16}, {onDisk, plan.ForCaller, 16}} {
-		if got := mostAtOnce(t, data, c.each, c.waitsFor); got != c.want {
-			t.Errorf("%+v: %d calls at once", c, got)
+		slowEvery   int64
+		waitsFor    plan.Wait
+		least, most int
+	}{{0, plan.ForStore, 4, 4}, {0, plan.ForCaller, 1, 1}, {1, plan.ForCaller, 16, 16}, {4, plan.ForCaller, 8, 16}} {
+		if got := mostAtOnce(t, data, c.slowEvery, c.waitsFor); got[0] < 4 || got[1] < c.least || got[1] > c.most {
+			t.Errorf("%+v: %d calls at once, and at last %d", c, got[0], got[1])
 		}
 	}
 }

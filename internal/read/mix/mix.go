@@ -58,7 +58,7 @@ func (s asBatches) Next() (decode.Output, error) {
 func (m *Mixer) HasOutput() bool { return false }
 
 // WorkAhead says that the read's caller has taken some more rows. Once it has a quarter of a window, the next one is mixed
-// in the background, which uses the source until Next or Close. So a caller who stops after a few batches pays for one window.
+// in the background, which uses the source until Next or Close. So a caller who stops after a few small batches pays for one window.
 func (m *Mixer) WorkAhead(rows int64) {
 	if m.untilAhead -= rows; m.untilAhead > 0 || m.ahead != nil {
 		return

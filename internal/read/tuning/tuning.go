@@ -84,7 +84,7 @@ type Way struct {
 // Turn is how much a reader takes on at once, in calls that are smaller [lineitem-1000-row-groups, one column].
 const Turn = 256 * kib
 
-// SlowTurn is longer than a turn takes that only copies from the page cache. Such a reader has slept, and needed no core.
+// SlowTurn is longer than a turn takes that only copies from the page cache. A longer one has probably waited for a disk.
 const SlowTurn = time.Millisecond
 
 // Copiers returns how many readers may copy from the page cache at once. With more threads than cores, one that holds
