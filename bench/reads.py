@@ -63,8 +63,9 @@ def named(paths: list[Path], names: Iterable[str]) -> list[Path]:
     return [path for path in paths if path.stem in names]
 
 
-def bench(path: Path, args: argparse.Namespace) -> list[str]:
-    return [str(args.programs / "pqgpu"), "bench", "--json", "--runs", str(args.runs), str(path)]
+def bench(path: Path, args: argparse.Namespace, times: int = 1) -> list[str]:
+    runs = str(times * args.runs)
+    return [str(args.programs / "pqgpu"), "bench", "--json", "--runs", runs, str(path)]
 
 
 def figures(path: Path, ours: Result) -> list[str]:
@@ -136,13 +137,14 @@ def shares(paths: list[Path], args: argparse.Namespace) -> Table:
     rows = []
     for path in named(paths, ["lineitem-snappy"]):
         for columns in ("", "extendedprice,discount,partkey"):
-            command = [*bench(path, args), *([f"--columns={columns}"] if columns else [])]
+            command = [*bench(path, args, 3), *([f"--columns={columns}"] if columns else [])]
             filters = [[], *([f"--where=partkey <= {share * 20_000:.0f}"] for share in SHARES)]
             results = [run([*command, *where]) for where in filters]
             for key in ("device_ms", "cpu_ms"):
                 rows.append([columns or "all", FIGURES[key], *(cell(r, key) for r in results)])
     header = ["Columns", "Backend", "No filter", *(f"{share:g}%" for share in SHARES)]
-    return Table(header, rows, "Milliseconds for lineitem, by the rows that pass.", labels=2)
+    caption = "Milliseconds for lineitem by the rows that pass, of three times as many runs."
+    return Table(header, rows, caption, labels=2)
 
 
 def go_readers(paths: list[Path], args: argparse.Namespace) -> Table:
