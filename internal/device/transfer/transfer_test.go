@@ -14,7 +14,7 @@ import (
 func TestOnlyTheStretchChanges(t *testing.T) {
 	kerneltest.Each(t, func(t *testing.T, r *kerneltest.Rig) {
 		random := rand.New(rand.NewPCG(1, 2))
-		for _, size := range []int{0, 1, 15, 16, 17, 4099, 16<<10 + 1, 300 << 10} {
+		for _, size := range []int{0, 1, 15, 16, 17, 4099, 16<<10 + 1, 300 << 10, 8<<20 + 5} {
 			for _, skews := range [][2]int{{0, 0}, {3, 0}, {0, 8}, {0, -1}, {5, -1}} {
 				want := bytes.Repeat([]byte{0xee}, skews[0]+size+20)
 				dst, stretch := kerneltest.Put(r, want...), want[skews[0]:][:size]
