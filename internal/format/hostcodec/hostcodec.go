@@ -35,6 +35,9 @@ func Decompress(codec compress.Compression, dst, src []byte) error {
 	if len(src) == 0 {
 		decode = decodeUncompressed
 	}
+	if dst == nil { // LZ4's assembly subtracts a margin from the end's address, which must not wrap.
+		dst = []byte{}
+	}
 	// Some decoders use spare capacity as scratch, and it may be another page's.
 	n, err := decode(dst[:len(dst):len(dst)], src)
 	switch {

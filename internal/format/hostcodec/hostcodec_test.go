@@ -194,3 +194,14 @@ func BenchmarkDecompress(b *testing.B) {
 	stored := testfile.Compress(codecs.Snappy, plain)
 	run("SNAPPY-by-s2", func() error { _, err := s2.Decode(dst, stored); return err })
 }
+
+func TestAPageThatClaimsNoBytesMayHaveNoBuffer(t *testing.T) {
+	// LZ4 has a fast path for a short literal that is not near the end of its input.
+	for _, plain := range [][]byte{nil, text(3), append(bytes.Repeat([]byte{'a'}, 50), text(300)...)} {
+		for name, s := range samples(t, plain) {
+			if err := Decompress(s.codec, nil, s.stored); (err == nil) != (len(plain) == 0) {
+				t.Errorf("%s of %d bytes: %v", name, len(plain), err)
+			}
+		}
+	}
+}
