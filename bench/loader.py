@@ -90,8 +90,8 @@ def milliseconds(*works: Callable[[], object], runs: int) -> list[float]:
     return [statistics.median(own[1:]) for own in times]
 
 
-def drain(load: Callable[[], Iterable[Any]], batches: int | None = None) -> None:
-    for _ in islice(load(), batches):
+def drain(load: Callable[[], Iterable[Any]]) -> None:
+    for _ in load():
         pass
 
 
@@ -118,7 +118,7 @@ def loading(paths: list[Path], runs: int) -> Table:
         if abs(got - want) > 1e-6 * abs(want):
             raise SystemExit(f"{kind}: the loaders' sums differ: {got} and {want}")
         if importlib.util.find_spec("datasets"):
-            importlib.import_module("datasets")
+            importlib.import_module("datasets")  # so that the import is not timed
             table = pq.read_table(file, columns=LOADS[kind][1])
             batches = -(-len(table) // BATCH)
             peers[1] = number(scaled_up(partial(with_datasets, kind, table), batches))

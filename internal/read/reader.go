@@ -26,7 +26,7 @@ type Reader struct {
 
 	mu      sync.Mutex // Close and the budget may come at any time.
 	decoder *schedule.Reader
-	mixer   *mix.Mixer // or nil if rows are not shuffled
+	mixer   *mix.Mixer // that works ahead of the caller, or nil
 	steps   []step     // from the decoder on, each takes the outputs of the one before; nil once they are dropped
 	rows    int64      // that the caller has taken
 	calls   int        // to Next
@@ -67,8 +67,11 @@ func (r *Reader) start(ranges plan.Ranges, windows *plan.Windows) {
 		if o.Records {
 			records = o.Allocator
 		}
-		r.mixer = mix.New(r.ctx, r.last(), *windows, o.Account, records)
-		r.steps = append(r.steps, r.mixer)
+		mixer := mix.New(r.ctx, r.last(), *windows, o.Account, records)
+		r.steps = append(r.steps, mixer)
+		if _, shared := o.Account.Budget(); !shared { // A budget may suspend the decoder between the caller's calls.
+			r.mixer = mixer
+		}
 	}
 	if size := (rebatch.Size{Rows: o.BatchRows}); size.Rows > 0 {
 		if o.ExactBatches {
@@ -97,9 +100,8 @@ func (r *Reader) Next() (decode.Output, error) {
 		return output, r.stop(err)
 	}
 	r.rows += output.Rows()
-	if _, shared := r.options.Account.Budget(); shared {
-		r.setIdle()
-	} else if r.mixer != nil {
+	r.setIdle()
+	if r.mixer != nil {
 		r.mixer.WorkAhead(output.Rows())
 	}
 	return output, nil

@@ -168,7 +168,7 @@ func (p *pipeline) look() (next *made, stopped *task, err error) {
 		g := p.groups[0]
 		if first = &g.task; len(g.made) > 0 {
 			next = g.takeFirst()
-			p.Stats.Clock.Blame(plan.ForDevice) // It cuts or mixes them.
+			p.Stats.Clock.Blame(plan.ForDevice) // What is left to do with these outputs is a device's work.
 			p.window.taken(len(next.outputs) > 0)
 			p.paused = p.alone || p.OnDemand && len(next.outputs) > 0
 			p.advance()
