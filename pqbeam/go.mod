@@ -5,8 +5,8 @@ go 1.26.0
 require (
 	github.com/apache/arrow-go/v18 v18.9.0
 	github.com/apache/beam/sdks/v2 v2.78.0
-	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-cc9b4a496a91
-	github.com/pqgpu/parquet-gpu/pqblob v0.0.0-20270101040231-cc9b4a496a91
+	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-8067234adf15
+	github.com/pqgpu/parquet-gpu/pqblob v0.0.0-20270101040231-8067234adf15
 	gocloud.dev v0.51.0
 )
 

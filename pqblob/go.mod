@@ -11,7 +11,7 @@ require (
 	github.com/aws/aws-sdk-go-v2/credentials v1.20.9
 	github.com/aws/aws-sdk-go-v2/service/s3 v1.114.3
 	github.com/aws/smithy-go v1.28.5
-	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-cc9b4a496a91
+	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-8067234adf15
 	gocloud.dev v0.51.0
 	golang.org/x/oauth2 v0.37.0
 	golang.org/x/sync v0.25.0

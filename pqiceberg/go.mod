@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/apache/arrow-go/v18 v18.9.0
 	github.com/apache/iceberg-go v0.7.0
-	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-cc9b4a496a91
+	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-8067234adf15
 	gocloud.dev v0.46.0
 )
 

@@ -7,7 +7,7 @@ replace github.com/pqgpu/parquet-gpu => ../..
 require (
 	github.com/apache/arrow-go/v18 v18.9.0
 	github.com/parquet-go/parquet-go v0.32.1
-	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-cc9b4a496a91
+	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-8067234adf15
 )
 
 require (

@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/apache/arrow-go/v18 v18.9.0
-	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-cc9b4a496a91
+	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-8067234adf15
 )
 
 require (
@@ -67,7 +67,7 @@ require (
 	github.com/mschoch/smat v0.2.0 // indirect
 	github.com/pierrec/lz4/v4 v4.1.33 // indirect
 	github.com/pkg/browser v0.0.0-20240102092130-5ac0b6a4141c // indirect
-	github.com/pqgpu/parquet-gpu/pqblob v0.0.0-20270101040231-cc9b4a496a91
+	github.com/pqgpu/parquet-gpu/pqblob v0.0.0-20270101040231-8067234adf15
 	github.com/valyala/fastjson v1.6.10 // indirect
 	github.com/zeebo/xxh3 v1.1.0 // indirect
 	go.opentelemetry.io/auto/sdk v1.2.1 // indirect

@@ -5,7 +5,7 @@ go 1.26.0
 require (
 	github.com/google/uuid v1.6.0
 	github.com/parquet-go/parquet-go v0.32.1
-	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-cc9b4a496a91
+	github.com/pqgpu/parquet-gpu v0.0.0-20270101040231-8067234adf15
 )
 
 require (
